@@ -1,0 +1,1 @@
+"""Drop-in replacements for other projects' encoders, one module for each table layout."""

@@ -1,0 +1,88 @@
+"""The encoder's maths in plain torch: slow, but short, and differentiable to any order.
+
+It trusts its arguments. Positions have the dtype of `inputs` and sums that of `embeddings`, so both may be float64.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import torch
+from torch import Tensor
+
+from ._config import GridConfig
+
+__all__ = ["grad_total_variation", "hash_encode"]
+
+_HASH_FACTORS = (1, 2654435761, 805459861, 3674653429, 2097192037)
+_WRAP = 2**32
+
+
+class _Level:
+    def __init__(self, config: GridConfig, index: int, device: torch.device) -> None:
+        self.config = config
+        self.first_row = config.offsets[index]
+        self.size = config.offsets[index + 1] - self.first_row
+        # The kernels find the scale in float32, with their own device's exp2. The CPU's is correctly rounded.
+        exponent = torch.tensor(math.log2(config.per_level_scale), dtype=torch.float32, device=device) * index
+        growth = exponent.exp2() if exponent.is_cuda else exponent.double().exp2().float()
+        self.scale = float((growth.double() * config.base_resolution - 1).float())
+        self.resolution = math.ceil(self.scale) + 1
+
+    def locate(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the lower corner [..., D] of each point's cell, and how far into the cell the point lies."""
+        shift = 0.0 if self.config.align_corners else 0.5
+        position = (points.double() * self.scale + shift).to(points.dtype)  # One rounding, like a fused multiply-add.
+        lower = position.detach().floor()
+        return lower.long(), position - lower
+
+    def rows(self, vertices: Tensor) -> Tensor:
+        """Return the table's row [...] for vertices [..., D]."""
+        side = self.resolution + (0 if self.config.align_corners else 1)
+        dense = hashed = torch.zeros_like(vertices[..., 0])
+        stride = 1
+        for axis, coordinate in enumerate(vertices.unbind(-1)):
+            hashed = hashed ^ (coordinate * _HASH_FACTORS[axis])
+            if stride <= self.size:
+                dense = dense + coordinate * stride % _WRAP
+                stride = stride * side % _WRAP
+        key = hashed if self.config.indexing == "hash" and stride > self.size else dense
+        return self.first_row + key % _WRAP % self.size
+
+
+def _inside(inputs: Tensor) -> Tensor:
+    return ((inputs >= 0) & (inputs <= 1)).all(-1)
+
+
+def hash_encode(inputs: Tensor, embeddings: Tensor, config: GridConfig) -> Tensor:
+    """Compute `cuext_hash_encoder.hash_encode`."""
+    inside = _inside(inputs).unsqueeze(-1)
+    points = inputs.masked_fill(~inside, 0)
+    upper = torch.tensor(list(itertools.product((False, True), repeat=config.dims)), device=inputs.device)  # [2^D, D]
+    features = []
+    for index in range(config.levels):
+        level = _Level(config, index, inputs.device)
+        lower, blend = level.locate(points.unsqueeze(-2))  # [..., 1, D]
+        blend = blend.to(embeddings.dtype)
+        if config.interpolation == "smoothstep":
+            blend = blend * blend * (3 - 2 * blend)
+        weights = math.prod(torch.where(upper, blend, 1 - blend).split(1, -1))  # [..., 2^D, 1]
+        features.append((weights * embeddings[level.rows(lower + upper)]).sum(-2))
+    return torch.cat(features, -1).masked_fill(~inside, 0)
+
+
+def grad_total_variation(inputs: Tensor, embeddings: Tensor, config: GridConfig, weight: float) -> Tensor:
+    """Return what `GridEncoder.grad_total_variation` adds to the table's gradient, for points of the unit cube."""
+    points = inputs[_inside(inputs)]
+    axes = torch.eye(config.dims, dtype=torch.long, device=inputs.device)
+    gradient = torch.zeros_like(embeddings)
+    for index in range(config.levels):
+        level = _Level(config, index, inputs.device)
+        centres, _ = level.locate(points)
+        # Clamping turns a neighbour beyond the border into the centre, whose difference is zero.
+        neighbours = (centres.unsqueeze(1) + torch.cat([axes, -axes])).clamp(0, level.resolution)  # [N, 2D, D]
+        rows = level.rows(centres)
+        differences = embeddings[rows].unsqueeze(1) - embeddings[level.rows(neighbours)]
+        gradient.index_add_(0, rows, differences.sum(1) / (differences.square().sum(1) + 1e-9).sqrt())
+    return gradient * (weight / (2 * config.dims))
