@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import setup  # type: ignore[import-untyped, unused-ignore]
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
 # Absolute, because torch's builder runs the compilers in another folder.
@@ -18,7 +18,7 @@ setup(
     packages=["cuext_hash_encoder", "cuext_hash_encoder.compat"],
     package_data={"cuext_hash_encoder": ["py.typed", "_C.pyi"]},
     ext_modules=[
-        CUDAExtension(
+        CUDAExtension(  # type: ignore[no-untyped-call]
             name="cuext_hash_encoder._C",
             sources=["src/binding.cpp", "src/backend_cpu.cpp", "src/backend_cuda.cu"],
             include_dirs=[str(COMMON)],

@@ -67,7 +67,7 @@ def hash_encode(inputs: Tensor, embeddings: Tensor, config: GridConfig) -> Tenso
         blend = blend.to(embeddings.dtype)
         if config.interpolation == "smoothstep":
             blend = blend * blend * (3 - 2 * blend)
-        weights = math.prod(torch.where(upper, blend, 1 - blend).split(1, -1))  # [..., 2^D, 1]
+        weights = torch.where(upper, blend, 1 - blend).prod(-1, keepdim=True)  # [..., 2^D, 1]
         features.append((weights * embeddings[level.rows(lower + upper)]).sum(-2))
     return torch.cat(features, -1).masked_fill(~inside, 0)
 

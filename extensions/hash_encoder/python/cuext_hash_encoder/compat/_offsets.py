@@ -9,7 +9,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .. import _checks
 
 # tensor -> ((address, version), values). An in-place change, such as load_state_dict's, raises the version.
-_known = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+_known = WeakIdKeyDictionary()
 
 
 def read_offsets(offsets: Tensor) -> tuple[int, ...]:
