@@ -1,0 +1,33 @@
+"""Fixtures for the tests of the bundled extensions, which must already be importable."""
+
+import pytest
+import torch
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA device")
+
+
+def skip_without_gpu():
+    if not torch.cuda.is_available():
+        pytest.skip("torch sees no CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    """Run the test once on each back end."""
+    if request.param == "cuda":
+        skip_without_gpu()
+    return request.param
+
+
+@pytest.fixture(params=[pytest.param("cuda", marks=pytest.mark.gpu)])
+def cuda(request):
+    """Run the test on the GPU alone."""
+    skip_without_gpu()
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)

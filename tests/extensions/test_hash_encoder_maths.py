@@ -1,0 +1,156 @@
+"""The kernels against the plain-torch reference, and the reference against finite differences."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode, reference
+from torch.testing import assert_close
+
+# Its first level is dense and the rest are hashed.
+SMALL = GridConfig(levels=4, base_resolution=4, max_resolution=50, log2_max_rows=8)
+CONFIGS = {
+    **{f"{dims}d": replace(SMALL, dims=dims, log2_max_rows=2 * dims + 2) for dims in range(1, 6)},
+    **{f"{channels}-channels": replace(SMALL, channels=channels) for channels in (1, 3, 4, 8)},
+    "tiled": replace(SMALL, indexing="tiled"),
+    "smoothstep": replace(SMALL, interpolation="smoothstep"),
+    "aligned": replace(SMALL, align_corners=True),
+    "odd-base": replace(SMALL, base_resolution=5),
+    "one-cell": replace(SMALL, base_resolution=1),
+    "one-level": replace(SMALL, levels=1),
+    "most-levels": replace(SMALL, levels=128, channels=1),
+    "default": GridConfig(),
+    "stride-overflow": GridConfig(max_resolution=2**19),
+}
+NAMES = ("outputs", "grad_inputs", "grad_embeddings")
+
+
+def sample(config, device, count=700):
+    """Return inputs, embeddings and grad_outputs. The first two points are opposite corners of the cube."""
+    inputs = torch.rand(count, config.dims)
+    inputs[0], inputs[1] = 0, 1
+    tensors = inputs, torch.randn(config.embeddings_shape), torch.randn(count, config.output_dim)
+    return [tensor.to(device) for tensor in tensors]
+
+
+def run(encode, config, inputs, embeddings, grad_outputs):
+    """Return the three tensors in NAMES."""
+    leaves = inputs.detach().requires_grad_(), embeddings.detach().requires_grad_()
+    outputs = encode(*leaves, config)
+    return outputs, *torch.autograd.grad(outputs, leaves, grad_outputs)
+
+
+def assert_same(got, want, tolerance=1e-5):
+    """Compare results of `run`, relative to each tensor's largest value."""
+    for index, name in enumerate(NAMES):
+        limit = tolerance * want[index].abs().max().item()
+        assert_close({name: got[index].double()}, {name: want[index].double()}, rtol=0, atol=limit)
+
+
+@pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
+def test_matches_the_reference(device, config):
+    tensors = sample(config, device)
+    assert_same(run(hash_encode, config, *tensors), run(reference.hash_encode, config, *tensors))
+
+
+@pytest.mark.parametrize("dims", range(1, 6))
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_a_16_bit_table_is_summed_in_float32(device, dtype, channels, dims):
+    config = replace(SMALL, channels=channels, dims=dims)
+    inputs, embeddings, grad_outputs = sample(config, device)
+    embeddings, grad_outputs = embeddings.to(dtype), grad_outputs.to(dtype)
+    got = run(hash_encode, config, inputs, embeddings, grad_outputs)
+    assert [tensor.dtype for tensor in got] == [dtype, torch.float32, dtype]
+    want = run(reference.hash_encode, config, inputs, embeddings.float(), grad_outputs.float())
+    assert_same(got, want, tolerance=torch.finfo(dtype).eps / 2)
+
+
+@pytest.mark.parametrize("interpolation", ["linear", "smoothstep"])
+def test_the_reference_agrees_with_finite_differences(interpolation):
+    config = GridConfig(levels=2, base_resolution=2, max_resolution=7, log2_max_rows=5, interpolation=interpolation)
+    inputs = torch.rand(4, 3, dtype=torch.float64, requires_grad=True)
+    embeddings = torch.randn(config.embeddings_shape, dtype=torch.float64, requires_grad=True)
+    for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+        assert check(lambda *leaves: reference.hash_encode(*leaves, config), (inputs, embeddings))
+
+
+def test_a_dense_aligned_level_is_bilinear_sampling(device):
+    config = GridConfig(dims=2, levels=1, base_resolution=8, align_corners=True)
+    inputs, embeddings, _ = sample(config, device)
+    image = embeddings.T.reshape(1, 2, 8, 8)
+    want = torch.nn.functional.grid_sample(image, inputs[None, None] * 2 - 1, align_corners=True)[0, :, 0].T
+    assert_close(hash_encode(inputs, embeddings, config), want)
+
+
+def test_a_vertex_reads_the_row_that_the_hash_names(device):
+    config = GridConfig(levels=1, channels=1, base_resolution=65, max_resolution=65, log2_max_rows=10)
+    vertex = torch.tensor([[3, 5, 7]], device=device)
+    row_numbers = torch.arange(1024.0, device=device).unsqueeze(1)
+    assert hash_encode((vertex - 0.5) / 64, row_numbers, config).item() == (3 ^ 5 * 2654435761 ^ 7 * 805459861) % 1024
+
+
+@pytest.mark.parametrize("value", [-1e-6, 1 + 1e-6, 1e30, float("inf"), -float("inf"), float("nan")])
+def test_a_point_outside_the_cube_counts_for_nothing(device, value):
+    inputs, embeddings, grad_outputs = sample(SMALL, device)
+    inputs[:3].fill_diagonal_(value)
+    grad_outputs[:3] = float("nan")
+    outputs, grad_inputs, grad_embeddings = run(hash_encode, SMALL, inputs, embeddings, grad_outputs)
+    assert not outputs[:3].any()
+    assert not grad_inputs[:3].any()
+    rest = run(hash_encode, SMALL, inputs[3:], embeddings, grad_outputs[3:])
+    assert_same((outputs[3:], grad_inputs[3:], grad_embeddings), rest)
+
+
+@pytest.mark.parametrize("batch", [(), (0,), (2, 0), (2, 5, 3)], ids=str)
+def test_any_batch_shape(device, batch):
+    _, embeddings, _ = sample(SMALL, device)
+    tensors = torch.rand(*batch, 3, device=device), embeddings, torch.randn(*batch, 8, device=device)
+    got, want = run(hash_encode, SMALL, *tensors), run(reference.hash_encode, SMALL, *tensors)
+    assert_close(got, want, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "restride",
+    [
+        pytest.param(lambda t: t.T.contiguous().T, id="transposed"),
+        pytest.param(lambda t: t.repeat_interleave(2, 0)[::2], id="stepped"),
+        pytest.param(lambda t: t[:, :1].expand_as(t), id="expanded"),
+        pytest.param(lambda t: torch.cat([t[0, :1], t.flatten()])[1:].view_as(t), id="unaligned"),
+    ],
+)
+def test_strided_tensors(device, restride):
+    views = [restride(tensor) for tensor in sample(SMALL, device)]
+    assert_same(run(hash_encode, SMALL, *views), run(reference.hash_encode, SMALL, *views))
+
+
+@pytest.mark.parametrize("wanted", [0, 1], ids=NAMES[1:])
+def test_one_gradient_alone(device, wanted):
+    *leaves, grad_outputs = sample(SMALL, device)
+    want = run(hash_encode, SMALL, *leaves, grad_outputs)[1 + wanted]
+    leaves[wanted].requires_grad_()
+    hash_encode(*leaves, SMALL).backward(grad_outputs)
+    assert_close(leaves[wanted].grad, want, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("head", [torch.sum, torch.norm], ids=["constant-upstream", "variable-upstream"])
+def test_a_second_order_gradient_raises(device, head):
+    encoder = HashEncoder(SMALL, device=device)
+    inputs = torch.rand(5, 3, device=device, requires_grad=True)
+    value = head(encoder(inputs))
+    (normals,) = torch.autograd.grad(value, inputs, create_graph=True)
+    loss = value + normals.square().sum()
+    with pytest.raises(NotImplementedError, match="second-order"):
+        torch.autograd.grad(loss, encoder.embeddings)
+
+
+def test_cpu_results_do_not_depend_on_the_thread_count():
+    tensors = sample(SMALL, "cpu", count=20_000)
+    before, results = torch.get_num_threads(), []
+    try:
+        for threads in (1, 5):
+            torch.set_num_threads(threads)
+            results.append(run(hash_encode, SMALL, *tensors))
+    finally:
+        torch.set_num_threads(before)
+    assert_close(*results, rtol=0, atol=0)
