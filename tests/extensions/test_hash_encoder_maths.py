@@ -18,6 +18,7 @@ CONFIGS = {
     "odd-base": replace(SMALL, base_resolution=5),
     "one-cell": replace(SMALL, base_resolution=1),
     "one-level": replace(SMALL, levels=1),
+    "odd-levels": replace(SMALL, levels=11),
     "most-levels": replace(SMALL, levels=128, channels=1),
     "default": GridConfig(),
     "stride-overflow": GridConfig(max_resolution=2**19),

@@ -1,4 +1,4 @@
-// The CUDA back end. Where blockIdx.y is the level, blocks that run together share one level's rows in the cache.
+// The CUDA back end. blockIdx.y picks the level, so that blocks which run together read rows that fit in the cache.
 #include <algorithm>
 #include <cstdint>
 
@@ -13,20 +13,27 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int64_t kMaxBlocks = 1 << 16;  // Beyond this, each thread takes several items.
 
-dim3 blocks_for(int64_t items, int levels) {
+// The levels whose features fill a sector, at the usual two channels.
+template <typename T>
+constexpr int kLevelGroup = 32 / (2 * sizeof(T));
+
+dim3 blocks_for(int64_t items, int layers) {
   return {static_cast<unsigned>(std::min((items + kThreads - 1) / kThreads, kMaxBlocks)),
-          static_cast<unsigned>(levels)};
+          static_cast<unsigned>(layers)};
 }
 
 __device__ int64_t first_item() { return static_cast<int64_t>(blockIdx.x) * kThreads + threadIdx.x; }
 __device__ int64_t item_step() { return static_cast<int64_t>(gridDim.x) * kThreads; }
 
+// Neighbouring threads take kLevelGroup levels of one point. With one level at a time, each would write a fraction of
+// a 32-byte memory sector, and those partial writes would take longer than reading the table.
 template <int D, typename T>
 __global__ void __launch_bounds__(kThreads)
     encode_kernel(const Grid grid, const Batch batch, const T* __restrict__ table, T* __restrict__ features) {
-  const int index = static_cast<int>(blockIdx.y);
+  const int index = static_cast<int>(blockIdx.y * kLevelGroup<T> + threadIdx.x % kLevelGroup<T>);
+  if (index >= grid.levels) return;
   const Level<D> level(grid, index);
-  for (int64_t i = first_item(); i < batch.count; i += item_step()) {
+  for (int64_t i = first_item() / kLevelGroup<T>; i < batch.count; i += item_step() / kLevelGroup<T>) {
     encode_point(level, batch.points + i * D, table, features + feature_entry(grid, i, index));
   }
 }
@@ -73,9 +80,9 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 void CudaBackend::encode(const Grid& grid, const Batch& batch, const void* table, void* features) const {
-  const dim3 blocks = blocks_for(batch.count, grid.levels);
   dispatch(grid, batch, [&](auto dims, auto tag) {
     using T = typename decltype(tag)::type;
+    const dim3 blocks = blocks_for(batch.count * kLevelGroup<T>, (grid.levels + kLevelGroup<T> - 1) / kLevelGroup<T>);
     CUEXT_CHECKED_LAUNCH(encode_kernel<decltype(dims)::value, T><<<blocks, kThreads, 0, stream_>>>(
         grid, batch, static_cast<const T*>(table), static_cast<T*>(features)));
   });
