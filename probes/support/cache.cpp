@@ -1,0 +1,79 @@
+#include "probes/support/cache.hpp"
+
+#include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kEntriesPerKey = 16;
+
+fs::path choose_root() {
+  if (const std::string named = env_var("CUEXT_CACHE_DIR"); !named.empty()) {
+    if (ensure_writable_folder(named)) return real_path(named);
+    throw fs::filesystem_error("cannot write in CUEXT_CACHE_DIR", named,
+                               std::make_error_code(std::errc::permission_denied));
+  }
+  for (const fs::path& base : {fs::path(env_var("XDG_CACHE_HOME")), fs::path(env_var("HOME")) / ".cache"}) {
+    if (base.is_absolute() && ensure_writable_folder(base / "cuext")) return real_path(base / "cuext");
+  }
+  return private_temp_folder();
+}
+
+}  // namespace
+
+fs::path cache_root() {
+  static const fs::path root = choose_root();
+  return root;
+}
+
+fs::path cache_folder(std::string_view kind) {
+  static const fs::path versioned = [] {
+    // The standard tag, which backup tools and cuext's own staging leave alone.
+    const fs::path tag = cache_root() / "v1" / "CACHEDIR.TAG";
+    if (!is_file(tag)) write_file(tag, "Signature: 8a477f597d28d172789f06886806bc55\n");
+    return tag.parent_path();
+  }();
+  return versioned / kind;
+}
+
+Json recall(std::string_view kind, const std::string& key) { return read_json(cache_folder(kind) / (key + ".json")); }
+
+void remember(std::string_view kind, const std::string& key, const Json& value) {
+  write_json(cache_folder(kind) / (key + ".json"), value);
+}
+
+void remember_among(std::string_view kind, const std::string& key, const Json& value) {
+  Json entries = Json::array({value});
+  for (const Json& older : recall(kind, key)) {
+    if (older != value && entries.size() < kEntriesPerKey) entries.push_back(older);
+  }
+  remember(kind, key, entries);
+}
+
+fs::path blob_path(const std::string& hash) { return cache_folder("blobs") / hash; }
+
+std::optional<fs::path> find_blob(const std::string& hash) {
+  if (hash.empty() || sha256_file(blob_path(hash)) != hash) return std::nullopt;
+  return blob_path(hash);
+}
+
+std::string store_blob(const fs::path& file) {
+  std::string hash = sha256_file(file);
+  if (hash.empty()) throw fs::filesystem_error("cannot read", file, std::make_error_code(std::errc::io_error));
+  if (!find_blob(hash)) replace_with_copy(file, blob_path(hash));
+  return hash;
+}
+
+fs::path save_log(std::string_view text) {
+  fs::path path = cache_folder("logs") / (sha256(text).substr(0, 16) + ".log");
+  write_file(path, text);
+  return path;
+}
+
+TempFolder make_scratch() {
+  const fs::path work = cache_folder("work");
+  return TempFolder(is_plain(work.string()) ? work : private_temp_folder() / "work");
+}
+
+}  // namespace cuext

@@ -1,0 +1,33 @@
+// cuext's folder of things that can be made again. Entries appear by rename and are checked when read, so several
+// processes can share it with no lock, and a damaged entry is only a miss.
+#pragma once
+
+#include "probes/support/files.hpp"
+#include "probes/support/json.hpp"
+
+namespace cuext {
+
+/// CUEXT_CACHE_DIR, else the XDG cache folder, else (with a read-only home) a temporary one.
+fs::path cache_root();
+/// The place for one kind of entry. The path carries the version of the cache's format.
+fs::path cache_folder(std::string_view kind);
+
+/// Null if nothing is stored under `key`.
+Json recall(std::string_view kind, const std::string& key);
+void remember(std::string_view kind, const std::string& key, const Json& value);
+/// Adds `value` to the front of the short list under `key`: for results that also depend on what was read.
+void remember_among(std::string_view kind, const std::string& key, const Json& value);
+
+/// Stores a copy of `file` and returns its hash.
+std::string store_blob(const fs::path& file);
+/// The stored file, if it is there and intact.
+std::optional<fs::path> find_blob(const std::string& hash);
+fs::path blob_path(const std::string& hash);
+
+/// Keeps `text` for the user to read, and returns where.
+fs::path save_log(std::string_view text);
+
+/// A temporary folder whose path is_plain(), since nvcc passes its working folder through a shell.
+TempFolder make_scratch();
+
+}  // namespace cuext

@@ -1,0 +1,50 @@
+// Reading, writing and listing files. Failures to write throw std::filesystem::filesystem_error.
+#pragma once
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+// Unlike their std::filesystem namesakes, these answer "no" where permission is denied.
+bool is_file(const fs::path& path);
+bool is_folder(const fs::path& path);
+bool is_program(const fs::path& path);
+bool same_file(const fs::path& a, const fs::path& b);
+/// The entries of `folder`, sorted; none if it can't be read.
+std::vector<fs::path> list_folder(const fs::path& folder);
+/// The files under `root`, relative to it and sorted.
+Strings list_files(const fs::path& root);
+/// With symbolic links resolved, as far as it exists.
+fs::path real_path(const fs::path& path);
+/// True if `path` is `folder` or lies under it. Compares names only.
+bool is_within(const fs::path& path, const fs::path& folder);
+
+std::optional<std::string> read_file(const fs::path& path);
+/// Creates parent folders. Readers see the old content or the new, never part of either.
+void write_file(const fs::path& path, std::string_view content);
+/// As write_file, keeping the permissions of `from`. A process that has mapped the old file is not disturbed.
+void replace_with_copy(const fs::path& from, const fs::path& to);
+/// Changes when the file is rewritten or replaced; empty if it is missing. For files too many or too large to hash.
+std::string file_stamp(const fs::path& path);
+
+/// Makes `folder` if needed, and tells whether this user can write in it.
+bool ensure_writable_folder(const fs::path& folder);
+/// A folder of this user's alone under the system's temporary folder, with a name that is_plain().
+fs::path private_temp_folder();
+
+/// A new folder that is removed on destruction, or by a later TempFolder if this process is killed.
+class TempFolder {
+ public:
+  explicit TempFolder(const fs::path& parent);
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  int lock_ = -1;
+};
+
+}  // namespace cuext

@@ -1,0 +1,67 @@
+#include "probes/support/hash.hpp"
+
+#include <nettle/sha2.h>
+#include <nettle/version.h>
+
+#include <array>
+#include <fstream>
+
+namespace cuext {
+namespace {
+
+class Digest {
+ public:
+  Digest() { sha256_init(&context_); }
+
+  void update(std::string_view bytes) {
+    sha256_update(&context_, bytes.size(), reinterpret_cast<const uint8_t*>(bytes.data()));
+  }
+
+  std::string finish() {
+    std::array<uint8_t, SHA256_DIGEST_SIZE> digest{};
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(&context_, digest.data());
+#else
+    sha256_digest(&context_, digest.size(), digest.data());
+#endif
+    std::string hex;
+    for (const uint8_t byte : digest) hex += fmt::format("{:02x}", byte);
+    return hex;
+  }
+
+ private:
+  sha256_ctx context_{};
+};
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  Digest digest;
+  digest.update(bytes);
+  return digest.finish();
+}
+
+std::string sha256_file(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return {};
+  std::ifstream file(path, std::ios::binary);
+  Digest digest;
+  std::vector<char> block(size_t{1} << 16);
+  while (file.read(block.data(), static_cast<std::streamsize>(block.size())) || file.gcount() > 0) {
+    digest.update({block.data(), static_cast<size_t>(file.gcount())});
+  }
+  return file.eof() ? digest.finish() : std::string();
+}
+
+Key& Key::add(std::string_view tag, std::string_view value) {
+  fields_ += fmt::format("{} {}:{}\n", tag, value.size(), value);
+  return *this;
+}
+
+Key& Key::add(std::string_view tag, const Strings& values) {
+  add(tag, std::to_string(values.size()));
+  for (const std::string& value : values) add(tag, value);
+  return *this;
+}
+
+}  // namespace cuext
