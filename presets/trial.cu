@@ -1,0 +1,16 @@
+// What a pairing must compile and link. Known-bad pairings fail inside these standard headers.
+#include <cuda_runtime.h>
+
+#include <chrono>
+#include <cmath>
+#include <functional>
+#include <string>
+
+__global__ void scale(float* values, float factor) { values[threadIdx.x] *= std::sqrt(factor); }
+
+std::string launch(float* values, const std::function<float()>& factor) {
+  const auto started = std::chrono::steady_clock::now();
+  scale<<<1, 32>>>(values, factor());
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
+  return cudaGetErrorString(cudaGetLastError()) + std::to_string(elapsed.count());
+}

@@ -1,0 +1,99 @@
+#include "probes/binary/elf.hpp"
+
+#include <gelf.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "probes/support/files.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr std::string_view kNoteOwner{"cuext\0", 6};
+constexpr GElf_Word kFingerprintNote = 0x43580001;  // "CX", 1: low numbers would show in readelf as generic notes
+
+void require(bool condition, const char* problem) {
+  if (!condition) throw std::invalid_argument(problem);
+}
+
+std::optional<std::string> read_note(Elf* elf, const GElf_Phdr& segment) {
+  Elf_Data* data = elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset), segment.p_filesz,
+                                        segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+  GElf_Nhdr header{};
+  size_t name = 0;
+  size_t text = 0;
+  for (size_t at = 0; data != nullptr && (at = gelf_getnote(data, at, &header, &name, &text)) != 0;) {
+    const auto* bytes = static_cast<const char*>(data->d_buf);
+    if (header.n_type == kFingerprintNote && std::string_view(bytes + name, header.n_namesz) == kNoteOwner) {
+      return std::string(bytes + text, header.n_descsz);
+    }
+  }
+  return std::nullopt;
+}
+
+Strings read_needed(Elf* elf) {
+  Strings needed;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Dyn entry{};
+    for (int i = 0; data != nullptr && gelf_getdyn(data, i, &entry) != nullptr; ++i) {
+      const char* name = entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : nullptr;
+      if (name != nullptr) needed.emplace_back(name);
+    }
+  }
+  return needed;
+}
+
+Binary parse(Elf* elf, std::uintmax_t size) {
+  GElf_Ehdr header{};
+  require(elf != nullptr && gelf_getehdr(elf, &header) != nullptr, "it is not an ELF file");
+  require(header.e_type == ET_DYN, "it is not a shared library");
+  const auto fits = [&](std::uintmax_t offset, std::uintmax_t length) {
+    return offset <= size && length <= size - offset;
+  };
+  require(fits(header.e_shoff, std::uintmax_t{header.e_shnum} * header.e_shentsize), "it is truncated");
+  Binary binary;
+  for (int i = 0; i < header.e_phnum; ++i) {
+    GElf_Phdr segment{};
+    require(gelf_getphdr(elf, i, &segment) != nullptr && fits(segment.p_offset, segment.p_filesz), "it is truncated");
+    if (segment.p_type == PT_NOTE && !binary.note) binary.note = read_note(elf, segment);
+  }
+  binary.needed = read_needed(elf);
+  return binary;
+}
+
+}  // namespace
+
+bool Binary::links_torch() const {
+  return std::any_of(needed.begin(), needed.end(), [](const std::string& library) {
+    return library.starts_with("libtorch.") || library.starts_with("libtorch_") || library.starts_with("libc10");
+  });
+}
+
+Binary read_binary(const fs::path& path) {
+  try {
+    elf_version(EV_CURRENT);
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+        is_file(path) ? std::fopen(path.c_str(), "rbe") : nullptr, std::fclose);
+    require(file != nullptr, "it can't be opened");
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ, nullptr), elf_end);
+    return parse(elf.get(), fs::file_size(path));
+  } catch (const std::invalid_argument& error) {
+    return {.needed = {}, .note = {}, .problem = error.what()};
+  }
+}
+
+std::string note_assembly(std::string_view text) {
+  std::string assembly = fmt::format(
+      ".section .note.GNU-stack,\"\",%progbits\n"  // or the module would ask for an executable stack
+      ".section .note.cuext,\"a\",%note\n"
+      ".balign 4\n.long {}, {}, {}\n.asciz \"{}\"\n.balign 4\n",
+      kNoteOwner.size(), text.size(), kFingerprintNote, kNoteOwner.substr(0, kNoteOwner.size() - 1));
+  for (const char byte : text) assembly += fmt::format(".byte {}\n", static_cast<unsigned char>(byte));
+  return assembly + ".balign 4\n";
+}
+
+}  // namespace cuext

@@ -1,0 +1,24 @@
+// The list of what a module was built from. Its text travels in the binary; docs/formats.md defines it.
+#pragma once
+
+#include <map>
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+using FingerprintPart = std::map<std::string, std::string>;
+
+struct Fingerprint {
+  static constexpr int kFormat = 1;
+
+  FingerprintPart sources;     // the SHA-256 of each file, by its path relative to the project
+  FingerprintPart abi;         // what the process that loads the module must match
+  FingerprintPart provenance;  // how it was compiled
+
+  std::string text() const;
+  /// Throws std::invalid_argument, saying what is wrong with the text.
+  static Fingerprint parse(std::string_view text);
+};
+
+}  // namespace cuext

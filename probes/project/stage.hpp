@@ -1,0 +1,27 @@
+// A throwaway view of a project, in which setup.py and the compilers may write and a later edit changes nothing.
+#pragma once
+
+#include <map>
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+/// Code and small files are copied; data sets and environments are only linked. So are the project's neighbours, up
+/// to three folders above it, for paths such as ../common. The staged project's path is plain if `root`'s is.
+struct Stage {
+  fs::path original;  // the user's folder
+  fs::path root;
+  fs::path project;                           // always the same number of levels under `root`
+  std::map<std::string, std::string> stamps;  // of each entry, by its path in the project; empty for a link
+
+  Strings names() const;
+  /// The files that have been created or changed in the staged project.
+  Strings written() const;
+};
+
+Stage stage_project(const fs::path& original, const fs::path& root);
+
+bool is_header(const fs::path& file);
+
+}  // namespace cuext

@@ -1,0 +1,102 @@
+"""Turn setuptools' Extension objects into plain data that does not depend on where the project was staged."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import site
+import sys
+from typing import Any
+
+from cuext_helper import is_within
+
+PATH_OPTIONS = ("-I", "-isystem", "-iquote", "--include-path", "--system-include", "-include", "--pre-include", "-L")
+
+
+class Paths:
+    """Rewrites the paths that setup.py computed as paths relative to the project."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.stage: str = request["stage"]
+        self.staged: str = request["staged_project"]
+        self.real: str = request["project"]
+        ancestors = [os.path.normpath(self.real + "/.." * levels) for levels in (1, 2, 3)]
+        self.repository = next((up for up in ancestors if os.path.exists(os.path.join(up, ".git"))), ancestors[0])
+        foreign = [sys.prefix, sys.base_prefix, site.getusersitepackages(), os.environ["CUDA_HOME"], "/usr", "/opt"]
+        foreign += [entry for entry in sys.path if entry.endswith("-packages")]
+        self.foreign = [folder for folder in foreign if not is_within(self.real, folder) or "-packages" in folder]
+
+    def relative(self, path: Any) -> str:
+        """Keep absolute only what lies outside the project's repository, or belongs to an installed package."""
+        full = os.path.normpath(os.path.join(self.staged, os.fsdecode(path)))
+        if is_within(full, self.stage):
+            return os.path.relpath(full, self.staged)
+        if not os.path.isabs(path):  # it climbs out of the stage
+            return os.path.normpath(os.path.join(self.real, os.fsdecode(path)))
+        if is_within(full, self.repository) and not any(is_within(full, folder) for folder in self.foreign):
+            return os.path.relpath(full, self.real)
+        return full
+
+    def flag(self, flag: str) -> str:
+        """A path that is searched becomes relative; one that is compiled in, or an rpath, becomes the user's own."""
+        if os.path.isabs(flag):
+            return self.relative(flag)
+        for option in PATH_OPTIONS:
+            path = flag[len(option) :].lstrip("= ")
+            if flag.startswith(option) and os.path.isabs(path):
+                return option + ("=" if option.startswith("--") else "") + self.relative(path)
+        return flag.replace(self.staged, self.real)
+
+    def flags(self, flags: list[Any]) -> list[str]:
+        """Rewrite a command line."""
+        return [self.flag(str(flag)) for flag in flags if str(flag)]
+
+
+def take_include_dirs(flags: list[str]) -> list[str]:
+    """Remove the -I options from `flags` and return their folders."""
+    folders, rest, words = [], [], iter(flags)
+    for word in words:
+        if word in ("-Xcompiler", "--compiler-options"):
+            rest += [word, next(words, "")]
+        elif word.startswith("-I"):
+            folders.append(os.path.normpath(word[2:].strip() or next(words, ".")))
+        else:
+            rest.append(word)
+    flags[:] = rest
+    return folders
+
+
+def from_environment(*names: str) -> list[str]:
+    """Return the flags that setuptools would take from these variables."""
+    return [flag for name in names for flag in shlex.split(os.environ.get(name, ""))]
+
+
+def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, Any]:
+    """Return the fields of cuext::Extension; `command` is the build_ext that was about to compile it."""
+    macros = [*(command.define or []), *extension.define_macros]
+    common = [f"-D{name}" if value is None else f"-D{name}={value}" for name, value in macros]
+    common += [f"-U{name}" for name in [*(command.undef or []), *extension.undef_macros]]
+    if getattr(extension, "py_limited_api", False):
+        oldest = getattr(sys.modules["torch.utils.cpp_extension"], "min_supported_cpython", None)
+        common += [f"-DPy_LIMITED_API={oldest}"] if oldest else []
+    extra = extension.extra_compile_args or []
+    if not isinstance(extra, dict):
+        extra = {"cxx": extra, "nvcc": extra}
+    inherited = from_environment("CXXFLAGS" if "CXXFLAGS" in os.environ else "CFLAGS", "CPPFLAGS")
+    cxx = paths.flags([*inherited, *common, *extra.get("cxx", [])])
+    nvcc = paths.flags([*common, *extra.get("nvcc", [])])
+    include_dirs = [paths.relative(folder) for folder in [*extension.include_dirs, *command.include_dirs]]
+    name = command.get_ext_fullname(extension.name).replace("/", ".")
+    link = [*extension.extra_objects, *from_environment("LDFLAGS"), *(extension.extra_link_args or [])]
+    link += [f"-Wl,-rpath,{folder}" for folder in extension.runtime_library_dirs]
+    return {
+        "name": name,
+        "file": command.get_ext_filename(name),
+        "sources": list(dict.fromkeys(paths.relative(source) for source in extension.sources)),
+        "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
+        "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
+        "device_link_flags": paths.flags(extra.get("nvcc_dlink", [])),
+        "library_dirs": [paths.relative(folder) for folder in [*extension.library_dirs, *command.library_dirs]],
+        "libraries": [*extension.libraries, *command.libraries],
+        "link_flags": paths.flags(link),
+    }

@@ -1,0 +1,42 @@
+"""Describe this interpreter without importing torch."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import site
+import sys
+import sysconfig
+from typing import Any
+
+from cuext_helper import serve
+
+
+def package_folder(name: str) -> str:
+    """Return the folder of an installed package, or ""; a leftover folder with no `__init__.py` is not one."""
+    spec = importlib.util.find_spec(name)
+    return os.path.dirname(spec.origin) if spec and spec.origin and spec.submodule_search_locations else ""
+
+
+def describe(_request: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of cuext::Python."""
+    python = "cp{}{}".format(*sys.version_info)
+    platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+    user_site = [site.USER_SITE] if site.ENABLE_USER_SITE and site.USER_SITE else []
+    return {
+        "executable": sys.executable,
+        "version": "{}.{}.{}".format(*sys.version_info),
+        "prefix": sys.prefix,
+        "include_dirs": [sysconfig.get_path("include"), sysconfig.get_path("platinclude")],
+        "abi": sysconfig.get_config_var("SOABI") or "",
+        "wheel_tag": f"{python}-{python}{sys.abiflags}-{platform}",
+        "path": [os.path.abspath(entry) for entry in sys.path],
+        "install_dirs": [sysconfig.get_path("platlib"), *user_site],
+        "torch_dir": package_folder("torch"),
+        "has_pip": bool(package_folder("pip")),
+        "problem": "",
+    }
+
+
+if __name__ == "__main__":
+    serve(describe)

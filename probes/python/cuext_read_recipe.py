@@ -1,0 +1,122 @@
+"""Run a staged setup.py up to the moment at which it would start a compiler, and report what it would build."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import os
+import runpy
+import signal
+import sys
+import traceback
+import types
+from typing import Any
+
+from cuext_extensions import Paths, describe_extension
+from cuext_helper import is_within, serve
+from cuext_package import lay_out
+from cuext_watch import Watch
+
+
+class Finished(BaseException):
+    """Leaves setup.py early. It is no Exception, so that setup.py's own handlers let it pass."""
+
+
+def present_gpu(torch: Any, capability: tuple[int, int]) -> None:
+    """Show setup.py the target as its GPU: many declare their CUDA sources only where torch sees one."""
+    properties = types.SimpleNamespace(name="cuext target", major=capability[0], minor=capability[1])
+    torch.cuda.is_available = lambda: True
+    torch.cuda.device_count = lambda: 1
+    torch.cuda.current_device = lambda: 0
+    torch.cuda.get_device_capability = lambda device=None: capability
+    torch.cuda.get_device_properties = lambda device=None: properties
+
+
+class Reader:
+    """Takes the place of setuptools' command runner and of the compile step."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.payload: str = request["payload"]
+        self.paths = Paths(request)
+        self.recipe: dict[str, Any] = {"name": "", "stem": "", "extensions": []}
+        self.unsupported = ""
+
+    def install(self, setuptools: Any, cpp_extension: Any) -> None:
+        """Patch base classes only, so that a project's own build_ext still adjusts its flags first."""
+        setuptools.Distribution.fetch_build_eggs = lambda *_: []  # setup_requires would download
+        for distribution in (setuptools.Distribution, importlib.import_module("distutils.dist").Distribution):
+            distribution.run_commands = lambda dist: self.run_commands(dist)
+        for command in cpp_extension.BuildExtension.__mro__:
+            if "build_extensions" in vars(command):
+                command.build_extensions = lambda build_ext: self.capture(build_ext)
+
+    def capture(self, build_ext: Any) -> None:
+        """Record the extensions instead of compiling them."""
+        self.recipe["extensions"] = [describe_extension(each, build_ext, self.paths) for each in build_ext.extensions]
+        raise Finished
+
+    def run_commands(self, distribution: Any) -> None:
+        """Do what `setup.py build` does, short of compiling."""
+        extensions = distribution.ext_modules or []
+        own_build = [extension.name for extension in extensions if not extension.sources]
+        if own_build:
+            self.unsupported = f"{own_build[0]} lists no sources, so setup.py drives a build system of its own"
+        elif distribution.has_c_libraries():
+            self.unsupported = "setup.py builds static libraries through setup(libraries=...)"
+        if self.unsupported or not extensions:
+            return
+        if distribution.get_name() == "UNKNOWN":
+            distribution.metadata.name = extensions[0].name.strip("_")
+        build = distribution.get_command_obj("build")
+        build.build_base, build.build_lib = self.payload + ".build", self.payload
+        distribution.get_command_obj("build_ext").inplace = False
+        if distribution.has_pure_modules():
+            distribution.run_command("build_py")
+        try:
+            distribution.run_command("build_ext")
+        except Finished:
+            self.recipe.update(lay_out(distribution, self.payload))
+        else:
+            self.unsupported = "setup.py's build_ext compiles by a way of its own"
+
+
+def describe_failure(error: BaseException, paths: Paths) -> dict[str, str]:
+    """Return the message, and the deepest line of the project's own that led to it."""
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno))
+    own = [f"{paths.relative(file)}:{line}" for file, line in frames if is_within(file, paths.stage)]
+    message = f"{type(error).__name__}: {error}".replace(paths.staged, paths.real)
+    return {"message": message, "place": own[-1] if own else ""}
+
+
+def read(request: dict[str, Any]) -> dict[str, Any]:
+    """Return `recipe` and `inputs`, or `failure`, or `unsupported`."""
+    faulthandler.register(signal.SIGTERM, all_threads=False, chain=True)  # shows where it hangs
+    reader = Reader(request)
+    project = reader.paths.staged
+    try:
+        setuptools = importlib.import_module("setuptools")
+        reader.install(setuptools, importlib.import_module("torch.utils.cpp_extension"))
+        if request["capability"]:
+            present_gpu(sys.modules["torch"], divmod(request["capability"], 10))
+        os.chdir(project)
+        sys.path.insert(0, project)
+        sys.argv = ["setup.py", "build"]
+        sys.dont_write_bytecode = True
+        watch = Watch(project, request["stage"])
+        try:
+            runpy.run_path(os.path.join(project, "setup.py"), run_name="__main__")
+        except SystemExit as stop:
+            if stop.code:
+                raise
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        return {"failure": describe_failure(error, reader.paths)}
+    if reader.unsupported:
+        return {"unsupported": reader.unsupported}
+    return {"recipe": reader.recipe, "inputs": watch.report()}
+
+
+if __name__ == "__main__":
+    serve(read)

@@ -1,0 +1,41 @@
+// CUDA toolkits: an nvcc with its headers and libraries.
+#pragma once
+
+#include "probes/support/process.hpp"
+#include "probes/support/version.hpp"
+#include "probes/toolchain/origin.hpp"
+#include "probes/toolchain/python.hpp"
+
+namespace cuext {
+
+struct Toolkit {
+  fs::path nvcc{};
+  Origin origin{};
+  fs::path root{};  // what CUDA_HOME would be
+  Version version{};
+  fs::path include_dir{};  // empty if the headers are missing
+  Strings library_dirs{};
+  std::vector<int> capabilities{};  // that it compiles for, ascending
+  int newest_gcc = 0;               // major versions, from its own host_config.h; 0 if that does not say
+  int newest_clang = 0;
+  std::string identity{};  // changes when nvcc does
+  std::string problem{};   // why nvcc does not run
+};
+
+/// Only the named nvcc; else those of CUDA_HOME, CUDA_PATH and PATH, the Python environment's, and the system's.
+std::vector<Toolkit> probe_toolkits(const std::optional<Setting>& named, const Python& python);
+
+/// Unsets the variables through which nvcc would take flags that cuext can't see, and asks for English messages.
+Environment compiler_environment();
+/// The flags in those variables, less any choice of host compiler.
+Strings inherited_nvcc_flags();
+/// The other variables that change what a compiler or linker reads, as "NAME=VALUE".
+Strings compiler_search_variables();
+
+/// The newest major version of "gcc" or "clang" that the text of crt/host_config.h accepts; 0 if it does not say.
+int newest_accepted(std::string_view host_config, const std::string& family);
+
+/// The linker's argument for a library: "-lcudart", or "-l:libcudart.so.13" where wheels ship no unversioned name.
+std::string link_argument(const std::string& library, const Strings& folders);
+
+}  // namespace cuext
