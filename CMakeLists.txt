@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.21)
+project(cuext VERSION 0.1.0 LANGUAGES CXX)
+
+option(CUEXT_BUILD_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+cuext_embed(embedded_source)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS probes/*.cpp cli/*.cpp)
+list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/cli/main.cpp")
+
+add_library(cuext_core STATIC ${sources} "${embedded_source}")
+target_include_directories(cuext_core PUBLIC "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(cuext_core PUBLIC CUEXT_VERSION="${PROJECT_VERSION}")
+# cuext spends its time waiting for compilers, so it is optimised lightly: that halves the time of its own build.
+target_compile_options(cuext_core PUBLIC -Wall -Wextra $<$<CONFIG:Release>:-Og>)
+target_link_libraries(cuext_core PUBLIC cuext_dependencies)
+target_precompile_headers(cuext_core PRIVATE <fmt/format.h> <nlohmann/json.hpp> <filesystem> <future> <set>)
+
+add_executable(cuext cli/main.cpp)
+target_link_libraries(cuext PRIVATE cuext_core)
+
+# Where the libraries exist only as shared ones, as in a conda environment, the installed binary must still find them.
+set_target_properties(cuext PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD)
+  install(TARGETS cuext DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+else()
+  install(TARGETS cuext)
+endif()
+
+if(CUEXT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

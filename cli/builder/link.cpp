@@ -1,0 +1,80 @@
+#include "cli/builder/link.hpp"
+
+#include "cli/builder/invoke.hpp"
+#include "probes/binary/elf.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/toolchain/trial.hpp"
+
+namespace cuext {
+namespace {
+
+std::string module_key(const ModuleJob& job, const BuiltModule& module) {
+  Key key;
+  key.add("fingerprint", module.fingerprint).add("context", job.context);
+  key.add("flags", job.link_flags).add("device flags", job.device_link_flags);
+  for (const Compiled& unit : module.units) key.add("object", unit.object);
+  return key.hex();
+}
+
+/// Joins relocatable device code, and returns the object that holds it.
+fs::path link_device_code(const ModuleJob& job, const Strings& objects, const fs::path& folder) {
+  const fs::path links = folder / "links";
+  Strings argv = {plain_alias(job.nvcc, links), "-ccbin", plain_alias(job.linker, links), "-Xcompiler=-fPIC"};
+  for (const std::string& flag : job.device_link_flags) {
+    argv.push_back(flag.starts_with("-L") ? "-L" + plain_alias(job.project / flag.substr(2), links).string() : flag);
+  }
+  append(argv, objects);
+  append(argv, {"-o", folder / "device.o"});
+  run_tool(argv, job.project, folder);
+  return folder / "device.o";
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& units) {
+  Fingerprint fingerprint = job.known;
+  for (size_t i = 0; i < units.size(); ++i) {
+    const fs::path source = job.units.at(i).source;
+    fingerprint.provenance["headers " + (source.is_absolute() ? source.filename() : source).string()] =
+        units[i].headers;
+    if (source.is_absolute()) fingerprint.provenance["outside " + source.filename().string()] = sha256_file(source);
+    for (const auto& [file, hash] : units[i].project_files) {
+      if (!has(job.generated, file)) {
+        fingerprint.sources[file] = hash;
+        continue;
+      }
+      // The user's tree does not hold this text, so verify compares what it was made from.
+      fingerprint.provenance["generated " + file] = hash;
+      fingerprint.sources.insert(job.originals.begin(), job.originals.end());
+    }
+  }
+  return fingerprint;
+}
+
+std::optional<BuiltModule> find_linked(const ModuleJob& job, const std::vector<Compiled>& units) {
+  BuiltModule module{"", fingerprint_of(job, units).text(), units, true};
+  module.binary = read_as<std::string>(recall("modules", module_key(job, module))).value_or("");
+  return find_blob(module.binary) ? std::optional(module) : std::nullopt;
+}
+
+BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const fs::path& folder) {
+  BuiltModule module{"", fingerprint_of(job, units).text(), units, false};
+  write_file(folder / "note.s", note_assembly(module.fingerprint));
+  Strings objects;
+  for (size_t i = 0; i < units.size(); ++i) {  // named after their sources, for the linker's messages
+    const std::string name = fs::path(job.units.at(i).source).filename();
+    objects.push_back(folder / fmt::format("{}-{}.o", i, is_plain(name) ? name : "unit"));
+    fs::copy_file(blob_path(units[i].object), objects.back());
+  }
+  if (!job.device_link_flags.empty()) objects.push_back(link_device_code(job, objects, folder));
+  Strings argv = {job.linker, "-shared", "-pthread", "-o", folder / "module.so", folder / "note.s"};
+  append(argv, objects);
+  append(argv, job.link_flags);
+  run_tool(argv, job.project, folder);
+  module.binary = store_blob(folder / "module.so");
+  remember("modules", module_key(job, module), module.binary);
+  return module;
+}
+
+}  // namespace cuext

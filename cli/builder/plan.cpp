@@ -1,0 +1,219 @@
+#include "cli/builder/plan.hpp"
+
+#include "cli/builder/repairs.hpp"
+#include "probes/support/files.hpp"
+#include "probes/support/hash.hpp"
+
+namespace cuext {
+namespace {
+
+// What torch.utils.cpp_extension gives nvcc. Projects count on these, and undo the macros with -U.
+const Strings kNvccFlags = {"-D__CUDA_NO_HALF_OPERATORS__",       "-D__CUDA_NO_HALF_CONVERSIONS__",
+                            "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
+                            "--expt-relaxed-constexpr",           "-Xcompiler=-fPIC"};
+// What the host compiler gets from Python's own flags, less the warnings and the debug information.
+const Strings kHostFlags = {"-O3", "-DNDEBUG", "-fwrapv", "-fPIC"};
+
+bool is_cuda(const fs::path& source) { return source.extension() == ".cu" || source.extension() == ".cuh"; }
+
+Strings all_include_dirs(const Strings& own, const PlanInputs& inputs) {
+  const fs::path& cuda = inputs.pairing.toolkit.include_dir;
+  Strings wanted = own;
+  append(wanted, {cuda, cuda / "cccl"});
+  // torch's CUDA headers include cuSPARSE's and cuBLAS's. A minimal toolkit lacks them, and torch's wheels bring them.
+  if (!is_file(cuda / "cusparse.h")) append(wanted, nvidia_wheel_folders(inputs.machine.python, "include"));
+  Strings folders;
+  for (const std::string& folder : wanted) {
+    // Naming /usr/include would move it ahead of libstdc++'s wrappers, whose #include_next then fails.
+    if (folder != "/usr/include" && is_folder(inputs.stage.project / folder) && !has(folders, folder)) {
+      folders.push_back(folder);
+    }
+  }
+  return folders;
+}
+
+bool is_toolchain_folder(const fs::path& folder, const PlanInputs& inputs) {
+  const Python& python = inputs.machine.python;
+  return is_within(folder, python.torch_dir) || is_within(folder, inputs.pairing.toolkit.root) ||
+         is_within(folder, python.torch_dir.parent_path() / "nvidia") || has(python.include_dirs, folder.string());
+}
+
+Key tool_key(const PlanInputs& inputs) {
+  Key key;
+  key.add("nvcc", inputs.pairing.toolkit.identity).add("compiler", inputs.pairing.compiler.identity);
+  return key.add("variables", compiler_search_variables());
+}
+
+CompileJob plan_unit(const std::string& source, const Repaired& repaired, const PlanInputs& inputs) {
+  const Extension& extension = repaired.extension;
+  const bool cuda = is_cuda(source);
+  const CompileOptions& options = cuda ? extension.nvcc : extension.cxx;
+  CompileJob job;
+  job.source = source;
+  job.project = inputs.stage.project;
+  job.compiler = cuda ? inputs.pairing.toolkit.nvcc : inputs.pairing.compiler.path;
+  if (cuda) job.host_compiler = inputs.pairing.compiler.path;
+  job.flags = cuda ? kNvccFlags : kHostFlags;
+  append(job.flags, options.flags);
+  append(job.flags, {"-DTORCH_API_INCLUDE_EXTENSION_H", "-DTORCH_EXTENSION_NAME=" + split(extension.name, ".").back()});
+  append(job.flags, inputs.machine.torch->abi_defines);
+  if (cuda) {
+    append(job.flags, gencode_flags(repaired.archs));
+    append(job.flags, inputs.machine.inherited_nvcc_flags);
+  }
+  job.include_dirs = all_include_dirs(options.include_dirs, inputs);
+  std::copy_if(job.include_dirs.begin(), job.include_dirs.end(), std::back_inserter(job.scanned_dirs),
+               [&](const std::string& folder) { return !is_toolchain_folder(folder, inputs); });
+  if (!inputs.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";
+  // A new header can hide one that was read before, or change what __has_include says.
+  Strings headers = inputs.stage.names();
+  append(headers, inputs.recipe.written);
+  std::erase_if(headers, [](const std::string& name) { return !is_header(name); });
+  job.context = tool_key(inputs).add("headers", headers).hex();
+  return job;
+}
+
+/// Adds the link flags, and returns the project's own files among the things linked.
+Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& inputs) {
+  Strings folders = extension.library_dirs;
+  append(folders, inputs.pairing.toolkit.library_dirs);
+  append(folders, nvidia_wheel_folders(inputs.machine.python, "lib"));
+  Strings staged_folders;
+  for (const std::string& folder : folders) {
+    job.link_flags.push_back("-L" + folder);
+    staged_folders.push_back(job.project / folder);
+  }
+  append(job.link_flags, extension.link_flags);
+  Strings libraries = extension.libraries;
+  for (const std::string& library : libraries) job.link_flags.push_back(link_argument(library, staged_folders));
+  // Installed, the module then finds torch's libraries by itself. An absolute path would tie it to this environment.
+  const fs::path to_root = fs::path("/").lexically_relative(fs::path("/" + extension.file).parent_path());
+  job.link_flags.push_back(fmt::format("-Wl,-rpath,$ORIGIN/{}/torch/lib", to_root));
+
+  Strings candidates;
+  for (const std::string& flag : extension.link_flags) {
+    if (flag.starts_with("-L")) folders.push_back(flag.substr(2));
+    if (flag.starts_with("-l")) libraries.push_back(flag.substr(2));
+    if (!flag.starts_with("-")) candidates.push_back(flag);
+  }
+  for (const fs::path folder : folders) {
+    for (const std::string& name : libraries) {
+      append(candidates, {folder / ("lib" + name + ".so"), folder / ("lib" + name + ".a")});
+    }
+  }
+  Key key = tool_key(inputs);
+  Strings own;
+  for (const std::string& file : candidates) {
+    if (!is_file(job.project / file)) continue;
+    if (fs::path(file).is_absolute()) key.add(file, file_stamp(file));
+    if (fs::path(file).is_relative()) own.push_back(fs::path(file).lexically_normal());
+  }
+  job.context = key.hex();
+  return own;
+}
+
+/// Flags as one line that names no place on this machine.
+std::string portable_flags(const Strings& flags) {
+  Strings words;
+  for (const std::string& flag : flags) {
+    const size_t slash = flag.find('/');
+    const bool absolute = slash == 0 || (slash != std::string::npos && (contains("=,\" ", flag.substr(slash - 1, 1)) ||
+                                                                        (slash == 2 && flag[0] == '-')));
+    words.push_back(absolute ? flag.substr(0, slash) + "<path>" : flag);
+  }
+  return join(words, " ");
+}
+
+void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& linked, const PlanInputs& inputs) {
+  const Recipe& recipe = inputs.recipe;
+  const auto original_hash = [&](const std::string& file) {
+    return sha256_file((has(recipe.written, file) ? inputs.stage.original : job.project) / file);
+  };
+  const auto note = [&](FileHashes& hashes, const Strings& files) {
+    for (const std::string& file : files) {
+      if (std::string hash = original_hash(file); !hash.empty()) hashes[file] = std::move(hash);
+    }
+  };
+  Fingerprint& known = job.known;
+  note(known.sources, recipe.scripts);
+  note(known.sources, linked);
+  job.generated = recipe.written;
+  if (!recipe.written.empty()) {
+    note(job.originals, recipe.written);
+    // Of what it read, the package's Python files and its description are no inputs to generated code.
+    Strings read = recipe.read;
+    std::erase_if(read, [](const fs::path& file) { return has(Strings{".py", ".md", ".rst"}, file.extension()); });
+    note(job.originals, read);
+  }
+  for (const std::string& file : linked) {
+    if (has(recipe.written, file)) known.provenance["generated " + file] = sha256_file(job.project / file);
+  }
+
+  known.abi = environment_abi(inputs.machine);
+  known.abi["module"] = job.name;
+  if (job.file.ends_with(".abi3.so")) known.abi["python"] = "abi3";
+  const bool has_cuda =
+      std::any_of(job.units.begin(), job.units.end(), [](auto& unit) { return is_cuda(unit.source); });
+  if (has_cuda) known.abi["archs"] = join(arch_names(repaired.archs), " ");
+  known.provenance["nvcc"] = inputs.pairing.toolkit.version.str();
+  known.provenance["host-compiler"] = inputs.pairing.compiler.title();
+  Strings link = repaired.extension.link_flags;
+  for (const std::string& library : repaired.extension.libraries) link.push_back("-l" + library);
+  known.provenance["flags link"] = portable_flags(link);
+  for (const CompileJob& unit : job.units) {
+    Strings flags = unit.flags;
+    for (const std::string& folder : unit.include_dirs) {
+      if (fs::path(folder).is_relative()) flags.push_back("-I" + folder);
+    }
+    known.provenance[is_cuda(unit.source) ? "flags cuda" : "flags c++"] = portable_flags(flags);
+  }
+  for (const Finding& finding : repaired.findings) {
+    if (finding.severity == Severity::kWarning) known.provenance["repair " + finding.id] = "applied";
+  }
+}
+
+}  // namespace
+
+void check_sources(const Extension& extension, const Stage& stage) {
+  for (const fs::path source : extension.sources) {
+    if (!is_file(stage.project / source)) {
+      throw Stop(error("source-missing", fmt::format("{} lists {}, which does not exist", extension.name,
+                                                     (stage.original / source).lexically_normal())));
+    }
+    if (!is_cuda(source) && !has(Strings{".c", ".cc", ".cpp", ".cxx", ".c++", ".C"}, source.extension())) {
+      throw Stop(error("setup-unsupported",
+                       fmt::format("{} lists {}, which is neither C++ nor CUDA", extension.name, source)));
+    }
+  }
+}
+
+FingerprintPart environment_abi(const Machine& machine) {
+  const Torch& torch = *machine.torch;
+  return {{"python", machine.python.abi},
+          {"torch", torch.version},
+          {"torch-cuda", torch.cuda},
+          {"cxx11-abi", torch.cxx11_abi ? "1" : "0"},
+          {"pybind11-abi", torch.pybind11_abi}};
+}
+
+ModuleJob plan_module(const Extension& extension, const PlanInputs& inputs, Findings& findings) {
+  check_sources(extension, inputs.stage);
+  const Repaired repaired = repair(extension, inputs.pairing);
+  append(findings, repaired.findings);
+  ModuleJob job;
+  job.name = extension.name;
+  job.file = extension.file;
+  job.project = inputs.stage.project;
+  job.nvcc = inputs.pairing.toolkit.nvcc;
+  job.linker = inputs.pairing.compiler.path;
+  for (const std::string& source : extension.sources) job.units.push_back(plan_unit(source, repaired, inputs));
+  if (!extension.device_link_flags.empty()) {
+    job.device_link_flags = repaired.extension.device_link_flags;
+    append(job.device_link_flags, gencode_flags(repaired.archs));
+  }
+  const Strings linked = plan_link(job, extension, inputs);
+  note_known_inputs(job, repaired, linked, inputs);
+  return job;
+}
+
+}  // namespace cuext

@@ -1,0 +1,65 @@
+#include "cli/commands/project.hpp"
+
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr int kDefaultSetupTimeout = 60;
+
+RecipeRequest request_for(const Options& options, const Machine& machine, const std::optional<Pairing>& pairing) {
+  RecipeRequest request;
+  request.limit = std::chrono::seconds(options.setup_timeout.value_or(kDefaultSetupTimeout));
+  request.env["GIT_OPTIONAL_LOCKS"] = "0";
+  request.env["GIT_TERMINAL_PROMPT"] = "0";
+  // The switch by which many projects are told to declare their CUDA sources although no GPU is visible.
+  request.env["FORCE_CUDA"] = env_var_if_set("FORCE_CUDA").value_or("1");
+  const Archs archs = pairing ? pairing->archs : parse_archs("7.5");
+  if (machine.driver.gpus.empty()) request.capability = archs.back().capability;
+  Strings path = {machine.python.executable.parent_path(), env_var("PATH")};
+  if (pairing) {
+    request.env["CUDA_HOME"] = pairing->toolkit.root;
+    request.env["CXX"] = pairing->compiler.path;
+    request.env["TORCH_CUDA_ARCH_LIST"] = join(arch_names(archs), ";");
+    path.insert(path.begin(), pairing->toolkit.nvcc.parent_path());
+  } else {  // only the names of the modules are wanted, but CUDAExtension() insists on some toolkit
+    const auto works = [](const Toolkit& toolkit) { return toolkit.problem.empty(); };
+    const auto toolkit = std::find_if(machine.toolkits.begin(), machine.toolkits.end(), works);
+    request.env["CUDA_HOME"] = toolkit == machine.toolkits.end() ? "/usr/local/cuda" : toolkit->root;
+  }
+  request.env["PATH"] = join(path, ":");
+  return request;
+}
+
+Finding explain(const RecipeFailure& failure, const Target& target, const RecipeRequest& request) {
+  const fs::path setup = target.folder / "setup.py";
+  if (failure.kind == RecipeFailure::Kind::kUnsupported) {
+    return error("setup-unsupported", fmt::format("cuext can't build {}: {}", target.folder, failure.message));
+  }
+  Strings evidence;
+  if (!failure.place.empty())
+    evidence.push_back(fmt::format("at {}", (target.folder / failure.place).lexically_normal()));
+  if (!failure.output.empty()) evidence.push_back("full log: " + save_log(failure.output).string());
+  if (failure.kind == RecipeFailure::Kind::kTimedOut) {
+    return error("setup-timeout", fmt::format("{} did not finish within {} s", setup, request.limit.count()), evidence);
+  }
+  const Strings lines = split(failure.message, "\n");
+  if (lines.size() > 1) evidence.insert(evidence.begin(), lines.begin() + 1, std::min(lines.end(), lines.begin() + 6));
+  return error("setup-failed", fmt::format("{} failed: {}", setup, lines.empty() ? "" : lines[0]), evidence);
+}
+
+}  // namespace
+
+Project::Project(const Target& named, const Options& options, const Machine& machine,
+                 const std::optional<Pairing>& pairing)
+    : target(named), stage(stage_project(named.folder, scratch.path() / "stage")) {
+  const RecipeRequest request = request_for(options, machine, pairing);
+  std::variant<Recipe, RecipeFailure> result = read_recipe(stage, machine.python, request);
+  if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, target, request));
+  recipe = std::get<Recipe>(std::move(result));
+  if (recipe.extensions.empty()) {
+    throw BadInput(error("no-extension", fmt::format("{} declares no extension", target.folder / "setup.py")));
+  }
+}
+
+}  // namespace cuext

@@ -1,0 +1,75 @@
+#include "cli/commands/target.hpp"
+
+#include "cli/report/finding.hpp"
+#include "probes/support/embedded.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kMostSuggestions = 8;
+
+/// Folders up to two levels down whose setup.py declares an extension.
+void find_extension_folders(const fs::path& folder, int depth, Strings& found) {
+  for (const fs::path& child : list_folder(folder)) {
+    if (found.size() == kMostSuggestions || !is_folder(child) || child.filename().string().starts_with('.')) continue;
+    if (contains(read_file(child / "setup.py").value_or(""), "Extension")) {
+      found.push_back(child);
+    } else if (depth > 1) {
+      find_extension_folders(child, depth - 1, found);
+    }
+  }
+}
+
+Finding no_setup(const fs::path& folder) {
+  const Finding finding = error("no-extension", fmt::format("{} has no setup.py", folder));
+  Strings command;
+  find_extension_folders(folder, 2, command);
+  if (command.empty()) return finding;
+  command.insert(command.begin(), {"cuext", "build"});
+  return finding.with_command(command);
+}
+
+Finding not_found(const std::string& typed) {
+  const Finding finding = error(
+      "target-not-found", fmt::format("'{}' is {}", typed, is_file(typed) ? "a file, not a folder" : "not a folder"),
+      {"bundled extensions: " + join(bundled_names(), ", ")});
+  const fs::path parent = fs::path(typed).parent_path();
+  Strings choices = parent.empty() ? bundled_names() : Strings{};
+  for (const fs::path& sibling : list_folder(parent.empty() ? "." : parent)) {
+    if (is_file(sibling / "setup.py")) choices.push_back(sibling.filename());
+  }
+  const std::optional<std::string> meant = nearest(fs::path(typed).filename().string(), choices);
+  return meant ? finding.with_fix(fmt::format("Did you mean {}?", parent / *meant)) : finding;
+}
+
+}  // namespace
+
+Strings bundled_names() {
+  Strings names;
+  for (const EmbeddedFile& file : embedded_files()) {
+    const Strings parts = split(file.name, "/");
+    if (parts.size() == 3 && parts[0] == "extensions" && parts[2] == "setup.py") {
+      names.push_back(replace_all(parts[1], "_", "-"));
+    }
+  }
+  return names;
+}
+
+Target resolve_target(const std::string& typed) {
+  if (typed.empty()) throw BadInput(error("target-not-found", "the target is empty"));
+  const bool is_setup = fs::path(typed).filename() == "setup.py" && is_file(typed);
+  fs::path folder = real_path(is_setup ? fs::absolute(typed).parent_path() : fs::path(typed));
+  if (!folder.has_filename()) folder = folder.parent_path();
+  if (is_file(folder / "setup.py")) {
+    if (Json::parse(to_text(folder.string())) != folder.string()) {
+      throw BadInput(error("target-not-found", fmt::format("the path {} is not UTF-8", folder))
+                         .with_fix("Rename the folder, or copy the project elsewhere."));
+    }
+    return {folder, folder};
+  }
+  if (has(bundled_names(), typed)) return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
+  throw BadInput(is_folder(folder) ? no_setup(folder) : not_found(typed));
+}
+
+}  // namespace cuext

@@ -1,0 +1,101 @@
+#include "cli/pairing/arch.hpp"
+
+#include <stdexcept>
+#include <tuple>
+
+#include "presets/presets.hpp"
+#include "probes/support/flags.hpp"
+
+namespace cuext {
+namespace {
+
+std::optional<Arch> parse_one(std::string item) {
+  Arch arch;
+  arch.ptx = item.ends_with("+ptx") || item.starts_with("compute_");
+  for (const char* decoration : {"+ptx", "compute_", "sm_", "lto_", "sm"}) item = replace_all(item, decoration, "");
+  if (item.ends_with('a') || item.ends_with('f')) {
+    arch.suffix = item.back();
+    item.pop_back();
+  }
+  if (item.size() > 2 && item[item.size() - 2] == '.') item.erase(item.size() - 2, 1);
+  const std::optional<long> capability = parse_number(item);
+  if (!capability || *capability < 20 || *capability > 999) return std::nullopt;
+  arch.capability = static_cast<int>(*capability);
+  return arch;
+}
+
+}  // namespace
+
+std::string Arch::name() const {
+  return fmt::format("{}.{}{}{}", capability / 10, capability % 10, suffix, ptx ? "+PTX" : "");
+}
+
+bool Arch::runs_on(int gpu_capability) const {
+  if (suffix == "a") return gpu_capability == capability;
+  return gpu_capability >= capability && ((ptx && suffix.empty()) || gpu_capability / 10 == capability / 10);
+}
+
+Archs merged(Archs archs) {
+  const auto identity = [](const Arch& arch) { return std::tie(arch.capability, arch.suffix); };
+  std::sort(archs.begin(), archs.end(), [&](const Arch& a, const Arch& b) { return identity(a) < identity(b); });
+  Archs result;
+  for (const Arch& arch : archs) {
+    if (result.empty() || identity(result.back()) != identity(arch)) result.push_back(arch);
+    result.back().ptx = result.back().ptx || arch.ptx;
+  }
+  return result;
+}
+
+Archs parse_archs(std::string_view text, const Archs& visible) {
+  static const Json names = load_preset("pairings").at("arch_names");
+  Archs archs;
+  for (const std::string& typed : split(text, ";, \t\r\n\"'")) {
+    const std::string item = lower(typed);
+    if (item == "native") {
+      if (visible.empty()) throw std::invalid_argument("'native' needs a visible GPU, and there is none");
+      append(archs, visible);
+    } else if (names.contains(item)) {
+      append(archs, parse_archs(names.at(item).get<std::string>()));
+    } else if (const std::optional<Arch> arch = parse_one(item)) {
+      archs.push_back(*arch);
+    } else {
+      throw std::invalid_argument(fmt::format("'{}' is not an arch", typed));
+    }
+  }
+  if (archs.empty()) throw std::invalid_argument("the list of archs is empty");
+  return merged(archs);
+}
+
+Strings arch_names(const Archs& archs) {
+  Strings names;
+  for (const Arch& arch : archs) names.push_back(arch.name());
+  return names;
+}
+
+Strings gencode_flags(const Archs& archs) {
+  Strings flags;
+  for (const Arch& arch : archs) {
+    flags.push_back(fmt::format("-gencode=arch=compute_{0}{1},code=sm_{0}{1}", arch.capability, arch.suffix));
+    if (!arch.ptx) continue;
+    flags.push_back(fmt::format("-gencode=arch=compute_{0}{1},code=compute_{0}{1}", arch.capability, arch.suffix));
+  }
+  return flags;
+}
+
+Archs take_arch_flags(Strings& flags) {
+  Strings targets = take_option(flags, {"-code", "--gpu-code"});
+  const bool has_code = !targets.empty();
+  for (const std::string& value : take_option(flags, {"-arch", "--gpu-architecture"})) {
+    if (!has_code) targets.push_back(value + "+ptx");  // alone, -arch keeps the PTX too
+  }
+  for (const std::string& value : take_option(flags, {"-gencode", "--generate-code"})) {
+    targets.push_back(after(value, "code=").value_or(""));
+  }
+  Archs archs;
+  for (const std::string& target : split(join(targets, ","), ",[]\"\\' ")) {
+    if (const std::optional<Arch> arch = parse_one(target)) archs.push_back(*arch);
+  }
+  return merged(archs);
+}
+
+}  // namespace cuext

@@ -1,0 +1,32 @@
+// GPU architectures: reading lists of them, and what their code runs on.
+#pragma once
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+struct Arch {
+  int capability = 0;    // 86 for 8.6
+  std::string suffix{};  // "a": for this capability alone; "f": for its family
+  bool ptx = false;      // also keep PTX, which the driver compiles for newer GPUs
+
+  /// "8.6", "9.0a" or "7.5+PTX", as in TORCH_CUDA_ARCH_LIST.
+  std::string name() const;
+  bool runs_on(int gpu_capability) const;
+  bool operator==(const Arch&) const = default;
+};
+
+using Archs = std::vector<Arch>;
+
+/// Reads "8.6", "86", "sm_86", "compute_86", "9.0a", "8.6+PTX", "Ampere" and "native" (which stands for `visible`),
+/// separated by semicolons, commas or spaces. The result is sorted, with no repeats. Throws std::invalid_argument.
+Archs parse_archs(std::string_view text, const Archs& visible = {});
+
+/// Sorted, with the repeats of an arch made one.
+Archs merged(Archs archs);
+Strings arch_names(const Archs& archs);
+Strings gencode_flags(const Archs& archs);
+/// Removes nvcc's arch options from `flags`, and returns the archs that they name.
+Archs take_arch_flags(Strings& flags);
+
+}  // namespace cuext

@@ -1,0 +1,97 @@
+#include "cli/pairing/targets.hpp"
+
+#include "presets/presets.hpp"
+
+namespace cuext {
+namespace {
+
+Finding unsupported(const Toolkit& toolkit, const Arch& arch, const std::string& origin) {
+  Archs known;
+  for (const int capability : toolkit.capabilities) known.push_back({capability});
+  return error("arch-unsupported-by-nvcc",
+               fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
+               {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
+}
+
+void take_requested(ArchChoice& choice, const Setting& requested, const Driver& driver, const Toolkit& toolkit) {
+  const bool named = requested.origin.kind == Origin::Kind::kNamed;
+  choice.origin = requested.origin;
+  try {
+    for (const Arch& arch : parse_named_archs(requested, driver)) {
+      if (supports(toolkit, arch)) {
+        choice.archs.push_back(arch);
+        continue;
+      }
+      Finding finding = unsupported(toolkit, arch, requested.origin.label);
+      if (!named) finding.summary += ", so it is left out";
+      choice.findings.push_back(finding.as(named ? Severity::kError : Severity::kWarning));
+    }
+  } catch (BadInput& invalid) {
+    if (named) throw;
+    invalid.finding.summary += ", so the variable is ignored";
+    choice.findings.push_back(invalid.finding.as(Severity::kWarning));
+  }
+}
+
+void take_visible(ArchChoice& choice, const Driver& driver, const Toolkit& toolkit) {
+  choice.origin = {Origin::Kind::kFound, "the visible GPUs"};
+  Findings lacking;
+  for (const Arch& gpu : visible_archs(driver)) {
+    if (supports(toolkit, gpu)) {
+      choice.archs.push_back(gpu);
+      continue;
+    }
+    lacking.push_back(unsupported(toolkit, gpu, "a visible GPU"));
+    const auto newer = std::upper_bound(toolkit.capabilities.begin(), toolkit.capabilities.end(), gpu.capability);
+    if (newer == toolkit.capabilities.begin()) continue;
+    choice.archs.push_back({*std::prev(newer), "", true});
+    lacking.back().summary += fmt::format(", so it gets {}", choice.archs.back().name());
+  }
+  choice.archs = merged(choice.archs);
+  // An old display card beside a usable GPU does not stop the build.
+  for (const Finding& finding : lacking) {
+    choice.findings.push_back(finding.as(choice.archs.empty() ? Severity::kError : Severity::kWarning));
+  }
+}
+
+void take_default(ArchChoice& choice, const Toolkit& toolkit) {
+  static const Archs usual = parse_archs(load_preset("pairings").at("default_arch").get<std::string>());
+  choice.archs = supports(toolkit, usual[0]) ? usual : Archs{{toolkit.capabilities.front(), "", true}};
+  choice.origin = {Origin::Kind::kFound, "the default"};
+  choice.is_default = true;
+}
+
+}  // namespace
+
+Archs visible_archs(const Driver& driver) {
+  Archs archs;
+  for (const Gpu& gpu : driver.gpus) archs.push_back({gpu.capability});
+  return merged(archs);
+}
+
+Archs parse_named_archs(const Setting& named, const Driver& driver) {
+  try {
+    return parse_archs(named.value, visible_archs(driver));
+  } catch (const std::invalid_argument& problem) {
+    throw BadInput(error("arch-invalid", fmt::format("{}: {}", named.origin.label, problem.what())));
+  }
+}
+
+bool supports(const Toolkit& toolkit, const Arch& arch) {
+  // An nvcc too old to list its archs leaves the question to the trial compile.
+  return toolkit.capabilities.empty() || has(toolkit.capabilities, arch.capability);
+}
+
+ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& driver, const Toolkit& toolkit) {
+  ArchChoice choice;
+  if (requested) take_requested(choice, *requested, driver, toolkit);
+  if (!choice.archs.empty() || has_error(choice.findings)) return choice;
+  if (driver.gpus.empty()) {
+    take_default(choice, toolkit);
+  } else {
+    take_visible(choice, driver, toolkit);
+  }
+  return choice;
+}
+
+}  // namespace cuext

@@ -1,0 +1,26 @@
+// Which archs to build for.
+#pragma once
+
+#include "cli/pairing/arch.hpp"
+#include "cli/report/finding.hpp"
+#include "probes/toolchain/machine.hpp"
+
+namespace cuext {
+
+struct ArchChoice {
+  Archs archs;
+  Origin origin;
+  bool is_default = false;
+  Findings findings;  // an error among them rules the toolkit out
+};
+
+Archs visible_archs(const Driver& driver);
+/// Throws BadInput if the list makes no sense.
+Archs parse_named_archs(const Setting& named, const Driver& driver);
+bool supports(const Toolkit& toolkit, const Arch& arch);
+
+/// The requested archs; else the visible GPUs'; else the default. Archs from the environment that `toolkit` lacks
+/// are dropped, and named ones never are.
+ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& driver, const Toolkit& toolkit);
+
+}  // namespace cuext

@@ -1,0 +1,94 @@
+#include "cli/report/finding.hpp"
+
+#include "presets/presets.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kLongestLine = 400;
+
+const Json& catalogue() {
+  static const Json entries = [] {
+    Json all = load_preset("findings");
+    all.erase("schema");
+    return all;
+  }();
+  return entries;
+}
+
+Finding make(Severity severity, const std::string& id, std::string summary, Strings evidence) {
+  if (!catalogue().contains(id)) throw std::logic_error("no such finding: " + id);
+  return {id, severity, std::move(summary), std::move(evidence), catalogue().at(id).at("fix"), {}};
+}
+
+bool states_error(const std::string& line) {
+  const Strings marks = {": error",      "error:",         ": fatal",       " fatal   :",         " error   :",
+                         "catastrophic", "cannot find -l", "multiple defi", "undefined reference"};
+  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(line, mark); });
+}
+
+}  // namespace
+
+Finding Finding::with_fix(std::string text) const {
+  Finding result = *this;
+  result.fix = std::move(text);
+  return result;
+}
+
+Finding Finding::with_command(const Strings& words) const {
+  Finding result = *this;
+  result.commands.push_back(shell_join(words));
+  return result;
+}
+
+Finding Finding::as(Severity other) const {
+  Finding result = *this;
+  result.severity = other;
+  return result;
+}
+
+Finding error(const std::string& id, std::string summary, Strings evidence) {
+  return make(Severity::kError, id, std::move(summary), std::move(evidence));
+}
+
+Finding warning(const std::string& id, std::string summary, Strings evidence) {
+  return make(Severity::kWarning, id, std::move(summary), std::move(evidence));
+}
+
+Finding note(const std::string& id, std::string summary, Strings evidence) {
+  return make(Severity::kNote, id, std::move(summary), std::move(evidence));
+}
+
+bool has_error(const Findings& findings) {
+  return std::any_of(findings.begin(), findings.end(),
+                     [](const Finding& finding) { return finding.severity == Severity::kError; });
+}
+
+std::string recognise(std::string_view output, const std::string& otherwise) {
+  for (const std::string& line : split(output, "\n")) {
+    for (const auto& entry : catalogue().items()) {
+      if (!entry.value().contains("symptoms")) continue;
+      for (const Json& parts : entry.value().at("symptoms")) {
+        const auto occurs = [&](const Json& part) { return contains(line, part.get_ref<const std::string&>()); };
+        if (std::all_of(parts.begin(), parts.end(), occurs)) return entry.key();
+      }
+    }
+  }
+  return otherwise;
+}
+
+Strings first_error(std::string_view output) {
+  const Strings lines = split(output, "\r\n");
+  // Quoted source is indented, and may well contain the word "error".
+  auto at = std::find_if(lines.begin(), lines.end(), [](const std::string& line) {
+    return !line.starts_with(' ') && !line.starts_with("collect2") && states_error(line);
+  });
+  Strings shown = at == lines.end() ? last_lines(output, 3) : Strings{*at++};
+  for (; at != lines.end() && at->starts_with(' ') && shown.size() < 3; ++at) shown.push_back(*at);
+  for (std::string& line : shown) {
+    if (line.size() > kLongestLine) line = line.substr(0, kLongestLine) + "...";
+  }
+  return shown;
+}
+
+}  // namespace cuext

@@ -1,0 +1,53 @@
+// A finding: one problem or remark, as a value. Its id comes from the catalogue, presets/findings.toml.
+#pragma once
+
+#include <stdexcept>
+
+#include "probes/support/json.hpp"
+
+namespace cuext {
+
+/// An error stops the job, a warning is a problem that was worked round, and a note is neither.
+enum class Severity { kError, kWarning, kNote };
+
+struct Finding {
+  std::string id;
+  Severity severity = Severity::kError;
+  std::string summary;
+  Strings evidence;
+  std::string fix;
+  Strings commands;  // for a POSIX shell
+
+  Finding with_fix(std::string text) const;
+  /// Adds a command, quoting `words`.
+  Finding with_command(const Strings& words) const;
+  Finding as(Severity other) const;
+};
+CUEXT_JSON(Finding, id, severity, summary, evidence, fix, commands)
+
+using Findings = std::vector<Finding>;
+
+// These take the fix from the catalogue, and throw std::logic_error for an id that is not in it.
+Finding error(const std::string& id, std::string summary, Strings evidence = {});
+Finding warning(const std::string& id, std::string summary, Strings evidence = {});
+Finding note(const std::string& id, std::string summary, Strings evidence = {});
+
+bool has_error(const Findings& findings);
+
+/// The id of the first catalogue entry with a symptom in `output`, else `otherwise`.
+std::string recognise(std::string_view output, const std::string& otherwise);
+/// The first real error in a compiler's or linker's output, with the lines that quote the source.
+Strings first_error(std::string_view output);
+
+/// Ends a command with one finding.
+struct Stop : std::runtime_error {
+  explicit Stop(Finding reason) : std::runtime_error(reason.summary), finding(std::move(reason)) {}
+  Finding finding;
+};
+
+/// A Stop for wrong usage or unreadable input, which has an exit status of its own.
+struct BadInput : Stop {
+  using Stop::Stop;
+};
+
+}  // namespace cuext

@@ -1,0 +1,112 @@
+#include "cli/report/report.hpp"
+
+#include <array>
+#include <cstdio>
+
+#include "cli/report/machine_view.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr std::array<const char*, 3> kSeverityNames = {"error", "warning", "note"};
+constexpr std::array<int, 3> kSeverityColours = {31, 33, 36};
+
+void add_finding(Strings& lines, const Finding& finding, bool colour) {
+  const auto index = static_cast<size_t>(finding.severity);
+  std::string label = fmt::format("{}[{}]", kSeverityNames.at(index), finding.id);
+  if (colour) label = fmt::format("\x1b[1;{}m{}\x1b[0m", kSeverityColours.at(index), label);
+  lines.push_back(label + ": " + printable(finding.summary));
+  for (const std::string& line : finding.evidence) lines.push_back("  " + printable(line));
+  lines.push_back("  fix: " + printable(finding.fix));
+  for (const std::string& command : finding.commands) lines.push_back("    " + printable(command));
+}
+
+Rows result_rows(const Report& report, bool verbose) {
+  Rows rows;
+  if (const std::optional<Pairing>& pairing = report.pairing) {
+    rows.emplace_back("pairing",
+                      fmt::format("nvcc {} with {}, {}", pairing->toolkit.version.str(), pairing->compiler.title(),
+                                  pairing->proof == "torch" ? "proved by this build" : "proved by a trial compile"));
+    rows.emplace_back("archs",
+                      fmt::format("{} ({})", join(arch_names(pairing->archs), " "), pairing->arch_origin.label));
+  }
+  if (verbose) {
+    for (const std::string& reason : report.passed_over) rows.emplace_back("passed over", reason);
+  }
+  for (const ModuleReport& module : report.modules) {
+    rows.emplace_back("module", fmt::format("{}: {}", module.name, module.state));
+    rows.emplace_back("  path", module.path);
+    if (module.fingerprint) rows.emplace_back("  fingerprint", *module.fingerprint);
+    if (!verbose) continue;
+    for (const std::string& input : module.inputs) rows.emplace_back("", replace_all(input, "\t", "  "));
+  }
+  return rows;
+}
+
+}  // namespace
+
+Findings Report::ranked() const {
+  Findings sorted = findings;
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  return sorted;
+}
+
+int Report::exit_status(bool strict) const {
+  const auto fails = [&](const Finding& finding) {
+    return finding.severity == Severity::kError || (strict && finding.severity == Severity::kWarning);
+  };
+  return bad_input ? 2 : std::any_of(findings.begin(), findings.end(), fails) ? 1 : 0;
+}
+
+Json render_json(const Report& report) {
+  Json json = {{"schema", kSchema},
+               {"findings", Json::array()},
+               {"pairing", nullptr},
+               {"modules", Json::array()},
+               {"wheels", Json::array()}};
+  for (const Finding& finding : report.ranked()) {
+    json["findings"].push_back({{"id", finding.id},
+                                {"severity", kSeverityNames.at(static_cast<size_t>(finding.severity))},
+                                {"summary", finding.summary},
+                                {"evidence", finding.evidence},
+                                {"fix", {{"text", finding.fix}, {"commands", finding.commands}}}});
+  }
+  if (const std::optional<Pairing>& pairing = report.pairing) {
+    json["pairing"] = {
+        {"nvcc", {{"path", pairing->toolkit.nvcc}, {"version", pairing->toolkit.version.str()}}},
+        {"host_compiler", {{"path", pairing->compiler.path}, {"version", pairing->compiler.version.str()}}},
+        {"archs", arch_names(pairing->archs)},
+        {"proof", pairing->proof}};
+  }
+  for (const ModuleReport& module : report.modules) {
+    json["modules"].push_back({{"name", module.name},
+                               {"path", module.path},
+                               {"fingerprint", module.fingerprint ? Json(*module.fingerprint) : Json()},
+                               {"cached", module.cached}});
+  }
+  if (report.machine) json["machine"] = machine_json(*report.machine);
+  return json;
+}
+
+std::string render_text(const Report& report, bool verbose, bool colour) {
+  Strings blocks;
+  const auto add_rows = [&](const Rows& rows) {
+    Strings lines;
+    for (const auto& [label, text] : rows) lines.push_back(fmt::format("{:<15}{}", label, printable(text)));
+    if (!lines.empty()) blocks.push_back(join(lines, "\n"));
+  };
+  if (report.machine) add_rows(machine_rows(*report.machine, report.pairing));
+  for (const Finding& finding : report.ranked()) {
+    Strings lines;
+    add_finding(lines, finding, colour);
+    blocks.push_back(join(lines, "\n"));
+  }
+  add_rows(result_rows(report, verbose));
+  return blocks.empty() ? "" : join(blocks, "\n\n") + "\n";
+}
+
+void progress(std::string_view line) { std::fputs((printable(line) + "\n").c_str(), stderr); }
+
+}  // namespace cuext

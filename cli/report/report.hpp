@@ -1,0 +1,37 @@
+// What a command has to say, and its two printed forms.
+#pragma once
+
+#include "cli/pairing/pairing.hpp"
+#include "cli/report/finding.hpp"
+
+namespace cuext {
+
+struct ModuleReport {
+  std::string name;
+  fs::path path;
+  std::optional<std::string> fingerprint;  // nothing if cuext did not build it
+  bool cached = false;
+  std::string state;  // in words: "built", "matches its 4 source files"
+  Strings inputs;     // the lines of the fingerprint, shown by -v
+};
+
+struct Report {
+  Findings findings;
+  std::optional<Machine> machine;  // from doctor
+  std::optional<Pairing> pairing;
+  Strings passed_over;  // why each other pairing lost, shown by -v
+  std::vector<ModuleReport> modules;
+  bool bad_input = false;
+
+  /// Errors first; otherwise in the order found, which puts causes before their effects.
+  Findings ranked() const;
+  int exit_status(bool strict) const;
+};
+
+Json render_json(const Report& report);
+std::string render_text(const Report& report, bool verbose, bool colour);
+
+/// One line on stderr.
+void progress(std::string_view line);
+
+}  // namespace cuext

@@ -1,0 +1,58 @@
+#include "cli/verify/compare.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kMostNamed = 3;
+
+}  // namespace
+
+std::optional<Finding> compare_sources(const std::string& module, const Fingerprint& built,
+                                       const FingerprintPart& now) {
+  Strings files;
+  Strings evidence;
+  for (const auto& [file, hash] : built.sources) {
+    if (now.at(file) == hash) continue;
+    files.push_back(file);
+    evidence.push_back(fmt::format("{}: {}", now.at(file).empty() ? "missing" : "changed", file));
+  }
+  if (files.empty()) return std::nullopt;
+  const size_t more = files.size() - std::min(files.size(), kMostNamed);
+  files.resize(files.size() - more);
+  return error("stale-binary",
+               fmt::format("{} was built from another version of {}{}", module, join(files, ", "),
+                           more == 0 ? "" : fmt::format(" and {} more", more)),
+               evidence);
+}
+
+std::optional<Finding> compare_abi(const std::string& module, const Fingerprint& built, const FingerprintPart& now) {
+  Strings keys;
+  Strings evidence;
+  for (const auto& [key, value] : now) {
+    const auto recorded = built.abi.find(key);
+    if (recorded == built.abi.end() || recorded->second == value || recorded->second == "abi3") continue;
+    keys.push_back(key);
+    evidence.push_back(fmt::format("{}: built for {}, now {}", key, recorded->second, value));
+  }
+  if (keys.empty()) return std::nullopt;
+  if (has(keys, "cxx11-abi") && !has(keys, "torch")) {
+    return error("cxx11-abi-mismatch", module + " was built for the other C++11 ABI", evidence);
+  }
+  return error("torch-abi-mismatch",
+               fmt::format("{} was built for another {}", module, keys == Strings{"python"} ? "Python" : "torch"),
+               evidence);
+}
+
+std::optional<Finding> compare_archs(const std::string& module, const Fingerprint& built, const Archs& gpus) {
+  if (!built.abi.contains("archs")) return std::nullopt;
+  const Archs held = parse_archs(built.abi.at("archs"));
+  Archs lacking = gpus;
+  std::erase_if(lacking, [&](const Arch& gpu) {
+    return std::any_of(held.begin(), held.end(), [&](const Arch& arch) { return arch.runs_on(gpu.capability); });
+  });
+  if (lacking.empty()) return std::nullopt;
+  return error("no-kernel-image", fmt::format("{} holds code for {}, which does not run on {}", module,
+                                              built.abi.at("archs"), join(arch_names(lacking), " ")));
+}
+
+}  // namespace cuext

@@ -1,0 +1,89 @@
+#include "cli/wheel/tree.hpp"
+
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+
+namespace cuext {
+namespace {
+
+std::vector<FoundReceipt> earlier_builds(const Tree& tree, const fs::path& folder) {
+  std::vector<FoundReceipt> found = find_receipts({folder});
+  std::erase_if(found, [&](const FoundReceipt& other) { return other.receipt.name != tree.receipt.name; });
+  return found;
+}
+
+/// Removes `file` and the folders that this leaves empty, up to `root`.
+void remove_under(const fs::path& root, fs::path file) {
+  std::error_code not_empty;
+  while (file != root && is_within(file, root) && fs::remove(file, not_empty)) file = file.parent_path();
+}
+
+}  // namespace
+
+Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, const std::string& source,
+              const std::string& wheel_tag, const fs::path& root) {
+  Tree tree{root, recipe.stem, {}, {}};
+  Receipt& receipt = tree.receipt;
+  receipt.name = recipe.name;
+  receipt.source = source;
+  receipt.files = recipe.payload;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const Extension& extension = recipe.extensions.at(i);
+    receipt.modules.push_back(extension.name);
+    receipt.files[extension.file] = modules[i].binary;
+    tree.binaries.push_back(extension.file);
+  }
+  for (const auto& [file, blob] : receipt.files) {
+    replace_with_copy(blob_path(blob), root / file);
+    const bool executable = has(recipe.executables, file) || has(tree.binaries, file);
+    fs::permissions(root / file, static_cast<fs::perms>(executable ? 0755 : 0644));
+  }
+  const std::string wheel_file = tree.dist_info() + "/WHEEL";
+  write_file(root / wheel_file,
+             fmt::format("Wheel-Version: 1.0\nGenerator: cuext\nRoot-Is-Purelib: false\nTag: {}\n", wheel_tag));
+  receipt.files[wheel_file] = sha256_file(root / wheel_file);
+  write_file(root / tree.receipt_file(), to_text(receipt, 2) + "\n");
+  return tree;
+}
+
+void check_out(const Tree& tree, const fs::path& folder) {
+  const std::vector<FoundReceipt> earlier = earlier_builds(tree, folder);
+  for (const auto& entry : tree.receipt.files) {
+    const std::string& file = entry.first;
+    if (!tree.is_importable(file) || !fs::exists(folder / file)) continue;
+    const std::string present = sha256_file(folder / file);
+    const bool ours = std::any_of(earlier.begin(), earlier.end(), [&](const FoundReceipt& build) {
+      return build.receipt.files.contains(file) && build.receipt.files.at(file) == present;
+    });
+    const bool replaceable = is_file(folder / file) && (has(tree.binaries, file) || file.starts_with(tree.dist_info()));
+    if (present != entry.second && !ours && !replaceable) {
+      throw Stop(error("output-conflict", fmt::format("{} differs from the project's {}", folder / file, file)));
+    }
+  }
+}
+
+void copy_out(const Tree& tree, const fs::path& folder) {
+  const std::vector<FoundReceipt> earlier = earlier_builds(tree, folder);
+  // A file that was already there, as a source is under `--out .`, stays the user's: the receipt does not claim it.
+  Receipt receipt = tree.receipt;
+  for (const auto& entry : tree.receipt.files) {
+    const std::string& file = entry.first;
+    const bool claimed = std::any_of(earlier.begin(), earlier.end(),
+                                     [&](const FoundReceipt& build) { return build.receipt.files.contains(file); });
+    if (tree.is_importable(file) && sha256_file(folder / file) != entry.second) {
+      replace_with_copy(tree.root / file, folder / file);
+    } else if (!claimed) {
+      receipt.files.erase(file);
+    }
+  }
+  write_file(folder / tree.receipt_file(), to_text(receipt, 2) + "\n");
+  for (const FoundReceipt& build : earlier) {
+    for (const auto& [file, hash] : build.receipt.files) {
+      const fs::path path = (folder / file).lexically_normal();
+      if (!tree.receipt.files.contains(file) && sha256_file(path) == hash) remove_under(folder, path);
+    }
+    if (build.file != folder / tree.receipt_file()) remove_under(folder, build.file);
+  }
+}
+
+}  // namespace cuext
