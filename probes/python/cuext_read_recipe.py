@@ -44,6 +44,7 @@ class Reader:
     def install(self, setuptools: Any, cpp_extension: Any) -> None:
         """Patch base classes only, so that a project's own build_ext still adjusts its flags first."""
         setuptools.Distribution.fetch_build_eggs = lambda *_: []  # setup_requires would download
+        cpp_extension.is_ninja_available = lambda: True  # asking runs a program, and no recipe could be reused
         for distribution in (setuptools.Distribution, importlib.import_module("distutils.dist").Distribution):
             distribution.run_commands = lambda dist: self.run_commands(dist)
         for command in cpp_extension.BuildExtension.__mro__:

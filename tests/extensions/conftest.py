@@ -4,10 +4,6 @@ import pytest
 import torch
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs a CUDA device")
-
-
 def skip_without_gpu():
     if not torch.cuda.is_available():
         pytest.skip("torch sees no CUDA device")

@@ -1,0 +1,41 @@
+"""Fixtures for the tests that run cuext. Compilers, torch and installers are the real ones."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Environment, link_packages  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """Shared, so that each file is compiled once. A test that counts compiles gives its sources their own content."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def torch_packages(tmp_path_factory):
+    return link_packages(tmp_path_factory.mktemp("torch"), lambda name: not name.startswith(("pip", "cuext")))
+
+
+@pytest.fixture(scope="session")
+def pip_package(tmp_path_factory):
+    return link_packages(tmp_path_factory.mktemp("pip"), lambda name: name == "pip" or name.startswith("pip-"))
+
+
+@pytest.fixture(scope="session")
+def shared_env(tmp_path_factory, torch_packages, pip_package, cache):
+    return Environment(tmp_path_factory.mktemp("env"), [torch_packages, pip_package], cache)
+
+
+@pytest.fixture
+def env(shared_env):
+    """An environment with torch and pip, and no extension."""
+    yield shared_env
+    shared_env.reset()
+
+
+@pytest.fixture
+def bare_env(tmp_path, cache):
+    """An environment with nothing in it."""
+    return Environment(tmp_path / "bare", [], cache)

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import projects
+import pytest
+
+
+def build(env, project, out, *flags):
+    """Return the report, and the header mode that the binary records for each source."""
+    report = env.cuext("build", project, "--out", out, *flags)
+    lines = Path(report.module["path"]).read_bytes().split(b"provenance\theaders ")[1:]
+    return report, dict(line.partition(b"\n")[0].decode().split("\t") for line in lines)
+
+
+def test_an_aged_project_builds_narrow_and_keeps_torch_s_behaviour(env, tmp_path):
+    report, modes = build(env, projects.with_torch(tmp_path / "project"), tmp_path / "out")
+    assert modes == {"src/binding.cpp": "narrow", "src/twice.cu": "narrow"}
+    assert report.ids("warning") == ["cxx-standard-too-old"]
+    assert env.evaluate("_twice", projects.TORCH_CALLS, cwd=tmp_path / "out") == projects.TORCH_RESULTS
+
+
+@pytest.mark.slow
+def test_the_full_headers_give_the_same_behaviour_and_gpu_code(env, tmp_path):
+    project = projects.with_torch(tmp_path / "project")
+    narrow, _ = build(env, project, tmp_path / "narrow")
+    full, modes = build(env, project, tmp_path / "full", "--full-headers")
+    assert set(modes.values()) == {"full"}
+    assert env.evaluate("_twice", projects.TORCH_CALLS, cwd=tmp_path / "full") == projects.TORCH_RESULTS
+    for name, report in (("narrow", narrow), ("full", full)):
+        env.run(["objcopy", "-O", "binary", "-j", ".nv_fatbin", report.module["path"], tmp_path / f"{name}.fatbin"])
+    assert (tmp_path / "narrow.fatbin").read_bytes() == (tmp_path / "full.fatbin").read_bytes() != b""
+
+
+def test_falls_back_to_the_full_headers_by_itself(env, tmp_path):
+    source = """
+    #include <torch/extension.h>
+    #define JOIN(a, b) a##b
+    torch::Tensor hidden(torch::Tensor x) { return torch::JOIN(cum, sum)(x, 0); }
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("hidden", &hidden); }
+    """
+    project = projects.write(tmp_path / "p", {"a.cpp": source, "setup.py": projects.setup_py(["a.cpp"], "_hidden")})
+    report, modes = build(env, project, tmp_path / "out")
+    assert modes == {"a.cpp": "full"}
+    assert "cumsum" in report.finding("full-headers")["evidence"][0]
+    assert env.evaluate("_hidden", "m.hidden(torch.ones(2)).tolist()", cwd=tmp_path / "out") == "[1.0, 2.0]"
+
+
+def test_an_operator_library_with_no_python_entry_point(env, tmp_path):
+    source = """
+    #include <torch/all.h>
+    #include <torch/library.h>
+    at::Tensor shift(const at::Tensor& x) { return at::add(x, 1); }
+    TORCH_LIBRARY(demo, m) { m.def("shift", &shift); }
+    """
+    project = projects.write(tmp_path / "p", {"a.cpp": source, "setup.py": projects.setup_py(["a.cpp"], "_ops")})
+    report, modes = build(env, project, tmp_path / "out")
+    assert modes == {"a.cpp": "narrow"}
+    call = f"m.ops.load_library({report.module['path']!r}) or m.ops.demo.shift(m.ones(1)).item()"
+    assert env.evaluate("torch", call) == "2.0"

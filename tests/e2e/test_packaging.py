@@ -1,0 +1,51 @@
+"""Installing cuext itself with pip. Each way compiles it again."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A git repository of the working tree, which a test may delete."""
+    folder = tmp_path / "checkout"
+    listing = ["git", "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, text=True).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize("way", ["wheel", *(pytest.param(way, marks=pytest.mark.slow) for way in ("folder", "git"))])
+def test_pip_gives_a_cuext_that_works_without_the_checkout(env, checkout, tmp_path, way):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "tool"], check=True)
+    pip, cuext = [tmp_path / "tool/bin/python", "-m", "pip"], tmp_path / "tool/bin/cuext"
+    source = f"git+{checkout.as_uri()}" if way == "git" else checkout
+    if way == "wheel":
+        subprocess.run([*pip, "wheel", "--quiet", checkout, "--wheel-dir", tmp_path / "dist"], check=True)
+        (source,) = (tmp_path / "dist").glob("cuext-*-py3-none-linux_*.whl")
+    subprocess.run([*pip, "install", "--quiet", source], check=True)
+    shutil.rmtree(checkout)
+
+    alone = env.run([cuext, "doctor", "--json"], VIRTUAL_ENV=tmp_path / "tool")
+    assert json.loads(alone.stdout)["findings"][0]["id"] == "torch-missing"
+    assert env.run([cuext, "build", "hash-encoder", "--install"]).returncode == 0
+    assert env.run([cuext, "verify", "hash-encoder"]).returncode == 0
+    assert env.evaluate("cuext_hash_encoder", "m.HashEncoder(m.GridConfig(levels=2)).output_dim") == "4"
+
+
+def test_a_missing_library_is_named_with_its_install_command(tmp_path):
+    hide_everything = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    command = ["cmake", "-S", ROOT, "-B", tmp_path / "build", "-GNinja", *hide_everything]
+    process = subprocess.run(command, capture_output=True, text=True)
+    assert process.returncode != 0
+    assert "sudo apt-get install libcli11-dev" in process.stderr
+    assert "conda install -c conda-forge cli11" in process.stderr

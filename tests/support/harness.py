@@ -1,0 +1,114 @@
+"""Running the real cuext binary, and throwaway Python environments that borrow the test runner's torch."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("CUEXT_BINARY", ROOT / "build" / "bin" / "cuext")).resolve()
+SITE = Path(sysconfig.get_path("platlib"))
+
+
+class Report:
+    """The JSON that a command printed, checked against the contract that every command shares."""
+
+    def __init__(self, process):
+        self.status, self.stderr, self.text = process.returncode, process.stderr, process.stdout
+        self.json = json.loads(process.stdout)
+        assert self.json["schema"] == 1
+        self.findings, self.pairing, self.modules = (self.json[key] for key in ("findings", "pairing", "modules"))
+        for finding in self.findings:
+            assert set(finding) == {"id", "severity", "summary", "evidence", "fix"}
+            assert finding["summary"] and finding["fix"]["text"]
+
+    def ids(self, severity):
+        return [finding["id"] for finding in self.findings if finding["severity"] == severity]
+
+    def finding(self, name):
+        (found,) = (finding for finding in self.findings if finding["id"] == name)
+        return found
+
+    def ok(self):
+        assert (self.status, self.ids("error")) == (0, []), self.text + self.stderr
+        return self
+
+    def fails(self, name, status=1):
+        """Require exactly this one error, listed first, and return it."""
+        assert (self.status, self.ids("error")) == (status, [name]), self.text + self.stderr
+        assert self.findings[0]["id"] == name
+        return self.findings[0]
+
+    @property
+    def module(self):
+        (module,) = self.ok().modules
+        return module
+
+
+def words(finding):
+    return "\n".join([finding["summary"], *finding["evidence"]])
+
+
+class Environment:
+    """A virtual environment, with the variables and working folder that commands run in."""
+
+    def __init__(self, folder, borrowed, cache):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        self.python = folder / "bin" / "python"
+        (self.site,) = folder.glob("lib/python*/site-packages")
+        (self.site / "borrowed.pth").write_text("".join(f"{path}\n" for path in borrowed))
+        self.cwd = folder / "cwd"
+        self.cwd.mkdir()
+        inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "CC", "CXX")}
+        inherited.pop("TORCH_CUDA_ARCH_LIST", None)
+        path = os.pathsep.join([str(BINARY.parent), os.environ["PATH"], str(Path(sys.executable).parent)])
+        self.variables = {**inherited, "CUEXT_CACHE_DIR": str(cache), "VIRTUAL_ENV": str(folder), "PATH": path}
+
+    def reset(self):
+        """Remove whatever a test installed, or left in the working folder."""
+        for entry in [*self.site.iterdir(), *self.cwd.iterdir()]:
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            elif entry.name != "borrowed.pth":
+                entry.unlink()
+
+    def run(self, command, cwd=None, **variables):
+        environment = {**self.variables, **{name: str(value) for name, value in variables.items()}}
+        command = [str(word) for word in command]
+        return subprocess.run(command, cwd=cwd or self.cwd, env=environment, capture_output=True, text=True)
+
+    def cuext(self, *arguments, **keywords):
+        return Report(self.run([BINARY, *arguments, "--json"], **keywords))
+
+    def evaluate(self, module, expression, **keywords):
+        """Return the printed value of `expression`, in which `m` is the imported module."""
+        process = self.run([self.python, "-c", f"import torch, {module} as m; print({expression})"], **keywords)
+        assert process.returncode == 0, process.stderr
+        return process.stdout.strip()
+
+    def apply_fix(self, finding, **keywords):
+        (command,) = finding["fix"]["commands"]
+        process = self.run(["sh", "-c", command], **keywords)
+        assert process.returncode == 0, process.stdout + process.stderr
+
+
+def link_packages(folder, wanted):
+    """Fill `folder` with links to those of the test runner's packages that `wanted(name)` accepts."""
+    for entry in SITE.iterdir():
+        if wanted(entry.name):
+            (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def write_program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("#!/bin/sh\n" + script + "\n")
+    path.chmod(0o755)
+    return path

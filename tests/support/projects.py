@@ -1,0 +1,151 @@
+"""Small projects with the traits of research repositories."""
+
+import textwrap
+
+SETUP = """\
+import os
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+
+here = os.path.dirname(os.path.abspath(__file__))
+{before}
+setup(
+    name={name!r},
+    ext_modules=[CUDAExtension({module!r}, {sources}, {extension})],
+    cmdclass={{"build_ext": {command}}},
+    {setup}
+)
+"""
+
+# Python's C API alone: it compiles in a second, where torch's headers take a quarter of a minute.
+PLAIN_BINDING = """\
+#include <Python.h>
+#define JOIN(a, b) a##b
+#define ENTRY(name) JOIN(PyInit_, name)
+#ifndef LABEL
+#define LABEL ""
+#endif
+int answer();
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plain", nullptr, -1};
+PyMODINIT_FUNC ENTRY(TORCH_EXTENSION_NAME)() {
+  PyObject* module = PyModule_Create(&definition);
+  PyModule_AddIntConstant(module, "answer", answer());
+  PyModule_AddStringConstant(module, "label", LABEL);
+  return module;
+}
+"""
+
+PLAIN_KERNEL = """\
+#include "answer.h"
+__global__ void fill(int* out) { *out = ANSWER; }
+int answer() { return ANSWER; }
+"""
+
+TORCH_KERNEL = """\
+#include <ATen/cuda/CUDAContext.h>
+#include <torch/extension.h>
+
+template <typename T>
+__global__ void twice_kernel(const T* in, T* out, int64_t count) {
+  const int64_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) out[i] = 2 * in[i];
+}
+
+torch::Tensor twice(torch::Tensor x) {
+  TORCH_CHECK(x.is_cuda(), "x must be a CUDA tensor");
+  auto out = torch::empty_like(x);
+  AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "twice", [&] {
+    twice_kernel<<<(x.numel() + 127) / 128, 128, 0, at::cuda::getCurrentCUDAStream()>>>(
+        x.data_ptr<scalar_t>(), out.data_ptr<scalar_t>(), x.numel());
+  });
+  return out;
+}
+"""
+
+# Each function is a way in which a stand-in for torch's headers could compile and yet behave differently.
+TORCH_BINDING = """\
+#include <torch/extension.h>
+using namespace torch::indexing;
+
+torch::Tensor twice(torch::Tensor x);
+
+struct Triple : torch::autograd::Function<Triple> {
+  static torch::Tensor forward(torch::autograd::AutogradContext*, torch::Tensor x) { return x * 3; }
+  static torch::autograd::tensor_list backward(torch::autograd::AutogradContext*, torch::autograd::tensor_list g) {
+    return {g[0] * 3};
+  }
+};
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+  m.def("twice", &twice);
+  m.def("leaf", [] { return torch::full({2}, 1.5, torch::dtype(torch::kFloat32).requires_grad(true)); });
+  m.def("literal", [] { return torch::tensor({{1, 2}, {3, 4}}); });
+  m.def("unqualified", [](torch::Tensor x) { return abs(x) + exp(x * 0); });
+  m.def("row", [](torch::Tensor x) { return x.index({0, Slice()}); });
+  m.def("casters", [](std::vector<torch::Tensor> xs, c10::optional<torch::Tensor> y, at::Device device) {
+    return std::make_tuple(torch::cat(xs), y.has_value(), device);
+  });
+  m.def("triple", [](torch::Tensor x) { return Triple::apply(x); });
+  m.def("detached", [](torch::Tensor x) { torch::NoGradGuard guard; return x * 2; });
+}
+"""
+
+TORCH_CALLS = """[
+    m.leaf().requires_grad,
+    m.literal().dtype,
+    m.unqualified(torch.tensor([-0.5])).tolist(),
+    m.row(torch.eye(2)).tolist(),
+    m.casters([torch.ones(1), torch.zeros(1)], None, torch.device("cpu")),
+    torch.autograd.grad(m.triple(x := torch.ones(1, requires_grad=True)), x)[0].item(),
+    m.detached(x).requires_grad,
+]"""
+TORCH_RESULTS = "[True, torch.int64, [1.5], [1.0, 0.0], (tensor([1., 0.]), False, device(type='cpu')), 3.0, False]"
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))
+    return folder
+
+
+def setup_py(sources, module, name="demo", before="", extension="", setup="", command="BuildExtension"):
+    return SETUP.format(
+        name=name,
+        module=module,
+        sources=sources,
+        before=textwrap.dedent(before),
+        extension=extension,
+        setup=setup,
+        command=command,
+    )
+
+
+def plain(folder, module="_demo", sources=("src/binding.cpp", "src/kernel.cu"), answer=42, **parts):
+    """A CUDAExtension that includes no torch header, and has the attributes `answer` and `label`."""
+    files = {
+        "src/binding.cpp": PLAIN_BINDING,
+        "src/kernel.cu": PLAIN_KERNEL,
+        "setup.py": setup_py(list(sources), module, **parts),
+    }
+    return set_answer(write(folder, files), answer)
+
+
+def packaged(folder, setup="", **parts):
+    """The same inside a Python package, as demo._C."""
+    write(folder, {"demo/__init__.py": "from ._C import answer\n"})
+    return plain(folder, "demo._C", setup=f"packages=['demo'], {setup}", **parts)
+
+
+def set_answer(folder, answer):
+    return write(folder, {"src/answer.h": f"#define ANSWER {answer}\n"})
+
+
+def with_torch(folder):
+    """A pybind11 extension with a kernel that, like many of its age, pins C++14 and gives absolute paths."""
+    setup = setup_py(
+        '[os.path.join(here, "src", name) for name in ("twice.cu", "binding.cpp")]',
+        "_twice",
+        extension='extra_compile_args={"cxx": ["-O3", "-std=c++14"], "nvcc": ["-O3", "-std=c++14"]}',
+    )
+    return write(folder, {"src/twice.cu": TORCH_KERNEL, "src/binding.cpp": TORCH_BINDING, "setup.py": setup})

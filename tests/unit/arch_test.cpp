@@ -1,0 +1,51 @@
+#include "cli/pairing/arch.hpp"
+
+#include <gtest/gtest.h>
+
+namespace cuext {
+namespace {
+
+std::string parsed(const std::string& text) { return join(arch_names(parse_archs(text, {{89}})), " "); }
+
+TEST(Arch, ReadsListsAsPeopleTypeThem) {
+  for (const char* text : {"8.6", "86", "sm_86", "SM86", " 8.6; ", "\"8.6\"", "8.6,86"}) EXPECT_EQ(parsed(text), "8.6");
+  EXPECT_EQ(parsed("12.0 8.0;8.6+PTX, 9.0a"), "8.0 8.6+PTX 9.0a 12.0");
+  EXPECT_EQ(parsed("Ampere native"), "8.0 8.6+PTX 8.9");
+  EXPECT_EQ(parsed("sm_100f compute_75 7.5"), "7.5+PTX 10.0f");
+}
+
+TEST(Arch, RefusesNonsense) {
+  for (const char* text : {"", ";", "8", "8.", "8.66", "-86", "8.6+", "a", "9.0b", "99999999999999999999"}) {
+    EXPECT_THROW(parse_archs(text), std::invalid_argument) << text;
+  }
+  EXPECT_THROW(parse_archs("native"), std::invalid_argument);
+}
+
+TEST(Arch, KnowsWhatCodeRunsOn) {
+  const auto runs = [](const char* code, int gpu) { return parse_archs(code)[0].runs_on(gpu); };
+  EXPECT_TRUE(runs("8.6", 89));
+  EXPECT_FALSE(runs("8.6", 80));
+  EXPECT_FALSE(runs("8.6", 90));
+  EXPECT_TRUE(runs("8.6+PTX", 120));
+  EXPECT_FALSE(runs("8.6+PTX", 75));
+  EXPECT_FALSE(runs("9.0a+PTX", 100));
+  EXPECT_TRUE(runs("10.0f", 103));
+  EXPECT_FALSE(runs("10.0f+PTX", 120));
+}
+
+TEST(Arch, ReadsBackItsOwnFlags) {
+  const Archs archs = parse_archs("7.5 8.6+PTX 9.0a");
+  Strings flags = gencode_flags(archs);
+  EXPECT_EQ(take_arch_flags(flags), archs);
+  EXPECT_TRUE(flags.empty());
+}
+
+TEST(Arch, TakesAProjectsFlagsAndLeavesLookalikes) {
+  Strings flags = {"-gencode", "arch=compute_70,code=[sm_70,compute_70]", "-arch=sm_80", "-I/research",
+                   "-march=native"};
+  EXPECT_EQ(arch_names(take_arch_flags(flags)), (Strings{"7.0+PTX", "8.0+PTX"}));
+  EXPECT_EQ(flags, (Strings{"-I/research", "-march=native"}));
+}
+
+}  // namespace
+}  // namespace cuext

@@ -1,0 +1,98 @@
+#include "cli/report/report.hpp"
+
+#include <gtest/gtest.h>
+
+#include "cli/commands/options.hpp"
+#include "presets/presets.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+namespace {
+
+TEST(Report, ErrorsComeFirstAndDecideTheStatus) {
+  Report report;
+  report.findings = {note("no-gpu", "n"), warning("module-shadowed", "w")};
+  EXPECT_EQ(report.exit_status(false), 0);
+  EXPECT_EQ(report.exit_status(true), 1);
+  report.findings.push_back(error("stale-binary", "e\x1b[2J", {"seen"}).with_fix("Do.").with_command({"rm", "a b"}));
+  EXPECT_EQ(report.exit_status(false), 1);
+  EXPECT_TRUE(render_text(report, false, false)
+                  .starts_with("error[stale-binary]: e\n  seen\n  fix: Do.\n    rm 'a b'\n\nwarning["));
+}
+
+TEST(Report, JsonHasEveryKeyEvenWhenEmptyAndSurvivesBadBytes) {
+  EXPECT_EQ(to_text(render_json({})), R"({"findings":[],"modules":[],"pairing":null,"schema":1,"wheels":[]})");
+  Report report;
+  report.findings = {error("usage", "\xff")};
+  EXPECT_EQ(Json::parse(to_text(render_json(report)))["findings"][0]["summary"], "\xef\xbf\xbd");
+}
+
+TEST(FirstError, SkipsWarningsAndQuotedSource) {
+  const std::string output =
+      "a.cu(3): warning #177-D: unused\n    int x; // error: no\n"
+      "a.cu(9): error: identifier is undefined\n    y;\n    ^\n\nb.cu(1): error: second\n";
+  EXPECT_EQ(first_error(output), (Strings{"a.cu(9): error: identifier is undefined", "    y;", "    ^"}));
+  EXPECT_EQ(first_error("only this\n"), Strings{"only this"});
+}
+
+TEST(Catalogue, ASymptomNeedsAllItsPartsOnOneLine) {
+  EXPECT_EQ(recognise("x.cpp:1: fatal error: Python.h: No such file or directory", "other"), "python-headers-missing");
+  EXPECT_EQ(recognise("In file included from Python.h\nglm.hpp: No such file", "other"), "other");
+}
+
+TEST(Catalogue, HoldsEveryIdInTheCodeAndIsDocumented) {
+  Json catalogue = load_preset("findings");
+  catalogue.erase("schema");
+  const fs::path root = CUEXT_SOURCE_DIR;
+  for (const std::string& file : list_files(root / "cli")) {
+    const std::string text = replace_all(replace_all(*read_file(root / "cli" / file), "\n", ""), "  ", "");
+    for (const std::string call : {"error(\"", "warning(\"", "note(\""}) {
+      for (size_t at = text.find(call); at != std::string::npos; at = text.find(call, at + 1)) {
+        const size_t start = at + call.size();
+        const std::string id = text.substr(start, text.find('"', start) - start);
+        EXPECT_TRUE(text[at - 1] == '_' || catalogue.contains(id)) << file << ": " << id;
+      }
+    }
+  }
+  const std::string page = read_file(root / "docs/findings.md").value_or("");
+  for (const auto& entry : catalogue.items()) {
+    const std::string row = fmt::format("| `{}` | {} |", entry.key(), entry.value().at("meaning").get<std::string>());
+    EXPECT_TRUE(contains(replace_all(page, "\\", ""), row)) << row;
+  }
+}
+
+std::string config_problem(const std::string& text) {
+  try {
+    Options options;
+    apply_config(options, text, "/p/cuext.toml");
+    return "";
+  } catch (const BadInput& problem) {
+    return problem.finding.summary;
+  }
+}
+
+TEST(Config, Schema1FillsOnlyWhatFlagsLeftOpen) {
+  Options options;
+  options.jobs = 3;
+  apply_config(options,
+               "schema = 1\npython = 'env/bin/python'\nhost-compiler = 'g++-12'\nnvcc = '/cuda/bin/nvcc'\n"
+               "arch = [8.6, 9.0, 120, '7.5+PTX']\njobs = 8\nsetup-timeout = 5\nstrict = true\n",
+               "/p/cuext.toml");
+  EXPECT_EQ(options.tools.python->value, "/p/env/bin/python");
+  EXPECT_EQ(options.tools.host_compiler->value, "g++-12");
+  EXPECT_EQ(options.tools.nvcc->value, "/cuda/bin/nvcc");
+  EXPECT_EQ(arch_names(parse_archs(options.archs->value)), (Strings{"7.5+PTX", "8.6", "9.0", "12.0"}));
+  EXPECT_EQ(options.jobs, 3);
+  EXPECT_EQ(options.setup_timeout, 5);
+  EXPECT_TRUE(options.strict);
+}
+
+TEST(Config, NamesTheLineOrTheKey) {
+  EXPECT_TRUE(config_problem("jobs = 1\narch = \n").starts_with("/p/cuext.toml: line 2: "));
+  EXPECT_EQ(config_problem("jobs = 'many'"), "/p/cuext.toml: jobs must be a whole number, 1 or more");
+  EXPECT_EQ(config_problem("future = 1\nschema = 2"), "/p/cuext.toml: schema must be 1 for this cuext");
+  EXPECT_EQ(config_problem("host_compiler = 'g++'"), "");
+}
+
+}  // namespace
+}  // namespace cuext
