@@ -52,6 +52,15 @@ Repaired repair(const Extension& extension, const Pairing& pairing) {
                             old_nvcc ? *old_nvcc : *old_cxx, pairing.limits.oldest_standard)));
   }
 
+  // torch asks for link-time optimisation of all relocatable code. That needs a libnvvm.so, which toolkits from
+  // wheels lack, and has something to work on only if the sources were compiled for it.
+  std::erase(result.extension.device_link_flags, "-dlto");
+  if (std::erase(nvcc, "-dlto") > 0 || contains(join(nvcc, " "), "lto_")) {
+    result.findings.push_back(
+        note("project-flags-replaced", extension.name + " is built without link-time optimisation of its GPU code")
+            .with_fix("If its kernels need that to be fast, build it with pip."));
+  }
+
   take_arch_flags(result.extension.device_link_flags);
   const Archs pinned = take_arch_flags(nvcc);
   result.archs = settle_archs(pinned, pairing);

@@ -27,15 +27,22 @@ void note_fallbacks(const ModuleJob& job, const BuiltModule& module, Findings& f
   }
 }
 
+/// True if the import lacks a Python package or a GPU, which says nothing against the binary.
+bool blames_the_machine(const std::string& problem, const Driver& driver) {
+  if (contains(problem, "No module named")) return true;
+  if (!driver.gpus.empty() || contains(problem, "undefined symbol")) return false;
+  const Strings marks = {"libcuda.so", "NVIDIA driver", "CUDA driver", "CUDA GPU", "CUDA-capable"};
+  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(problem, mark); });
+}
+
 /// Loads each module before anything is installed, since a shared library links even with symbols undefined.
 void check_loads(const Result& result, const Machine& machine, Findings& findings) {
   for (const Extension& extension : result.project->recipe.extensions) {
     const std::optional<std::string> problem =
         try_loading(machine.python, extension.name, result.tree.root, extension.file);
     if (!problem) continue;
-    if (machine.driver.cuda.empty() && contains(*problem, "libcuda.so")) {
-      findings.push_back(
-          note("not-checked", extension.name + " was not loaded: it links the driver, and there is none"));
+    if (blames_the_machine(*problem, machine.driver)) {
+      findings.push_back(warning("not-checked", extension.name + " was built, but can't be imported here", {*problem}));
       continue;
     }
     throw Stop(error(recognise(*problem, "import-failed"), extension.name + " was built, but does not import",

@@ -28,7 +28,7 @@ class Paths:
 
     def relative(self, path: Any) -> str:
         """Keep absolute only what lies outside the project's repository, or belongs to an installed package."""
-        full = os.path.normpath(os.path.join(self.staged, os.fsdecode(path)))
+        full = os.path.abspath(os.fsdecode(path))  # setup.py may have changed folder
         if is_within(full, self.stage):
             return os.path.relpath(full, self.staged)
         if not os.path.isabs(path):  # it climbs out of the stage

@@ -16,7 +16,10 @@ NOT_EXTENSIONS = {"torch", "nvidia", "triton", "__pycache__"}
 def find_spec(name: str, path: list[str] | None) -> importlib.machinery.ModuleSpec | None:
     """Ask each finder in turn, as `import` does. Editable installs add finders of their own."""
     for finder in sys.meta_path:
-        spec = finder.find_spec(name, path) if hasattr(finder, "find_spec") else None
+        try:
+            spec = finder.find_spec(name, path)
+        except Exception:  # a package's own finder may count on that package having really been imported
+            continue
         if spec is not None:
             return spec
     return None
@@ -36,7 +39,7 @@ def resolve(name: str, search_path: list[str]) -> dict[str, str]:
                 return {"file": "", "package": (spec and spec.origin) or ""}
             path = list(spec.submodule_search_locations)
             sys.modules[parent] = types.ModuleType(parent)  # a namespace package looks its parent up there
-            sys.modules[parent].__path__ = path
+            sys.modules[parent].__path__, sys.modules[parent].__spec__ = path, spec
         spec = find_spec(name, path)
         file = spec.origin if spec and spec.origin and spec.has_location else ""
         return {"file": file, "package": path[0] if path and not file else ""}

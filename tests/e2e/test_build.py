@@ -165,6 +165,21 @@ def test_a_module_that_would_not_import_is_an_error(env, tmp_path):
     assert "undefined symbol" in words(env.cuext("build", tmp_path).fails("import-failed"))
 
 
+def test_a_module_that_lacks_only_a_python_package_is_delivered_with_a_warning(env, tmp_path):
+    binding = projects.PLAIN_BINDING.replace(
+        "  PyObject* module", '  if (!PyImport_ImportModule("later")) return nullptr;\n  PyObject* module'
+    )
+    report = env.cuext("build", projects.write(projects.plain(tmp_path), {"src/binding.cpp": binding}), "--install")
+    assert report.ok().ids("warning") == ["not-checked"]
+    projects.write(env.site, {"later.py": ""})
+    assert env.evaluate("_demo", "m.answer") == "42"
+
+
+def test_a_setup_py_that_changes_folder(env, tmp_path):
+    projects.plain(tmp_path, sources=["binding.cpp", "kernel.cu"], before='os.chdir("src")')
+    assert built_value(env, env.cuext("build", tmp_path)) == "42"
+
+
 def test_the_bundled_encoder_needs_only_the_binary(env, tmp_path):
     binary = shutil.copy(shutil.which("cuext", path=env.variables["PATH"]), tmp_path / "alone")
     assert env.run([binary, "build", "hash-encoder", "--install"]).returncode == 0

@@ -86,7 +86,10 @@ def test_follows_the_finder_of_an_editable_install(env, project, tmp_path):
     class Finder:
         def find_spec(self, name, path=None, target=None):
             return importlib.util.spec_from_file_location(name, {path!r}) if name == "_demo" else None
-    sys.meta_path.append(Finder())
+    class Broken:
+        def find_spec(self, name, path=None, target=None):
+            assert name != "_demo"
+    sys.meta_path += [Broken(), Finder()]
     """
     projects.write(env.site, {"demo_finder.py": finder, "demo.pth": "import demo_finder\n"})
     assert env.cuext("verify", project).module["path"] == path
