@@ -73,13 +73,14 @@ from_distribution() {
 }
 
 from_conda_forge() {
-  local conda action=create
+  local conda output action=create
   conda=$(conda_program) ||
     die "these are missing, and can't be installed without root or a conda: $*" \
       "fix: install micromamba, mamba or conda, which need no root, and run this again"
   [[ -d $tools/conda-meta ]] && action=install
   say "installing from conda-forge into $tools: $*"
-  "$conda" "$action" --quiet --yes --prefix "$tools" --override-channels --channel conda-forge "$@" >&2
+  output=$("$conda" "$action" --yes --prefix "$tools" --override-channels --channel conda-forge "$@" 2>&1) ||
+    die "$conda failed:" "$(tail -n 20 <<<"$output")"
   use_tools
   hash -r
 }
