@@ -4,6 +4,8 @@
 # succeeds when it is met.
 
 tools=$root/build/tools
+# conda-forge's gcc does not work from a folder with a space in its name.
+[[ $tools =~ ^[A-Za-z0-9_./+-]+$ ]] || tools=${XDG_DATA_HOME:-$HOME/.local/share}/cuext-tools
 
 say() { printf '==> %s\n' "$*" >&2; }
 
