@@ -88,7 +88,8 @@ pip_install() {
 # Installs what building the "program", or its "tests" too, needs.
 set_up_system() {
   local name debian fedora conda header
-  local needs=("g++ gcc-c++ gxx=13 has_cxx20" "cmake cmake cmake has_cmake" "ninja-build ninja-build ninja has_program ninja")
+  local needs=("g++ gcc-c++ gxx=13 has_cxx20" "binutils binutils binutils has_program ar"
+    "cmake cmake cmake has_cmake" "ninja-build ninja-build ninja has_program ninja")
   while read -r name debian fedora conda header; do
     [[ $name == '#' || ($name == gtest && $1 != tests) ]] || needs+=("$debian $fedora $conda has_header $header")
   done <"$root/cmake/dependencies.txt"

@@ -86,6 +86,7 @@ Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& 
   append(job.link_flags, extension.link_flags);
   Strings libraries = extension.libraries;
   for (const std::string& library : libraries) job.link_flags.push_back(link_argument(library, staged_folders));
+  append(job.link_flags, {"-lstdc++", "-lm"});  // for a host compiler that is a C driver, which leaves them out
   // Installed, the module then finds torch's libraries by itself. An absolute path would tie it to this environment.
   const fs::path to_root = fs::path("/").lexically_relative(fs::path("/" + extension.file).parent_path());
   job.link_flags.push_back(fmt::format("-Wl,-rpath,$ORIGIN/{}/torch/lib", to_root));

@@ -93,6 +93,22 @@ void check_destination(Options& options, const Python& python) {
   }
 }
 
+/// In one destination, a project would replace another that shares its name or a module's.
+void check_distinct(const std::list<Project>& projects) {
+  std::map<std::string, const Project*> owners;
+  for (const Project& project : projects) {
+    Strings names = {"the distribution " + project.recipe.name};
+    for (const Extension& extension : project.recipe.extensions) names.push_back("the module " + extension.name);
+    for (const std::string& name : names) {
+      const Project* owner = owners.emplace(name, &project).first->second;
+      if (owner == &project) continue;
+      throw BadInput(
+          error("usage", fmt::format("{} and {} both build {}", owner->target.source, project.target.source, name))
+              .with_fix("Give each its own environment or --out folder."));
+    }
+  }
+}
+
 }  // namespace
 
 void build(Options& options, Report& report) {
@@ -109,16 +125,10 @@ void build(Options& options, Report& report) {
     const Project& project = projects.emplace_back(target, options, machine, report.pairing);
     const PlanInputs inputs{machine, *report.pairing, project.stage, project.recipe, options.full_headers};
     for (const Extension& extension : project.recipe.extensions) {
-      const auto same = [&](const Order& order) { return order.job.file == extension.file; };
-      if (const auto twin = std::find_if(orders.begin(), orders.end(), same);
-          twin != orders.end() && (options.install || options.out)) {
-        throw BadInput(
-            error("usage", fmt::format("{} and {} both build {}", twin->folder, target.folder, extension.name))
-                .with_fix("Give each its own environment or --out folder."));
-      }
       orders.push_back({plan_module(extension, inputs, report.findings), target.folder});
     }
   }
+  if (options.install || options.out) check_distinct(projects);
   if (report.exit_status(options.strict) != 0) return;
 
   const std::vector<BuiltModule> built = build_modules(orders, machine, options.jobs.value_or(default_job_count()));

@@ -66,11 +66,14 @@ class Verifier {
     return find_receipts(folders);
   }
 
-  /// From the receipt of an earlier build if there is one, since that runs none of the project's code.
+  /// From the receipt of the latest build if there is one, since that runs none of the project's code.
   Strings module_names(const Target& target) const {
+    std::optional<FoundReceipt> newest;
     for (const FoundReceipt& found : all_receipts()) {
-      if (found.receipt.source == target.source) return found.receipt.modules;
+      if (found.receipt.source != target.source) continue;
+      if (!newest || fs::last_write_time(found.file) > fs::last_write_time(newest->file)) newest = found;
     }
+    if (newest) return newest->receipt.modules;
     Machine machine = machine_;
     machine.toolkits = probe_toolkits(options_.tools.nvcc, machine.python);
     const Project project(target, options_, machine, std::nullopt);

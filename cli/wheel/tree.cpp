@@ -78,6 +78,7 @@ void copy_out(const Tree& tree, const fs::path& folder) {
   }
   write_file(folder / tree.receipt_file(), to_text(receipt, 2) + "\n");
   for (const FoundReceipt& build : earlier) {
+    if (build.receipt.source != receipt.source) continue;  // another project that happens to have this name
     for (const auto& [file, hash] : build.receipt.files) {
       const fs::path path = (folder / file).lexically_normal();
       if (!tree.receipt.files.contains(file) && sha256_file(path) == hash) remove_under(folder, path);

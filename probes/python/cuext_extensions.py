@@ -22,6 +22,8 @@ class Paths:
         self.real: str = request["project"]
         ancestors = [os.path.normpath(self.real + "/.." * levels) for levels in (1, 2, 3)]
         self.repository = next((up for up in ancestors if os.path.exists(os.path.join(up, ".git"))), ancestors[0])
+        if self.repository == os.sep:
+            self.repository = self.real
         foreign = [sys.prefix, sys.base_prefix, site.getusersitepackages(), os.environ["CUDA_HOME"], "/usr", "/opt"]
         foreign += [entry for entry in sys.path if entry.endswith("-packages")]
         self.foreign = [folder for folder in foreign if not is_within(self.real, folder) or "-packages" in folder]

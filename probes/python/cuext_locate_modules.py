@@ -10,7 +10,7 @@ from typing import Any
 
 from cuext_helper import serve
 
-NOT_EXTENSIONS = {"torch", "nvidia", "triton", "__pycache__"}
+NOT_EXTENSIONS = {"torch", "functorch", "nvidia", "triton", "__pycache__"}
 
 
 def find_spec(name: str, path: list[str] | None) -> importlib.machinery.ModuleSpec | None:

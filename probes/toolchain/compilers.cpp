@@ -53,7 +53,7 @@ std::string program_in(const std::string& value) {
   return {};
 }
 
-std::vector<HostCompiler> candidates(const fs::path& prefix) {
+std::vector<HostCompiler> candidates(const std::vector<fs::path>& folders) {
   std::vector<HostCompiler> found;
   const auto from_variable = [&](const std::string& label, const std::string& value) {
     if (!value.empty()) found.push_back({cxx_driver_for(value), {Origin::Kind::kEnvironment, label}});
@@ -66,8 +66,6 @@ std::vector<HostCompiler> candidates(const fs::path& prefix) {
   if (const std::optional<fs::path> usual = find_program("g++")) {
     found.push_back({*usual, {Origin::Kind::kEnvironment, "PATH"}});
   }
-  std::vector<fs::path> folders = {prefix / "bin"};
-  append(folders, search_path());
   for (const fs::path& folder : folders) {
     for (const fs::path& path : list_folder(folder)) {
       if (!contains(path.native(), "++")) continue;
@@ -116,11 +114,11 @@ std::optional<std::string> take_ccbin(Strings& flags) {
   return values.empty() ? std::nullopt : std::optional(values.back());
 }
 
-std::vector<HostCompiler> probe_compilers(const std::optional<Setting>& named, const fs::path& prefix) {
+std::vector<HostCompiler> probe_compilers(const std::optional<Setting>& named, const std::vector<fs::path>& folders) {
   if (named) return {examine({cxx_driver_for(named->value), named->origin})};
   std::set<fs::path> seen;
   std::vector<std::future<HostCompiler>> probes;
-  for (const HostCompiler& candidate : candidates(prefix)) {
+  for (const HostCompiler& candidate : candidates(folders)) {
     // ccache's links all lead to one file, yet each stands for another compiler.
     const fs::path real = real_path(candidate.path);
     if (seen.insert(real.filename() == "ccache" ? candidate.path : real).second) {

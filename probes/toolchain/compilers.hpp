@@ -19,8 +19,8 @@ struct HostCompiler {
   std::string title() const { return family + " " + version.str(); }
 };
 
-/// Only the named compiler; else those of the environment, the default g++, and the others in `prefix`/bin and on PATH.
-std::vector<HostCompiler> probe_compilers(const std::optional<Setting>& named, const fs::path& prefix);
+/// Only the named compiler; else those of the environment, the default g++, and the others in `folders`.
+std::vector<HostCompiler> probe_compilers(const std::optional<Setting>& named, const std::vector<fs::path>& folders);
 
 /// Removes nvcc's choice of host compiler from `flags`, and returns it.
 std::optional<std::string> take_ccbin(Strings& flags);

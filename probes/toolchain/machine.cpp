@@ -20,8 +20,8 @@ Driver probe_driver() {
 
 /// The first that runs: a version manager's shim or a broken pip wrapper often comes before a good one.
 BuildTool probe_build_tool(const std::string& name, const Python& python) {
-  std::vector<fs::path> folders = {python.prefix / "bin", own_executable().parent_path()};
-  append(folders, search_path());
+  std::vector<fs::path> folders = program_folders(python);
+  folders.push_back(own_executable().parent_path());
   for (const fs::path& folder : folders) {
     if (!is_program(folder / name)) continue;
     const Outcome banner = run({.argv = {folder / name, "--version"}, .limit = kQueryLimit});
@@ -40,7 +40,7 @@ Machine probe(const ToolRequest& request, bool for_building) {
   if (!python.torch_dir.empty()) torch = std::async(std::launch::async, probe_torch, python);
   if (for_building) {
     std::future<std::vector<HostCompiler>> compilers =
-        std::async(std::launch::async, probe_compilers, request.host_compiler, python.prefix);
+        std::async(std::launch::async, probe_compilers, request.host_compiler, program_folders(python));
     machine.toolkits = probe_toolkits(request.nvcc, python);
     machine.inherited_nvcc_flags = inherited_nvcc_flags();
     machine.cmake = probe_build_tool("cmake", python);

@@ -70,6 +70,12 @@ Torch probe_torch(const Python& python) {
   return broken;
 }
 
+std::vector<fs::path> program_folders(const Python& python) {
+  std::vector<fs::path> folders = search_path();
+  if (!python.prefix.empty()) folders.insert(folders.begin(), python.prefix / "bin");
+  return folders;
+}
+
 Strings nvidia_wheel_folders(const Python& python, const std::string& name) {
   Strings folders;
   if (python.torch_dir.empty()) return folders;

@@ -39,6 +39,8 @@ Python probe_python(const std::optional<Setting>& named);
 Torch probe_torch(const Python& python);
 /// Changes when torch is reinstalled.
 std::string torch_identity(const Python& python);
+/// The environment's own bin folder, then PATH.
+std::vector<fs::path> program_folders(const Python& python);
 /// The include or lib folders of the NVIDIA wheels that are installed beside torch.
 Strings nvidia_wheel_folders(const Python& python, const std::string& name);
 

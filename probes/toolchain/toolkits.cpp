@@ -24,7 +24,7 @@ std::vector<Toolkit> candidates(const Python& python) {
   const auto look_in = [&](const fs::path& bin, const char* label) {
     if (is_program(bin / "nvcc")) found.push_back({bin / "nvcc", {Origin::Kind::kFound, label}});
   };
-  look_in(python.prefix / "bin", "the Python environment");
+  if (!python.prefix.empty()) look_in(python.prefix / "bin", "the Python environment");
   for (const std::string& bin : nvidia_wheel_folders(python, "bin")) look_in(bin, "pip");
   for (const fs::path& folder : search_path()) look_in(folder, "PATH");
   for (const char* parent : {"/usr/local", "/opt"}) {

@@ -41,7 +41,8 @@ Trial try_pairing(const Toolkit& toolkit, const HostCompiler& compiler, const St
   Strings compile = {plain_alias(toolkit.nvcc, links), "-ccbin", plain_alias(compiler.path, links)};
   append(compile, nvcc_flags);
   append(compile, {"-Xcompiler", "-fPIC", "-c", "trial.cu", "-o", "trial.o"});
-  Strings link = {compiler.path, "-shared", "-Wl,--no-undefined", "trial.o", "-o", "trial.so", cudart};
+  Strings link = {compiler.path, "-shared", "-Wl,--no-undefined", "trial.o", "-o",
+                  "trial.so",    cudart,    "-lstdc++",           "-lm"};
   for (const std::string& folder : toolkit.library_dirs) link.push_back("-L" + folder);
 
   Environment env = compiler_environment();

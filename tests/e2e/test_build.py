@@ -6,7 +6,7 @@ from pathlib import Path
 
 import projects
 import pytest
-from harness import Environment, snapshot, words
+from harness import Environment, snapshot, words, write_program
 
 
 def built_value(env, report, expression="m.answer"):
@@ -121,8 +121,16 @@ def test_several_projects_and_modules_in_one_run(env, tmp_path):
     )
 
 
-def test_two_projects_with_one_module_name_are_refused(env, tmp_path):
-    env.cuext("build", projects.plain(tmp_path / "a"), projects.plain(tmp_path / "b"), "--install").fails("usage", 2)
+@pytest.mark.parametrize("difference", [{"name": "other"}, {"module": "_other"}])
+def test_two_projects_that_would_replace_each_other_are_refused(env, tmp_path, difference):
+    second = projects.plain(tmp_path / "b", **difference)
+    env.cuext("build", projects.plain(tmp_path / "a"), second, "--install").fails("usage", 2)
+
+
+def test_a_host_compiler_that_is_a_c_driver(env, tmp_path):
+    compiler = write_program(tmp_path / "site-cc", 'exec gcc "$@"')
+    report = env.cuext("build", projects.plain(tmp_path / "project"), "--host-compiler", compiler)
+    assert (built_value(env, report), report.pairing["host_compiler"]["path"]) == ("42", str(compiler))
 
 
 def test_odd_characters_stay_text(tmp_path, torch_packages, pip_package):

@@ -93,6 +93,12 @@ def test_out_replaces_an_earlier_build_and_nothing_else(env, tmp_path):
     assert sorted(path.name for path in out.iterdir()) == ["demo", "demo-2.dist-info", "notes.txt"]
 
 
+def test_out_keeps_another_project_of_the_same_name(env, tmp_path):
+    for module in ("_first", "_second"):
+        env.cuext("build", projects.plain(tmp_path / module, module), "--out", tmp_path / "out").ok()
+    assert env.evaluate("_first, _second", "_first.answer + m.answer", cwd=tmp_path / "out") == "84"
+
+
 def test_out_does_not_overwrite_the_user_s_edit(env, tmp_path):
     project, out = projects.packaged(tmp_path / "project"), tmp_path / "out"
     env.cuext("build", project, "--out", out).ok()

@@ -105,6 +105,11 @@ def test_runs_none_of_a_package_s_code(env, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_renamed_project_is_checked_under_its_new_name(env, project, installed):
+    env.cuext("build", projects.plain(project, "_renamed", name="renamed"), "--install").ok()
+    assert env.cuext("verify", project).module["name"] == "_renamed"
+
+
 def test_nothing_installed(env, project):
     env.apply_fix(env.cuext("verify", project).fails("module-not-found"))
     env.cuext("verify", project).ok()
