@@ -13,7 +13,8 @@ const Strings kKeys = {"schema", "python", "nvcc", "host-compiler", "arch", "job
 
 /// A bare name is looked up on PATH; a relative path starts at the file's folder.
 std::string tool_value(const Json& value, const fs::path& file) {
-  if (!value.is_string() || value == "") throw std::invalid_argument("must be a path or a program's name, in quotes");
+  if (!value.is_string() || value.get_ref<const std::string&>().empty())
+    throw std::invalid_argument("must be a path or a program's name, in quotes");
   const std::string text = value;
   if (text.starts_with("~/")) return env_var("HOME") + text.substr(1);
   return contains(text, "/") || is_folder(file.parent_path() / text) ? (file.parent_path() / text).string() : text;
@@ -45,7 +46,8 @@ void apply_key(Options& options, const std::string& key, const Json& value, cons
   const auto fill = [](auto& option, auto with) { option = option.value_or(with); };
   const Origin origin{Origin::Kind::kNamed, file};
   if (key == "schema") {
-    if (value != kConfigSchema) throw std::invalid_argument(fmt::format("must be {} for this cuext", kConfigSchema));
+    if (value != kConfigSchema)
+      throw std::invalid_argument(fmt::format("must be the number {} for this cuext", kConfigSchema));
   } else if (key == "python") {
     fill(options.tools.python, Setting{tool_value(value, file), origin});
   } else if (key == "nvcc") {

@@ -22,7 +22,7 @@ void find_extension_folders(const fs::path& folder, int depth, Strings& found) {
 }
 
 Finding no_setup(const fs::path& folder) {
-  const Finding finding = error("no-extension", fmt::format("{} has no setup.py", folder));
+  Finding finding = error("no-extension", fmt::format("{} has no setup.py", folder));
   Strings command;
   find_extension_folders(folder, 2, command);
   if (command.empty()) return finding;

@@ -113,18 +113,18 @@ bool is_header(const fs::path& file) { return has_extension(file, " .h .hh .hpp 
 Stage stage_project(const fs::path& original, const fs::path& root) {
   Stage stage{.original = real_path(original), .root = root, .project = root, .stamps = {}};
   std::vector<fs::path> chain = {stage.original};
-  while (chain.size() < kLevelsAbove) chain.push_back(chain.back().parent_path());
-  for (auto step = chain.rbegin(); step != chain.rend(); ++step) {
+  while (chain.size() < kLevelsAbove) chain.insert(chain.begin(), chain.front().parent_path());
+  for (const fs::path& step : chain) {
     const fs::path above = stage.project;
-    stage.project /= plain_name(step->filename());
+    stage.project /= plain_name(step.filename());
     fs::create_directories(stage.project);
-    const std::vector<fs::path> neighbours = list_folder(step->parent_path());
-    if (!step->has_filename() || neighbours.size() > kMostNeighbours) continue;
+    const std::vector<fs::path> neighbours = list_folder(step.parent_path());
+    if (!step.has_filename() || neighbours.size() > kMostNeighbours) continue;
     for (const fs::path& neighbour : neighbours) {
       const fs::path link = above / neighbour.filename();
       if (neighbour.filename() == ".git") {
         stage_git(neighbour, link);
-      } else if (neighbour != *step && link != stage.project) {
+      } else if (neighbour != step && link != stage.project) {
         fs::create_symlink(neighbour, link);
       }
     }

@@ -38,7 +38,7 @@ fs::path cxx_driver_for(const std::string& name) {
   if (!path) return name;
   const DriverName parts = parse_name(path->filename());
   for (const auto& [c, cxx] : {std::pair{"gcc", "g++"}, {"clang", "clang++"}, {"cc", "c++"}}) {
-    const fs::path sibling = path->parent_path() / (parts.target + cxx + parts.version);
+    fs::path sibling = path->parent_path() / (parts.target + cxx + parts.version);
     if (parts.tool == c && is_program(sibling)) return sibling;
   }
   return *path;

@@ -90,7 +90,7 @@ TEST(Config, Schema1FillsOnlyWhatFlagsLeftOpen) {
 TEST(Config, NamesTheLineOrTheKey) {
   EXPECT_TRUE(config_problem("jobs = 1\narch = \n").starts_with("/p/cuext.toml: line 2: "));
   EXPECT_EQ(config_problem("jobs = 'many'"), "/p/cuext.toml: jobs must be a whole number, 1 or more");
-  EXPECT_EQ(config_problem("future = 1\nschema = 2"), "/p/cuext.toml: schema must be 1 for this cuext");
+  EXPECT_EQ(config_problem("future = 1\nschema = 2"), "/p/cuext.toml: schema must be the number 1 for this cuext");
   EXPECT_EQ(config_problem("host_compiler = 'g++'"), "");
 }
 
