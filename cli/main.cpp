@@ -63,12 +63,17 @@ void define_commands(CLI::App& app, Options& options) {
 }
 
 /// Nothing after --help or --version. Throws BadInput.
-std::optional<Handler> parse(const Strings& arguments, Options& options) {
+std::optional<Handler> parse(Strings arguments, Options& options) {
   const std::map<std::string, Handler> handlers = {{"doctor", doctor}, {"build", build}, {"verify", verify}};
   CLI::App app("Gets a CUDA extension for PyTorch from cloned to imported, and says why when it can't.", "cuext");
   app.set_version_flag("--version", "cuext " CUEXT_VERSION);
   app.require_subcommand(1);
   define_commands(app, options);
+  const auto command =
+      std::find_if(arguments.begin(), arguments.end(), [&](auto& word) { return handlers.contains(word); });
+  if (command != arguments.end() && arguments[0].starts_with('-')) {  // options may come before the command
+    std::rotate(arguments.begin(), command, command + 1);
+  }
   try {
     app.parse(Strings(arguments.rbegin(), arguments.rend()));
     return handlers.at(app.get_subcommands().at(0)->get_name());

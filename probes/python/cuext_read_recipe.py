@@ -102,6 +102,7 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
         if request["capability"]:
             present_gpu(sys.modules["torch"], divmod(request["capability"], 10))
         os.chdir(project)
+        os.environ["PWD"] = project
         sys.path.insert(0, project)
         sys.argv = ["setup.py", "build"]
         sys.dont_write_bytecode = True

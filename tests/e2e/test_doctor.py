@@ -35,6 +35,10 @@ def test_text_goes_to_stdout_without_colour(env):
     assert "\x1b" not in process.stdout
 
 
+def test_options_may_come_before_the_command(env):
+    assert env.cuext("--arch", "8.6", "doctor").ok().pairing["archs"] == ["8.6"]
+
+
 def test_a_flag_beats_the_config_which_beats_the_environment(env):
     variables = {"TORCH_CUDA_ARCH_LIST": "8.0 8.6+PTX"}
     assert env.cuext("doctor", **variables).ok().pairing["archs"] == ["8.0", "8.6+PTX"]
