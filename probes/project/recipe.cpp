@@ -87,9 +87,10 @@ RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
   } else if (reply.answer.contains("unsupported")) {
     failure.kind = RecipeFailure::Kind::kUnsupported;
     failure.message = reply.answer.at("unsupported");
-  } else if (reply.outcome.timed_out) {
+  } else if (const size_t dump = reply.outcome.output.rfind(")!\nThread 0x");  // faulthandler's "Timeout (0:01:00)!"
+             dump != std::string::npos || reply.outcome.timed_out) {
     failure.kind = RecipeFailure::Kind::kTimedOut;
-    failure.place = hanging_place(reply.outcome.output, stage);
+    if (dump != std::string::npos) failure.place = hanging_place(reply.outcome.output.substr(dump), stage);
   } else {
     failure.message = reply.outcome.problem();
   }
@@ -110,8 +111,9 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
                                                      {"stage", stage.root},
                                                      {"staged_project", stage.project},
                                                      {"payload", payload},
-                                                     {"capability", request.capability}},
-                                         .limit = request.limit,
+                                                     {"capability", request.capability},
+                                                     {"seconds", request.limit.count()}},
+                                         .limit = request.limit + kImportLimit,
                                          .env = request.env});
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
 

@@ -6,7 +6,6 @@ import faulthandler
 import importlib
 import os
 import runpy
-import signal
 import sys
 import traceback
 import types
@@ -93,7 +92,6 @@ def describe_failure(error: BaseException, paths: Paths) -> dict[str, str]:
 
 def read(request: dict[str, Any]) -> dict[str, Any]:
     """Return `recipe` and `inputs`, or `failure`, or `unsupported`."""
-    faulthandler.register(signal.SIGTERM, all_threads=False, chain=True)  # shows where it hangs
     reader = Reader(request)
     project = reader.paths.staged
     try:
@@ -106,6 +104,8 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
         sys.path.insert(0, project)
         sys.argv = ["setup.py", "build"]
         sys.dont_write_bytecode = True
+        # The clock starts here, so that a slow `import torch` does not count. The dump shows where it hangs.
+        faulthandler.dump_traceback_later(request["seconds"], exit=True)
         watch = Watch(project, request["stage"])
         try:
             runpy.run_path(os.path.join(project, "setup.py"), run_name="__main__")

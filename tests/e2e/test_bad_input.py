@@ -85,8 +85,8 @@ def has_ended(marker):
 
 def test_a_hanging_setup_py_is_stopped_with_its_children(env, tmp_path):
     project, marker = hanging_project(tmp_path)
-    finding = env.cuext("build", project, "--setup-timeout", "12").fails("setup-timeout")
-    assert "12 s" in finding["summary"]
+    finding = env.cuext("build", project, "--setup-timeout", "3").fails("setup-timeout")
+    assert "3 s" in finding["summary"]
     assert f"at {project}/setup.py:2" in finding["evidence"]
     wait_until(lambda: has_ended(marker))
 
