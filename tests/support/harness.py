@@ -11,6 +11,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CUEXT_BINARY", ROOT / "build" / "bin" / "cuext")).resolve()
 SITE = Path(sysconfig.get_path("platlib"))
+CHOICES = {
+    "PYTHONPATH",
+    "CC",
+    "CXX",
+    "CUDAHOSTCXX",
+    "NVCC_CCBIN",
+    "TORCH_CUDA_ARCH_LIST",
+}  # tests make these themselves
 
 
 class Report:
@@ -62,8 +70,7 @@ class Environment:
         (self.site / "borrowed.pth").write_text("".join(f"{path}\n" for path in borrowed))
         self.cwd = folder / "cwd"
         self.cwd.mkdir()
-        inherited = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "CC", "CXX")}
-        inherited.pop("TORCH_CUDA_ARCH_LIST", None)
+        inherited = {name: value for name, value in os.environ.items() if name not in CHOICES}
         path = os.pathsep.join([str(BINARY.parent), os.environ["PATH"], str(Path(sys.executable).parent)])
         self.variables = {**inherited, "CUEXT_CACHE_DIR": str(cache), "VIRTUAL_ENV": str(folder), "PATH": path}
 
