@@ -108,7 +108,8 @@ set_up_python() {
     fi
     python_packages "$torch_requirement" setuptools
   elif ! "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))'; then
-    die "torch is not installed for $python" "fix: install it there, or leave out --python to get an environment with it"
+    die "torch is not installed for $python" \
+      "fix: install it there, or leave out --python to get an environment with it"
   fi
   python_packages numpy pillow
 }
