@@ -40,8 +40,8 @@ class Watch:
             path = os.path.abspath(os.fsdecode(arguments[0]))
             if event == "open":
                 self.opened.add(path)
-            elif is_within(path, self.stage) and not is_within(path, self.project):
-                self.complete = False  # only the project's own listing is in the cache key
+            elif is_within(path, self.stage) and not is_within(os.path.realpath(path), self.project):
+                self.complete = False  # the cache key lists what was copied, not what lies behind a link
 
     def report(self) -> dict[str, Any]:
         """Return the fields of cuext::RecipeInputs."""

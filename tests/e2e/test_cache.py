@@ -55,6 +55,23 @@ def test_setup_py_runs_again_only_when_something_that_it_read_changes(env, tmp_p
     assert answer(env, env.cuext("build", project)) == "2"
 
 
+def test_a_new_source_behind_a_link_is_seen(env, tmp_path):
+    project = projects.plain(tmp_path / "project")
+    (project / "src").rename(tmp_path / "shared")
+    (project / "src").symlink_to(tmp_path / "shared")
+    projects.write(project, {"setup.py": projects.setup_py("glob.glob('src/*.c*')", "_demo", before="import glob")})
+    env.cuext("build", project).ok()
+    projects.write(project, {"src/new.cpp": "int added() { return 1005; }\n"})
+    assert "compiled src/new.cpp" in env.cuext("build", project).ok().stderr
+
+
+def test_an_edit_to_a_python_file_is_installed_without_compiling(env, tmp_path):
+    env.cuext("build", projects.packaged(tmp_path), "--install").ok()
+    projects.write(tmp_path, {"demo/__init__.py": "edited = True\n"})
+    assert env.cuext("build", tmp_path, "--install").module["cached"]
+    assert env.evaluate("demo", "m.edited") == "True"
+
+
 def test_a_damaged_cache_is_only_slower(env, tmp_path):
     cache, project = tmp_path / "cache", projects.plain(tmp_path / "project")
     first = env.cuext("build", project, CUEXT_CACHE_DIR=cache).module
