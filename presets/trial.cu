@@ -1,10 +1,19 @@
 // What a pairing must compile and link. Known-bad pairings fail inside these standard headers.
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <chrono>
 #include <cmath>
 #include <functional>
 #include <string>
+
+// torch's headers need Thrust, which is a package of its own.
+#if !__has_include(<thrust/complex.h>)
+#include <thrust/complex.h>
+#endif
+#if __has_include(<cuda/std/version>)
+#include <cuda/std/version>
+#endif
 
 __global__ void scale(float* values, float factor) { values[threadIdx.x] *= std::sqrt(factor); }
 

@@ -1,6 +1,7 @@
 #include "cli/builder/invoke.hpp"
 
 #include "probes/support/files.hpp"
+#include "probes/support/flags.hpp"
 #include "probes/toolchain/trial.hpp"
 
 namespace cuext {
@@ -110,30 +111,6 @@ Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, c
     }
   }
   return result;
-}
-
-Strings parse_depfile(std::string_view text) {
-  Strings files;
-  std::string word;
-  const auto finish = [&] {
-    if (!word.empty()) files.push_back(std::move(word));
-    word.clear();
-  };
-  for (size_t i = text.find(':') + 1; i < text.size() && text[i] != '\n'; ++i) {
-    const std::string_view pair = text.substr(i, 2);
-    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
-      word += text[++i];
-    } else if (pair == "\\\n") {
-      finish();
-      ++i;
-    } else if (text[i] == ' ' || text[i] == '\t') {
-      finish();
-    } else {
-      word += text[i];
-    }
-  }
-  finish();
-  return files;
 }
 
 }  // namespace cuext

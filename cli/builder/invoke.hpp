@@ -24,7 +24,4 @@ struct Invocation {
 /// Works in `folder`, which must have a plain path. Throws ToolFailure.
 Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder);
 
-/// The prerequisites of the rule in a compiler's -MD output.
-Strings parse_depfile(std::string_view text);
-
 }  // namespace cuext

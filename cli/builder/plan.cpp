@@ -1,6 +1,7 @@
 #include "cli/builder/plan.hpp"
 
 #include "cli/builder/repairs.hpp"
+#include "cli/pairing/companions.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
@@ -17,14 +18,10 @@ const Strings kHostFlags = {"-O3", "-DNDEBUG", "-fwrapv", "-fPIC"};
 bool is_cuda(const fs::path& source) { return source.extension() == ".cu" || source.extension() == ".cuh"; }
 
 Strings all_include_dirs(const Strings& own, const PlanInputs& inputs) {
-  const fs::path& cuda = inputs.pairing.toolkit.include_dir;
   Strings wanted = own;
-  append(wanted, {cuda, cuda / "cccl"});
-  // torch's CUDA headers include cuSPARSE's and cuBLAS's. A minimal toolkit lacks them, and torch's wheels bring them.
-  if (!is_file(cuda / "cusparse.h")) append(wanted, nvidia_wheel_folders(inputs.machine.python, "include"));
+  append(wanted, cuda_include_dirs(inputs.machine, inputs.pairing.toolkit));
   Strings folders;
   for (const std::string& folder : wanted) {
-    // Naming /usr/include would move it ahead of libstdc++'s wrappers, whose #include_next then fails.
     if (folder != "/usr/include" && is_folder(inputs.stage.project / folder) && !has(folders, folder)) {
       folders.push_back(folder);
     }
@@ -57,6 +54,9 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   append(job.flags, options.flags);
   append(job.flags, {"-DTORCH_API_INCLUDE_EXTENSION_H", "-DTORCH_EXTENSION_NAME=" + split(extension.name, ".").back()});
   append(job.flags, inputs.machine.torch->abi_defines);
+  for (const std::string& flag : host_compile_flags(inputs.machine, inputs.pairing.compiler)) {
+    job.flags.push_back(cuda ? "-Xcompiler=" + flag : flag);
+  }
   if (cuda) {
     append(job.flags, gencode_flags(repaired.archs));
     append(job.flags, inputs.machine.inherited_nvcc_flags);
@@ -76,8 +76,7 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
 /// Adds the link flags, and returns the project's own files among the things linked.
 Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& inputs) {
   Strings folders = extension.library_dirs;
-  append(folders, inputs.pairing.toolkit.library_dirs);
-  append(folders, nvidia_wheel_folders(inputs.machine.python, "lib"));
+  append(folders, cuda_library_dirs(inputs.machine, inputs.pairing.toolkit));
   Strings staged_folders;
   for (const std::string& folder : folders) {
     job.link_flags.push_back("-L" + folder);
@@ -86,6 +85,7 @@ Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& 
   append(job.link_flags, extension.link_flags);
   Strings libraries = extension.libraries;
   for (const std::string& library : libraries) job.link_flags.push_back(link_argument(library, staged_folders));
+  append(job.link_flags, host_link_flags(inputs.machine, inputs.pairing.compiler));
   append(job.link_flags, {"-lstdc++", "-lm"});  // for a host compiler that is a C driver, which leaves them out
   // Installed, the module then finds torch's libraries by itself. An absolute path would tie it to this environment.
   const fs::path to_root = fs::path("/").lexically_relative(fs::path("/" + extension.file).parent_path());

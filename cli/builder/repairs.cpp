@@ -8,13 +8,6 @@
 namespace cuext {
 namespace {
 
-/// The year of "c++14", "gnu++1z" or "c++98", less 2000; nothing for a spelling that the compiler will have to judge.
-std::optional<long> standard_year(const std::string& standard) {
-  static const std::map<std::string, long> drafts = {{"98", -2}, {"0x", 11}, {"1y", 14}, {"1z", 17}, {"2a", 20}};
-  const std::string year = after(standard, "++").value_or("");
-  return drafts.contains(year) ? drafts.at(year) : parse_number(year);
-}
-
 /// Returns the standard that had to be raised, if one had.
 std::optional<std::string> settle_standard(Strings& flags, const Limits& limits) {
   const Strings given = take_option(flags, {"-std", "--std"});
@@ -39,6 +32,12 @@ Archs settle_archs(const Archs& pinned, const Pairing& pairing) {
 }
 
 }  // namespace
+
+std::optional<long> standard_year(const std::string& standard) {
+  static const std::map<std::string, long> drafts = {{"98", -2}, {"0x", 11}, {"1y", 14}, {"1z", 17}, {"2a", 20}};
+  const std::string year = after(standard, "++").value_or("");
+  return drafts.contains(year) ? drafts.at(year) : parse_number(year);
+}
 
 Repaired repair(const Extension& extension, const Pairing& pairing) {
   Repaired result{extension, {}, {}};

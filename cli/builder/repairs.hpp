@@ -14,4 +14,7 @@ struct Repaired {
 
 Repaired repair(const Extension& extension, const Pairing& pairing);
 
+/// The year of "c++14", "gnu++1z" or "c++98", less 2000; nothing for a spelling that the compiler will have to judge.
+std::optional<long> standard_year(const std::string& standard);
+
 }  // namespace cuext

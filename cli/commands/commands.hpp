@@ -9,8 +9,9 @@ namespace cuext {
 void doctor(Options& options, Report& report);
 void build(Options& options, Report& report);
 void verify(Options& options, Report& report);
-
-/// Chooses and proves a pairing, and adds it to `report` with every finding on the way there.
-void report_pairing(const Options& options, const Machine& machine, Report& report);
+void toolchain_list(Options& options, Report& report);
+void toolchain_install(Options& options, Report& report);
+/// Both `env` and `run`: the caller prints the report's variables, or starts the command with them.
+void export_pairing(Options& options, Report& report);
 
 }  // namespace cuext

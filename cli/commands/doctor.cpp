@@ -1,33 +1,105 @@
-#include "cli/builder/plan.hpp"
-#include "cli/builder/repairs.hpp"
+#include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/project.hpp"
+#include "cli/commands/inspect.hpp"
+#include "cli/commands/survey.hpp"
 #include "cli/pairing/checks.hpp"
+#include "cli/pairing/remedies.hpp"
+#include "probes/support/embedded.hpp"
+#include "probes/support/helper.hpp"
 
 namespace cuext {
+namespace {
 
-void report_pairing(const Options& options, const Machine& machine, Report& report) {
-  const Verdict verdict = choose_pairing(machine, options.archs, try_pairing);
-  report.pairing = verdict.pairing;
-  report.passed_over = verdict.passed_over;
-  append(report.findings, verdict.findings);
-  if (machine.python.problem.empty()) append(report.findings, check_build_tools(machine));
-  append(report.findings, check_gpus(machine, verdict.pairing));
+void refuse_if(bool condition, const std::string& why) {
+  if (condition) throw BadInput(error("usage", why).with_command({"cuext", "doctor", "--help"}));
 }
 
-void doctor(Options& options, Report& report) {
-  const std::vector<Target> targets = load_targets(options);
-  const Machine& machine = report.machine.emplace(probe_machine(options.tools));
-  if (const std::optional<Finding> problem = check_runtime(machine)) report.findings.push_back(*problem);
-  report_pairing(options, machine, report);
-  if (has_error(report.findings)) return;
-  for (const Target& target : targets) {
-    const Project project(target, options, machine, report.pairing);
-    for (const Extension& extension : project.recipe.extensions) {
-      check_sources(extension, project.stage);
-      append(report.findings, repair(extension, *report.pairing).findings);
-    }
+void check_usage(const Options& options) {
+  const ToolRequest& tools = options.tools;
+  refuse_if(options.from && (options.deep || !options.targets.empty() || tools.python || tools.nvcc ||
+                             tools.host_compiler || options.libtorch),
+            "--from describes another machine, so it goes with no PROJECT, --deep or choice of tools");
+  refuse_if(options.deep && options.libtorch, "--deep builds a Python module, so it does not go with --libtorch");
+  if (!options.save) return;
+  const fs::path file = real_path(*options.save);
+  if (!is_folder(file.parent_path()) || !ensure_writable_folder(file.parent_path()) ||
+      (fs::exists(file) && !is_file(file))) {
+    throw BadInput(error("io-error", fmt::format("--save: can't write {}", *options.save))
+                       .with_fix("Give --save a file in a folder that you can write in."));
   }
+}
+
+Survey replay(const Options& options, Report& report) {
+  SavedFacts facts = load_facts(*options.from);
+  if (options.archs) facts.archs = options.archs;
+  report.source =
+      fmt::format("{}{}", *options.from, facts.constructed.empty() ? "" : ", constructed: " + facts.constructed);
+  return Survey(std::move(facts));
+}
+
+void diagnose(Survey& survey, Report& report) {
+  const Machine& machine = survey.machine;
+  if (const std::optional<Finding> problem = check_runtime(machine)) report.findings.push_back(*problem);
+  survey.report_pairing(report, false);
+  append(report.findings, check_build_tools(machine));
+  append(report.findings, check_packages(machine));
+  if (report.pairing && torch_cuda(machine).known() && !report.pairing->toolkit.has_math_headers &&
+      !machine.has_wheel_headers) {
+    report.findings.push_back(
+        note("cuda-headers-missing", "there is no cusparse.h, so files that include ATen/cuda/CUDAContext.h fail")
+            .with_command(toolchain_install_command(machine, {"--only", "cuda"})));
+  }
+  if (!machine.plain || !machine.torch) return;
+  report.plain = judge_plain(machine, std::ref(survey.trials));
+  merge_plain(*report.plain, machine, report.pairing, report.findings);
+}
+
+/// Builds a small torch extension as any other is built, and calls it on the CPU and on each GPU that it is for.
+void prove_with_torch(const Options& options, const Machine& machine, Report& report) {
+  const fs::path folder = unpack_embedded("presets/deep");
+  Options plain_build = options;
+  plain_build.strict = false;
+  const Building building({{folder, folder}}, plain_build, machine, report);
+  Strings devices = {"cpu"};
+  for (size_t i = 0; machine.has_gpu_here() && i < machine.driver.gpus.size(); ++i) {
+    if (runs_on(report.pairing->archs, machine.driver.gpus[i].capability)) devices.push_back(fmt::format("cuda:{}", i));
+  }
+  const HelperReply reply =
+      call_helper({.python = machine.python.executable,
+                   .script = "cuext_run_deep",
+                   .request = {{"root", building.results.at(0).tree.root}, {"devices", devices}}});
+  const std::string problem = reply.answer.is_string() ? reply.answer.get<std::string>() : reply.outcome.problem();
+  if (!problem.empty()) {
+    report.pairing->proof = "toolchain";
+    throw Stop(error(is_timeout(problem) ? "tool-timeout" : recognise(problem, "run-failed"),
+                     "a small torch extension builds, but does not run", {split(problem, "\n").at(0)}));
+  }
+  if (devices.size() == 1) {
+    report.findings.push_back(note("not-checked", "the trial extension ran on the CPU, but on no GPU"));
+  }
+}
+
+}  // namespace
+
+void doctor(Options& options, Report& report) {
+  check_usage(options);
+  const std::vector<Target> targets = load_targets(options, true);
+  if (!options.from) find_libtorch(options);
+  options.tools.plain = true;
+  Survey survey = options.from ? replay(options, report) : Survey(options);
+  const Machine& machine = report.machine.emplace(survey.machine);
+  diagnose(survey, report);
+  if (options.save) {
+    write_file(real_path(*options.save),
+               write_facts({machine, survey.archs, survey.trials.records(), ""}, own_identity()));
+  }
+  if (options.deep && (has_error(report.findings) || machine.torch->is_libtorch)) {
+    report.findings.push_back(
+        note("not-checked", "--deep built nothing").with_fix("Mend the errors first, in an environment with torch."));
+  } else if (options.deep) {
+    prove_with_torch(options, machine, report);
+  }
+  for (const Target& target : targets) inspect_project(target, options, machine, report);
 }
 
 }  // namespace cuext

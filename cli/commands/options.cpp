@@ -87,11 +87,11 @@ void apply_config(Options& options, std::string_view text, const fs::path& file)
   }
 }
 
-std::vector<Target> load_targets(Options& options) {
+std::vector<Target> load_targets(Options& options, bool any_project) {
   std::vector<Target> targets;
   std::vector<fs::path> folders;
   for (const std::string& typed : options.targets) {
-    Target target = resolve_target(typed);
+    Target target = resolve_target(typed, any_project);
     if (has(folders, target.folder)) continue;
     folders.push_back(target.folder);
     targets.push_back(std::move(target));
@@ -104,7 +104,8 @@ std::vector<Target> load_targets(Options& options) {
     if (!text) throw BadInput(error("config-invalid", fmt::format("can't read {}", file)));
     apply_config(options, *text, file);
   }
-  if (const std::string list = env_var("TORCH_CUDA_ARCH_LIST"); !options.archs && !trim(list).empty()) {
+  if (const std::string list = env_var("TORCH_CUDA_ARCH_LIST");
+      !options.archs && !options.from && !trim(list).empty()) {
     options.archs = Setting{list, {Origin::Kind::kEnvironment, "TORCH_CUDA_ARCH_LIST"}};
   }
   return targets;

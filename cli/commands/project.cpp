@@ -15,7 +15,7 @@ RecipeRequest request_for(const Options& options, const Machine& machine, const 
   // The switch by which many projects are told to declare their CUDA sources although no GPU is visible.
   request.env["FORCE_CUDA"] = env_var_if_set("FORCE_CUDA").value_or("1");
   const Archs archs = pairing ? pairing->archs : parse_archs("7.5");
-  if (machine.driver.gpus.empty()) request.capability = archs.back().capability;
+  if (!machine.has_gpu_here()) request.capability = archs.back().capability;
   Strings path = {machine.python.executable.parent_path(), env_var("PATH")};
   if (pairing) {
     request.env["CUDA_HOME"] = pairing->toolkit.root;

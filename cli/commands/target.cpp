@@ -1,6 +1,7 @@
 #include "cli/commands/target.hpp"
 
 #include "cli/report/finding.hpp"
+#include "probes/project/checkout.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/files.hpp"
 
@@ -9,22 +10,10 @@ namespace {
 
 constexpr size_t kMostSuggestions = 8;
 
-/// Folders up to two levels down whose setup.py declares an extension.
-void find_extension_folders(const fs::path& folder, int depth, Strings& found) {
-  for (const fs::path& child : list_folder(folder)) {
-    if (found.size() == kMostSuggestions || !is_folder(child) || child.filename().string().starts_with('.')) continue;
-    if (contains(read_file(child / "setup.py").value_or(""), "Extension")) {
-      found.push_back(child);
-    } else if (depth > 1) {
-      find_extension_folders(child, depth - 1, found);
-    }
-  }
-}
-
 Finding no_setup(const fs::path& folder) {
   Finding finding = error("no-extension", fmt::format("{} has no setup.py", folder));
-  Strings command;
-  find_extension_folders(folder, 2, command);
+  Strings command = extension_folders(folder);
+  command.resize(std::min(command.size(), kMostSuggestions));
   if (command.empty()) return finding;
   command.insert(command.begin(), {"cuext", "build"});
   return finding.with_command(command);
@@ -56,7 +45,7 @@ Strings bundled_names() {
   return names;
 }
 
-Target resolve_target(const std::string& typed) {
+Target resolve_target(const std::string& typed, bool any_project) {
   if (typed.empty()) throw BadInput(error("target-not-found", "the target is empty"));
   const bool is_setup = fs::path(typed).filename() == "setup.py" && is_file(typed);
   fs::path folder = real_path(is_setup ? fs::absolute(typed).parent_path() : fs::path(typed));
@@ -69,6 +58,8 @@ Target resolve_target(const std::string& typed) {
     return {folder, folder};
   }
   if (has(bundled_names(), typed)) return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
+  if (any_project && (is_file(folder / ".gitmodules") || !project_files(folder, {".py"}).empty()))
+    return {folder, folder};
   throw BadInput(is_folder(folder) ? no_setup(folder) : not_found(typed));
 }
 

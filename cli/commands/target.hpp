@@ -12,7 +12,8 @@ struct Target {
 
 Strings bundled_names();
 
-/// A folder with a setup.py wins over a bundled extension of the same name. Throws BadInput.
-Target resolve_target(const std::string& typed);
+/// A folder with a setup.py wins over a bundled extension of the same name. With `any_project`, a folder
+/// with Python files or submodules will do too. Throws BadInput.
+Target resolve_target(const std::string& typed, bool any_project = false);
 
 }  // namespace cuext

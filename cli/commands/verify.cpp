@@ -8,6 +8,7 @@
 #include "probes/binary/elf.hpp"
 #include "probes/binary/receipt.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/toolchain/places.hpp"
 
 namespace cuext {
 namespace {
@@ -75,7 +76,7 @@ class Verifier {
     }
     if (newest) return newest->receipt.modules;
     Machine machine = machine_;
-    machine.toolkits = probe_toolkits(options_.tools.nvcc, machine.python);
+    machine.toolkits = probe_toolkits(options_.tools.nvcc, tool_places(machine.python));
     const Project project(target, options_, machine, std::nullopt);
     Strings names;
     for (const Extension& extension : project.recipe.extensions) names.push_back(extension.name);

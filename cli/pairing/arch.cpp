@@ -66,6 +66,10 @@ Archs parse_archs(std::string_view text, const Archs& visible) {
   return merged(archs);
 }
 
+bool runs_on(const Archs& archs, int gpu_capability) {
+  return std::any_of(archs.begin(), archs.end(), [&](const Arch& arch) { return arch.runs_on(gpu_capability); });
+}
+
 Strings arch_names(const Archs& archs) {
   Strings names;
   for (const Arch& arch : archs) names.push_back(arch.name());

@@ -24,6 +24,7 @@ Archs parse_archs(std::string_view text, const Archs& visible = {});
 
 /// Sorted, with the repeats of an arch made one.
 Archs merged(Archs archs);
+bool runs_on(const Archs& archs, int gpu_capability);
 Strings arch_names(const Archs& archs);
 Strings gencode_flags(const Archs& archs);
 /// Removes nvcc's arch options from `flags`, and returns the archs that they name.

@@ -1,52 +1,69 @@
 #include "cli/pairing/checks.hpp"
 
+#include "cli/pairing/remedies.hpp"
+#include "presets/presets.hpp"
+
 namespace cuext {
 namespace {
 
 constexpr Version kOldestCmake{3, 18, 0};
 
-Strings pip_install(const Python& python, const Strings& arguments) {
-  Strings command = python.has_pip ? Strings{python.executable, "-m", "pip", "install"}
-                                   : Strings{"uv", "pip", "install", "--python", python.executable};
-  append(command, arguments);
-  return command;
-}
-
-std::string describe(const fs::path& tool, const Origin& origin) {
-  return fmt::format("{} (from {})", tool, origin.label);
+Findings check_torch_archs(const Machine& machine) {
+  Archs archs;
+  try {
+    archs = parse_archs(join(machine.torch->archs, " "));
+  } catch (const std::invalid_argument&) {  // none are known, or they are AMD's
+    return {};
+  }
+  const std::vector<Gpu>& gpus = machine.driver.gpus;
+  const auto usable = [&](const Gpu& gpu) { return runs_on(archs, gpu.capability); };
+  const auto gpu = std::find_if_not(gpus.begin(), gpus.end(), usable);
+  if (gpu == gpus.end()) return {};
+  const bool too_new = gpu->capability > archs.front().capability;
+  const Finding finding =
+      error("no-kernel-image",
+            fmt::format("the {} ({}) is too {} for torch {}", gpu->name, Arch{gpu->capability}.name(),
+                        too_new ? "new" : "old", machine.torch->version),
+            {"torch has code for " + join(arch_names(archs), " ")})
+          .with_fix(fmt::format("Install a torch that was built for {} CUDA.", too_new ? "a newer" : "an older"))
+          .as(std::any_of(gpus.begin(), gpus.end(), usable) ? Severity::kWarning : Severity::kError);
+  return {too_new && !machine.torch->is_libtorch ? finding.with_command(torch_install(machine, true)) : finding};
 }
 
 }  // namespace
 
-Version torch_version(const Machine& machine) { return Version::parse(machine.torch ? machine.torch->version : ""); }
-
-Version torch_cuda(const Machine& machine) { return Version::parse(machine.torch ? machine.torch->cuda : ""); }
-
 std::optional<Finding> check_runtime(const Machine& machine) {
   const Python& python = machine.python;
+  if (machine.torch && machine.torch->is_libtorch) return std::nullopt;
   if (!python.problem.empty()) {
-    return error("python-missing", fmt::format("can't use {} as Python: {}", python.executable, python.problem));
+    return unusable("python-missing", fmt::format("{} as Python", python.executable), python.problem);
   }
   if (!machine.torch) {
     return error("torch-missing", fmt::format("torch is not installed for {}", python.executable))
         .with_command(pip_install(python, {"torch"}));
   }
-  if (machine.torch->problem.empty()) return std::nullopt;
-  return error("torch-broken", fmt::format("the torch in {} does not import", python.torch_dir),
-               {machine.torch->problem})
-      .with_command(pip_install(python, {"--force-reinstall", "torch"}));
+  const std::string& problem = machine.torch->problem;
+  if (problem.empty()) return std::nullopt;
+  if (is_timeout(problem)) return unusable("torch-broken", fmt::format("the torch in {}", python.torch_dir), problem);
+  return error("torch-broken", fmt::format("the torch in {} does not import", python.torch_dir), {problem})
+      .with_command(torch_install(machine, false));
 }
 
 Findings check_build_tools(const Machine& machine) {
   const Python& python = machine.python;
+  const bool is_libtorch = machine.torch && machine.torch->is_libtorch;
   Findings findings;
-  if (machine.torch && machine.torch->problem.empty() && machine.torch->cuda.empty()) {
-    findings.push_back(error("torch-cpu-only", fmt::format("torch {} was built without CUDA", machine.torch->version))
-                           .with_command(pip_install(python, {"--force-reinstall", "torch"})));
+  if (machine.torch && !machine.torch->version.empty() && machine.torch->cuda.empty()) {
+    const Finding finding =
+        error("torch-cpu-only", fmt::format("torch {} was built without CUDA", machine.torch->version));
+    findings.push_back(is_libtorch ? finding : finding.with_command(torch_install(machine, false)));
   }
-  if (!machine.has_python_headers) {
-    findings.push_back(error("python-headers-missing", fmt::format("Python {} has no Python.h", python.version),
-                             {"looked in " + join(python.include_dirs, " and ")}));
+  if (!python.problem.empty()) return findings;
+  if (!machine.has_python_headers && !is_libtorch) {
+    findings.push_back(with_python_headers_command(
+        error("python-headers-missing", fmt::format("Python {} has no Python.h", python.version),
+              {"looked in " + join(python.include_dirs, " and ")}),
+        machine));
   }
   if (machine.cmake.version < kOldestCmake) {
     findings.push_back(error("cmake-missing", fmt::format("found no CMake {} or later", kOldestCmake.release()))
@@ -58,83 +75,70 @@ Findings check_build_tools(const Machine& machine) {
   return findings;
 }
 
-Findings check_gpus(const Machine& machine, const std::optional<Pairing>& pairing) {
+Findings check_driver(const Machine& machine) {
   const Driver& driver = machine.driver;
   Findings findings;
+  if (driver.broken) {
+    const Finding finding = unusable("driver-broken", "the NVIDIA driver", driver.problem).as(Severity::kWarning);
+    findings.push_back(machine.host.wsl ? with_driver_command(finding, machine) : finding);
+  }
+  if (!machine.torch) return findings;
   if (!driver.cuda.empty() && Version::parse(driver.cuda).major < torch_cuda(machine).major) {
-    findings.push_back(warning("driver-too-old", fmt::format("the driver runs CUDA up to {}, but torch needs {}",
-                                                             driver.cuda, machine.torch->cuda)));
+    const Finding finding = error("driver-too-old", fmt::format("the driver runs CUDA up to {}, but torch needs {}",
+                                                                driver.cuda, machine.torch->cuda));
+    findings.push_back(
+        with_driver_command(finding.as(driver.gpus.empty() ? Severity::kWarning : Severity::kError), machine));
   }
-  if (!pairing) return findings;
-  const std::string archs = join(arch_names(pairing->archs), " ");
-  if (driver.gpus.empty()) {
-    findings.push_back(note("no-gpu",
-                            fmt::format("no GPU is visible; builds target {} ({})", archs, pairing->arch_origin.label),
-                            {driver.problem}));
-  }
-  for (const Gpu& gpu : driver.gpus) {
-    const auto runs = [&](const Arch& arch) { return arch.runs_on(gpu.capability); };
-    if (std::any_of(pairing->archs.begin(), pairing->archs.end(), runs)) continue;
-    // Building for another machine is deliberate when a flag asks for it.
-    const bool deliberate = pairing->arch_origin.kind == Origin::Kind::kNamed;
-    findings.push_back(warning("no-kernel-image", fmt::format("code for {} (from {}) won't run on this {}", archs,
-                                                              pairing->arch_origin.label, gpu.name))
-                           .with_fix(fmt::format("To run here, build with --arch {}.", Arch{gpu.capability}.name()))
-                           .as(deliberate ? Severity::kNote : Severity::kWarning));
-    break;
-  }
+  append(findings, check_torch_archs(machine));
   return findings;
 }
 
-Finding with_toolkit_command(const Finding& finding, const Machine& machine) {
-  const Version cuda = torch_cuda(machine);
-  if (cuda.major >= 13) {  // earlier wheels hold no nvcc
-    return finding.with_command(
-        pip_install(machine.python, {fmt::format("cuda-toolkit[nvcc,cccl,crt,nvvm,cudart]=={}.*", cuda.release())}));
+Findings check_gpus(const Machine& machine, const Pairing& pairing) {
+  const Driver& driver = machine.driver;
+  const std::string archs = join(arch_names(pairing.archs), " ");
+  if (driver.gpus.empty()) {
+    return {note("no-gpu", fmt::format("no GPU is visible; builds target {} ({})", archs, pairing.arch_origin.label),
+                 {driver.problem})};
   }
-  if (cuda.major < 12) return finding;
-  return finding.with_command(
-      {"conda", "install", "-c", "conda-forge", "cuda-nvcc", "cuda-cudart-dev", "cuda-version=" + cuda.release()});
+  Archs compiled = pairing.archs;
+  for (Arch& arch : compiled) arch.ptx = false;
+  const Version toolkit = Version::parse(pairing.toolkit.version.release());
+  for (const Gpu& gpu : driver.gpus) {
+    if (runs_on(compiled, gpu.capability)) continue;
+    const std::string fix = fmt::format("To run on it, build with --arch {}.", Arch{gpu.capability}.name());
+    if (!runs_on(pairing.archs, gpu.capability)) {
+      // Building for another machine is deliberate when a flag asks for it.
+      const bool deliberate = pairing.arch_origin.kind == Origin::Kind::kNamed;
+      return {warning("no-kernel-image", fmt::format("code for {} (from {}) won't run on the {}", archs,
+                                                     pairing.arch_origin.label, gpu.name))
+                  .with_fix(fix)
+                  .as(deliberate ? Severity::kNote : Severity::kWarning)};
+    }
+    if (!driver.cuda.empty() && Version::parse(driver.cuda) < toolkit) {
+      return {warning("ptx-too-new", fmt::format("the {} would get only PTX from nvcc {}, which a driver for CUDA {} "
+                                                 "can't compile",
+                                                 gpu.name, toolkit.release(), driver.cuda))
+                  .with_fix(fix)};
+    }
+  }
+  return {};
 }
 
-std::optional<Finding> check_toolkit(const Machine& machine, const Toolkit& toolkit) {
-  const std::string nvcc = describe(toolkit.nvcc, toolkit.origin);
-  if (!toolkit.problem.empty() && toolkit.origin.label == "CUDA_HOME" && contains(toolkit.nvcc.string(), ":")) {
-    return error("cuda-home-malformed", "CUDA_HOME is a list of folders", {"nvcc would be " + toolkit.nvcc.string()});
+Findings check_packages(const Machine& machine, bool only_builds) {
+  static const Json rows = load_preset("packages").at("defect");
+  Findings findings;
+  for (const Json& row : rows) {
+    const auto package = machine.python.packages.find(row.at("package"));
+    if (package == machine.python.packages.end() || !meets(row, "version", Version::parse(package->second)) ||
+        !meets(row, "torch", torch_version(machine)) || (only_builds && !row.value("breaks_builds", false))) {
+      continue;
+    }
+    findings.push_back(warning(row.at("id"), fmt::format("{} {} is installed, {}", package->first, package->second,
+                                                         row.at("says").get<std::string>()))
+                           .with_command(pip_install(machine.python, {row.at("requirement").get<std::string>()}))
+                           .as(row.value("breaks_builds", false) ? Severity::kError : Severity::kWarning));
   }
-  std::optional<Finding> finding;
-  const Version wanted = torch_cuda(machine);
-  if (!toolkit.problem.empty()) {
-    finding = error("cuda-toolkit-missing", fmt::format("can't use {}: {}", nvcc, toolkit.problem));
-  } else if (toolkit.include_dir.empty()) {
-    finding = error("cuda-headers-missing", fmt::format("{} has no cuda_runtime.h under {}", nvcc, toolkit.root));
-  } else if (wanted.major != 0 && toolkit.version.major != wanted.major) {
-    finding =
-        error("cuda-torch-mismatch", fmt::format("{} is CUDA {}, but torch {} needs CUDA {}", nvcc,
-                                                 toolkit.version.release(), machine.torch->version, wanted.major));
-  }
-  return finding ? std::optional(with_toolkit_command(*finding, machine)) : std::nullopt;
-}
-
-std::optional<Finding> check_compiler(const Machine& machine, const Toolkit& toolkit, const HostCompiler& compiler) {
-  const std::string path = describe(compiler.path, compiler.origin);
-  if (!compiler.problem.empty()) {
-    return error("host-compiler-missing", fmt::format("can't use {}: {}", path, compiler.problem));
-  }
-  const bool is_gcc = compiler.family == "gcc";
-  const int newest = is_gcc ? toolkit.newest_gcc : toolkit.newest_clang;
-  const bool forced = contains(join(machine.inherited_nvcc_flags, " "), "-allow-unsupported-compiler");
-  if (newest != 0 && compiler.version.major > newest && !forced) {
-    return error("host-compiler-too-new",
-                 fmt::format("{} is {}, but nvcc {} accepts {} up to {}", path, compiler.title(),
-                             toolkit.version.release(), compiler.family, newest));
-  }
-  const int oldest = limits_for(torch_version(machine), toolkit.version).oldest_gcc;
-  if (is_gcc && compiler.version.major < oldest) {
-    return error("host-compiler-too-old",
-                 fmt::format("{} is {}, but torch needs gcc {} or later", path, compiler.title(), oldest));
-  }
-  return std::nullopt;
+  return findings;
 }
 
 }  // namespace cuext

@@ -2,30 +2,33 @@
 
 #include <tuple>
 
-#include "cli/pairing/checks.hpp"
+#include "cli/pairing/remedies.hpp"
 #include "cli/pairing/targets.hpp"
-#include "presets/presets.hpp"
 
 namespace cuext {
 namespace {
 
 /// How far a candidate came. When all fail, the one that came furthest shows the real obstacle.
-enum class Reached { kNothing, kToolkit, kAnyCompiler, kCompiler, kTrial };
+enum class Reached { kNothing, kNvcc, kToolkit, kAnyCompiler, kCompiler, kKnownDefect, kTrial };
 
 struct Rejection {
   Finding finding;
   Reached reached;
-  bool expected;               // the environment chose this tool, so its user should hear that it lost
-  const Toolkit* paired_with;  // null if the toolkit itself lost
+  const Toolkit* toolkit;
+  const HostCompiler* compiler;  // null if the toolkit itself lost, or there is no compiler
+
+  bool of_toolkit() const { return reached <= Reached::kToolkit; }
 };
 
-/// The user's choices keep their order; among the rest, `better` comes first.
-template <typename Tool, typename Better>
-std::vector<Tool> by_preference(std::vector<Tool> tools, Better better) {
-  const auto found = std::stable_partition(tools.begin(), tools.end(),
-                                           [](const Tool& tool) { return tool.origin.kind != Origin::Kind::kFound; });
-  std::stable_sort(found, tools.end(), better);
-  return tools;
+/// The user's choices keep their order; among the rest, a higher `rank` comes first.
+template <typename Tool, typename Rank>
+std::vector<const Tool*> by_preference(const std::vector<Tool>& tools, Rank rank) {
+  std::vector<const Tool*> order;
+  for (const Tool& tool : tools) order.push_back(&tool);
+  const auto found = std::stable_partition(order.begin(), order.end(),
+                                           [](const Tool* tool) { return tool->origin.kind != Origin::Kind::kFound; });
+  std::stable_sort(found, order.end(), [&](const Tool* a, const Tool* b) { return rank(*a) > rank(*b); });
+  return order;
 }
 
 bool is_expected(const Origin& origin) { return origin.kind == Origin::Kind::kEnvironment; }
@@ -33,68 +36,84 @@ bool is_expected(const Origin& origin) { return origin.kind == Origin::Kind::kEn
 class Search {
  public:
   Search(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial)
-      : machine_(machine), archs_(archs), trial_(trial) {
-    const int minor = torch_cuda(machine).minor;
-    toolkits_ = by_preference(machine.toolkits, [&](const Toolkit& a, const Toolkit& b) {
-      return std::abs(a.version.minor - minor) < std::abs(b.version.minor - minor);
-    });
-    compilers_ = by_preference(machine.compilers, [](const HostCompiler& a, const HostCompiler& b) {
-      return std::tuple(a.family == "gcc", a.version) > std::tuple(b.family == "gcc", b.version);
-    });
-  }
+      : machine_(machine), archs_(archs), trial_(trial) {}
 
   Verdict run() {
-    for (const Toolkit& toolkit : toolkits_) {
-      if (const std::optional<Finding> veto = check_toolkit(machine_, toolkit)) {
-        reject(*veto, toolkit.problem.empty() ? Reached::kToolkit : Reached::kNothing, toolkit.origin, nullptr);
-        continue;
-      }
-      const ArchChoice choice = choose_archs(archs_, machine_.driver, toolkit);
-      if (has_error(choice.findings)) {
-        reject(choice.findings.back(), Reached::kToolkit, toolkit.origin, nullptr);
-        continue;
-      }
-      Pairing pairing{toolkit,
-                      {},
-                      limits_for(torch_version(machine_), toolkit.version),
-                      choice.archs,
-                      choice.origin,
-                      choice.is_default,
-                      "toolchain"};
-      if (find_compiler(toolkit, pairing)) return success(toolkit, pairing, choice.findings);
-    }
-    return failure();
+    const Archs gpus = visible_archs(machine_.driver);
+    const auto rank = [&](const Toolkit& toolkit) {
+      const bool knows_gpus = std::all_of(gpus.begin(), gpus.end(), [&](auto& gpu) { return supports(toolkit, gpu); });
+      return std::tuple(knows_gpus, -std::abs(toolkit.version.minor - torch_cuda(machine_).minor),
+                        !toolkit.origin.is_module(), toolkit.has_math_headers);
+    };
+    for (const Toolkit* toolkit : by_preference(machine_.toolkits, rank)) consider(*toolkit);
+    return verdict_.pairing ? success() : failure();
   }
 
  private:
-  void reject(const Finding& finding, Reached reached, const Origin& origin, const Toolkit* paired_with) {
-    rejections_.push_back({finding, reached, is_expected(origin), paired_with});
+  void reject(const Finding& finding, Reached reached, const Toolkit& toolkit, const HostCompiler* compiler = nullptr) {
+    verdict_.passed_over.push_back({toolkit.nvcc, compiler ? compiler->path : "", finding.id, finding.summary});
+    // After the choice, a loser is only of interest if it cost the user time.
+    if (!verdict_.pairing || finding.id == "tool-timeout")
+      rejections_.push_back({finding, reached, &toolkit, compiler});
   }
 
-  bool find_compiler(const Toolkit& toolkit, Pairing& pairing) {
-    Strings flags = gencode_flags(pairing.archs);
-    flags.push_back(fmt::format("-std=c++{}", pairing.limits.usual_standard));
-    append(flags, machine_.inherited_nvcc_flags);
-    if (compilers_.empty()) {
-      reject(error("host-compiler-missing", "found no g++ or clang++"), Reached::kAnyCompiler, {}, &toolkit);
+  void consider(const Toolkit& toolkit) {
+    if (const std::optional<Finding> veto = check_toolkit(machine_, toolkit)) {
+      const bool absent = veto->id == "cuda-toolkit-missing" && toolkit.origin.kind == Origin::Kind::kFound;
+      const Reached reached = absent ? Reached::kNothing : toolkit.problem.empty() ? Reached::kToolkit : Reached::kNvcc;
+      return reject(*veto, reached, toolkit);
     }
-    for (const HostCompiler& compiler : compilers_) {
-      if (const std::optional<Finding> veto = check_compiler(machine_, toolkit, compiler)) {
-        reject(*veto, compiler.problem.empty() ? Reached::kCompiler : Reached::kAnyCompiler, compiler.origin, &toolkit);
-        continue;
-      }
-      const Trial trial = trial_(toolkit, compiler, flags);
-      if (trial.passed) {
-        pairing.compiler = compiler;
-        return true;
-      }
-      reject(error(recognise(trial.output, "trial-compile-failed"),
-                   fmt::format("nvcc {} ({}) fails a trial compile with {} ({}, from {})", toolkit.version.release(),
-                               toolkit.nvcc, compiler.title(), compiler.path, compiler.origin.label),
-                   first_error(trial.output)),
-             Reached::kTrial, compiler.origin, &toolkit);
+    const ArchChoice choice = choose_archs(archs_, machine_.driver, toolkit);
+    if (has_error(choice.findings)) return reject(choice.findings.back(), Reached::kToolkit, toolkit);
+    if (verdict_.pairing) {
+      verdict_.passed_over.push_back(
+          {toolkit.nvcc, "", "", not_tried(describe(toolkit.nvcc, toolkit.origin), chosen_->nvcc)});
+      return;
     }
-    return false;
+    if (machine_.compilers.empty()) {
+      reject(error("host-compiler-missing", "found no g++ or clang++"), Reached::kAnyCompiler, toolkit);
+    }
+    const auto rank = [&](const HostCompiler& compiler) {
+      return std::tuple(compiler.family == "gcc", !compiler.origin.is_module(), is_known_good(toolkit, compiler),
+                        compiler.version);
+    };
+    for (const HostCompiler* compiler : by_preference(machine_.compilers, rank)) {
+      if (!consider(toolkit, *compiler, choice)) break;
+    }
+    if (!verdict_.pairing && !verdict_.unpaired) verdict_.unpaired = toolkit;
+  }
+
+  /// False if the trial hung: it would most likely hang with each further compiler too.
+  bool consider(const Toolkit& toolkit, const HostCompiler& compiler, const ArchChoice& choice) {
+    const Limits limits = limits_for(torch_version(machine_), toolkit.version);
+    if (const std::optional<Finding> veto = check_compiler(machine_, toolkit, compiler, limits.usual_standard)) {
+      const Reached reached = !compiler.problem.empty()               ? Reached::kAnyCompiler
+                              : veto->id.starts_with("host-compiler") ? Reached::kCompiler
+                                                                      : Reached::kKnownDefect;
+      reject(*veto, reached, toolkit, &compiler);
+      return true;
+    }
+    if (verdict_.pairing) {
+      verdict_.passed_over.push_back(
+          {toolkit.nvcc, compiler.path, "",
+           not_tried(describe(compiler.path, compiler.origin), verdict_.pairing->compiler.path)});
+      return true;
+    }
+    const PairVerdict judged = judge_pair(machine_, toolkit, compiler, limits.usual_standard, choice.archs, trial_);
+    if (judged.obstacle) {
+      reject(*judged.obstacle, Reached::kTrial, toolkit, &compiler);
+      return judged.obstacle->id != "tool-timeout";
+    }
+    chosen_ = &toolkit;
+    verdict_.pairing = {
+        toolkit, compiler, limits, choice.archs, choice.origin, choice.is_default, judged.tried ? "toolchain" : "none"};
+    remarks_ = choice.findings;
+    append(remarks_, judged.notes);
+    return true;
+  }
+
+  static std::string not_tried(const std::string& loser, const fs::path& winner) {
+    return fmt::format("{} was not tried: {} comes first, and works", loser, winner);
   }
 
   const Rejection& furthest(const std::function<bool(const Rejection&)>& counts) const {
@@ -103,68 +122,75 @@ class Search {
     });
   }
 
-  Verdict success(const Toolkit& chosen, const Pairing& pairing, const Findings& arch_findings) const {
-    Verdict verdict{pairing, {}, {}};
-    const auto warn = [&](const Rejection& rejection, const fs::path& replacement) {
-      verdict.findings.push_back(rejection.finding.as(Severity::kWarning));
-      verdict.findings.back().evidence.push_back(fmt::format("cuext uses {} instead", replacement));
-    };
-    for (const Rejection& rejection : rejections_) {
-      verdict.passed_over.push_back(rejection.finding.summary);
-      if (rejection.expected && rejection.paired_with == nullptr) warn(rejection, chosen.nvcc);
-      if (rejection.expected && rejection.paired_with == &chosen) warn(rejection, pairing.compiler.path);
-    }
-    for (const Toolkit* toolkit = toolkits_.data(); toolkit != &chosen; ++toolkit) {  // those that no compiler suited
-      const auto with_it = [&](const Rejection& rejection) { return rejection.paired_with == toolkit; };
-      if (is_expected(toolkit->origin) && with_it(furthest(with_it))) warn(furthest(with_it), chosen.nvcc);
-    }
-    append(verdict.findings, arch_findings);
-    if (const Version wanted = torch_cuda(machine_); wanted.major != 0 && wanted.minor != chosen.version.minor) {
-      verdict.findings.push_back(
-          note("cuda-torch-mismatch", fmt::format("nvcc is CUDA {} and torch's is {}, which works for most extensions",
-                                                  chosen.version.release(), wanted.release())));
-    }
-    return verdict;
+  /// True if the user should hear of it: the environment chose the tool, or it hung.
+  bool surprises(const Rejection& rejection) const {
+    if (rejection.finding.id == "tool-timeout")
+      return rejection.toolkit == chosen_ || rejection.reached != Reached::kAnyCompiler;
+    if (rejection.of_toolkit()) return is_expected(rejection.toolkit->origin);
+    if (rejection.toolkit == chosen_) return is_expected(rejection.compiler->origin);
+    const auto with_it = [&](const Rejection& other) { return other.toolkit == rejection.toolkit; };
+    return is_expected(rejection.toolkit->origin) && &furthest(with_it) == &rejection;  // no compiler suited it
   }
 
-  Verdict failure() const {
-    Verdict verdict;
-    if (rejections_.empty()) {
-      verdict.findings = {with_toolkit_command(
-          error("cuda-toolkit-missing", "found no nvcc",
-                {"looked in CUDA_HOME, CUDA_PATH, PATH, the Python environment, /usr/local/cuda* and /opt/cuda*"}),
-          machine_)};
-      return verdict;
+  Verdict success() {
+    const Pairing& pairing = *verdict_.pairing;
+    Findings& findings = verdict_.findings;
+    for (const Rejection& rejection : rejections_) {
+      if (!surprises(rejection)) continue;
+      findings.push_back(rejection.finding.as(Severity::kWarning));
+      findings.back().evidence.push_back(
+          fmt::format("cuext uses {} instead", rejection.toolkit == chosen_ ? pairing.compiler.path : chosen_->nvcc));
     }
-    const Rejection& obstacle = furthest([](const Rejection&) { return true; });
-    verdict.findings = {obstacle.finding};
+    append(findings, remarks_);
+    const std::string release = chosen_->version.release();
+    if (const Version wanted = torch_cuda(machine_); wanted.known() && wanted.minor != chosen_->version.minor) {
+      findings.push_back(
+          note("cuda-torch-mismatch", fmt::format("nvcc is CUDA {} and torch's is {}, which works for most extensions",
+                                                  release, wanted.release())));
+    }
+    if (chosen_->is_mixed()) {
+      findings.push_back(note("cuda-toolkit-mixed", fmt::format("nvcc is CUDA {} and its headers are of CUDA {}",
+                                                                release, chosen_->headers.release())));
+    }
+    verdict_.unpaired.reset();
+    return verdict_;
+  }
+
+  Verdict failure() {
+    const Rejection* obstacle = rejections_.empty() ? nullptr : &furthest([](const Rejection&) { return true; });
+    if (obstacle != nullptr && obstacle->reached == Reached::kNothing) obstacle = nullptr;
+    Finding finding = obstacle != nullptr
+                          ? obstacle->finding
+                          : error("cuda-toolkit-missing", "found no nvcc",
+                                  {"looked in CUDA_HOME, CUDA_PATH, PATH, the Python environment, /usr/local/cuda*, "
+                                   "/opt/cuda*, MODULEPATH and cuext's own folder"});
     for (const Rejection& other : rejections_) {
-      if (&other != &obstacle) verdict.findings[0].evidence.push_back("also: " + other.finding.summary);
+      const std::string line = "also: " + other.finding.summary;
+      if (&other != obstacle && !has(finding.evidence, line)) finding.evidence.push_back(line);
     }
-    return verdict;
+    const bool is_named =
+        obstacle != nullptr && (obstacle->of_toolkit() || obstacle->compiler != nullptr) &&
+        (obstacle->of_toolkit() ? obstacle->toolkit->origin : obstacle->compiler->origin).kind == Origin::Kind::kNamed;
+    if (is_named) finding.evidence.emplace_back("it was named, so cuext looked for no other");
+    if (obstacle != nullptr && !obstacle->of_toolkit()) {
+      finding = with_compiler_command(finding, machine_, *obstacle->toolkit);
+    } else if (finding.id != "arch-unsupported-by-nvcc") {
+      finding = with_toolkit_command(finding, machine_);
+    }
+    verdict_.findings = {finding};
+    return verdict_;
   }
 
   const Machine& machine_;
   const std::optional<Setting>& archs_;
   const TryPairing& trial_;
-  std::vector<Toolkit> toolkits_;
-  std::vector<HostCompiler> compilers_;
+  Verdict verdict_;
+  const Toolkit* chosen_ = nullptr;
+  Findings remarks_;  // on the chosen pair
   std::vector<Rejection> rejections_;
 };
 
 }  // namespace
-
-Limits limits_for(const Version& torch, const Version& nvcc) {
-  static const Json rows = load_preset("pairings").at("limit");
-  Limits limits;
-  for (const Json& row : rows) {
-    if (torch < Version::parse(row.value("torch", "")) || nvcc < Version::parse(row.value("nvcc", ""))) continue;
-    limits.oldest_standard = std::max(limits.oldest_standard, row.value("oldest_standard", 0));
-    limits.usual_standard = std::max({limits.usual_standard, limits.oldest_standard, row.value("usual_standard", 0)});
-    limits.oldest_gcc = std::max(limits.oldest_gcc, row.value("oldest_gcc", 0));
-  }
-  return limits;
-}
 
 Verdict choose_pairing(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial) {
   if (archs && archs->origin.kind == Origin::Kind::kNamed) parse_named_archs(*archs, machine.driver);

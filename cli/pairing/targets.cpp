@@ -5,14 +5,6 @@
 namespace cuext {
 namespace {
 
-Finding unsupported(const Toolkit& toolkit, const Arch& arch, const std::string& origin) {
-  Archs known;
-  for (const int capability : toolkit.capabilities) known.push_back({capability});
-  return error("arch-unsupported-by-nvcc",
-               fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
-               {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
-}
-
 void take_requested(ArchChoice& choice, const Setting& requested, const Driver& driver, const Toolkit& toolkit) {
   const bool named = requested.origin.kind == Origin::Kind::kNamed;
   choice.origin = requested.origin;
@@ -22,7 +14,7 @@ void take_requested(ArchChoice& choice, const Setting& requested, const Driver& 
         choice.archs.push_back(arch);
         continue;
       }
-      Finding finding = unsupported(toolkit, arch, requested.origin.label);
+      Finding finding = unsupported_arch(toolkit, arch, requested.origin.label);
       if (!named) finding.summary += ", so it is left out";
       choice.findings.push_back(finding.as(named ? Severity::kError : Severity::kWarning));
     }
@@ -41,7 +33,7 @@ void take_visible(ArchChoice& choice, const Driver& driver, const Toolkit& toolk
       choice.archs.push_back(gpu);
       continue;
     }
-    lacking.push_back(unsupported(toolkit, gpu, "a visible GPU"));
+    lacking.push_back(unsupported_arch(toolkit, gpu, "a visible GPU"));
     const auto newer = std::upper_bound(toolkit.capabilities.begin(), toolkit.capabilities.end(), gpu.capability);
     if (newer == toolkit.capabilities.begin()) continue;
     choice.archs.push_back({*std::prev(newer), "", true});
@@ -80,6 +72,14 @@ Archs parse_named_archs(const Setting& named, const Driver& driver) {
 bool supports(const Toolkit& toolkit, const Arch& arch) {
   // An nvcc too old to list its archs leaves the question to the trial compile.
   return toolkit.capabilities.empty() || has(toolkit.capabilities, arch.capability);
+}
+
+Finding unsupported_arch(const Toolkit& toolkit, const Arch& arch, const std::string& origin) {
+  Archs known;
+  for (const int capability : toolkit.capabilities) known.push_back({capability});
+  return error("arch-unsupported-by-nvcc",
+               fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
+               {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
 }
 
 ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& driver, const Toolkit& toolkit) {

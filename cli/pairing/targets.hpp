@@ -18,6 +18,7 @@ Archs visible_archs(const Driver& driver);
 /// Throws BadInput if the list makes no sense.
 Archs parse_named_archs(const Setting& named, const Driver& driver);
 bool supports(const Toolkit& toolkit, const Arch& arch);
+Finding unsupported_arch(const Toolkit& toolkit, const Arch& arch, const std::string& origin);
 
 /// The requested archs; else the visible GPUs'; else the default. Archs from the environment that `toolkit` lacks
 /// are dropped, and named ones never are.

@@ -1,7 +1,8 @@
-// The facts of a machine as doctor shows them.
+// A machine's facts, and the verdicts on its tools, as text and as JSON.
 #pragma once
 
-#include "cli/pairing/pairing.hpp"
+#include "cli/pairing/plain.hpp"
+#include "probes/toolchain/fetched.hpp"
 
 namespace cuext {
 
@@ -10,5 +11,12 @@ using Rows = std::vector<std::pair<std::string, std::string>>;  // a label and i
 /// Marks the tools that `pairing` uses.
 Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing);
 Json machine_json(const Machine& machine);
+
+std::string plain_text(const PlainVerdict& plain);
+Json plain_json(const PlainVerdict& plain);
+Json passed_over_json(const std::vector<PassedOver>& losers);
+
+Rows toolchain_rows(const std::vector<Fetched>& toolchains);
+Json toolchains_json(const std::vector<Fetched>& toolchains);
 
 }  // namespace cuext

@@ -24,15 +24,18 @@ void add_finding(Strings& lines, const Finding& finding, bool colour) {
 
 Rows result_rows(const Report& report, bool verbose) {
   Rows rows;
+  if (report.toolchains) rows = toolchain_rows(*report.toolchains);
+  if (report.plain) rows.emplace_back("plain pip", plain_text(*report.plain));
   if (const std::optional<Pairing>& pairing = report.pairing) {
-    rows.emplace_back("pairing",
-                      fmt::format("nvcc {} with {}, {}", pairing->toolkit.version.str(), pairing->compiler.title(),
-                                  pairing->proof == "torch" ? "proved by this build" : "proved by a trial compile"));
+    static const std::map<std::string, std::string> proofs = {
+        {"none", "not tried"}, {"toolchain", "proved by a trial compile"}, {"torch", "proved by this build"}};
+    rows.emplace_back("pairing", fmt::format("nvcc {} with {}, {}", pairing->toolkit.version.str(),
+                                             pairing->compiler.title(), proofs.at(pairing->proof)));
     rows.emplace_back("archs",
                       fmt::format("{} ({})", join(arch_names(pairing->archs), " "), pairing->arch_origin.label));
   }
   if (verbose) {
-    for (const std::string& reason : report.passed_over) rows.emplace_back("passed over", reason);
+    for (const PassedOver& loser : report.passed_over) rows.emplace_back("passed over", loser.reason);
   }
   for (const ModuleReport& module : report.modules) {
     rows.emplace_back("module", fmt::format("{}: {}", module.name, module.state));
@@ -86,7 +89,15 @@ Json render_json(const Report& report) {
                                {"fingerprint", module.fingerprint ? Json(*module.fingerprint) : Json()},
                                {"cached", module.cached}});
   }
-  if (report.machine) json["machine"] = machine_json(*report.machine);
+  if (report.machine) {
+    json["machine"] = machine_json(*report.machine);
+    json["plain"] = report.plain ? plain_json(*report.plain) : Json();
+    json["passed_over"] = passed_over_json(report.passed_over);
+  }
+  if (report.toolchains) json["toolchains"] = toolchains_json(*report.toolchains);
+  for (const auto& [name, value] : report.exports.value_or(Environment{})) {
+    json["environment"][name] = value ? Json(*value) : Json();
+  }
   return json;
 }
 
@@ -97,6 +108,7 @@ std::string render_text(const Report& report, bool verbose, bool colour) {
     for (const auto& [label, text] : rows) lines.push_back(fmt::format("{:<15}{}", label, printable(text)));
     if (!lines.empty()) blocks.push_back(join(lines, "\n"));
   };
+  if (!report.source.empty()) add_rows({{"facts from", report.source}});
   if (report.machine) add_rows(machine_rows(*report.machine, report.pairing));
   for (const Finding& finding : report.ranked()) {
     Strings lines;

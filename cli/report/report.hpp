@@ -1,8 +1,9 @@
 // What a command has to say, and its two printed forms.
 #pragma once
 
-#include "cli/pairing/pairing.hpp"
+#include "cli/pairing/plain.hpp"
 #include "cli/report/finding.hpp"
+#include "probes/toolchain/fetched.hpp"
 
 namespace cuext {
 
@@ -18,8 +19,12 @@ struct ModuleReport {
 struct Report {
   Findings findings;
   std::optional<Machine> machine;  // from doctor
+  std::string source;              // of those facts, if they are not this machine's
+  std::optional<PlainVerdict> plain;
   std::optional<Pairing> pairing;
-  Strings passed_over;  // why each other pairing lost, shown by -v
+  std::vector<PassedOver> passed_over;  // shown by -v
+  std::optional<std::vector<Fetched>> toolchains;
+  std::optional<Environment> exports;  // from env and run
   std::vector<ModuleReport> modules;
   bool bad_input = false;
 

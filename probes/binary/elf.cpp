@@ -32,19 +32,53 @@ std::optional<std::string> read_note(Elf* elf, const GElf_Phdr& segment) {
   return std::nullopt;
 }
 
-Strings read_needed(Elf* elf) {
-  Strings needed;
+/// Calls `visit` with the header and the content of each section of that type.
+void each_section(Elf* elf, GElf_Word type, const std::function<void(const GElf_Shdr&, Elf_Scn*)>& visit) {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
     GElf_Shdr header{};
-    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;
+    if (gelf_getshdr(section, &header) != nullptr && header.sh_type == type) visit(header, section);
+  }
+}
+
+Strings read_needed(Elf* elf) {
+  Strings needed;
+  each_section(elf, SHT_DYNAMIC, [&](const GElf_Shdr& header, Elf_Scn* section) {
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Dyn entry{};
     for (int i = 0; data != nullptr && gelf_getdyn(data, i, &entry) != nullptr; ++i) {
       const char* name = entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : nullptr;
       if (name != nullptr) needed.emplace_back(name);
     }
-  }
+  });
   return needed;
+}
+
+Strings read_versions(Elf* elf) {
+  Strings versions;
+  each_section(elf, SHT_GNU_verdef, [&](const GElf_Shdr& header, Elf_Scn* section) {
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Verdef entry{};
+    GElf_Verdaux naming{};
+    for (GElf_Word at = 0, count = 0; count < header.sh_info; at += entry.vd_next, ++count) {
+      if (gelf_getverdef(data, static_cast<int>(at), &entry) == nullptr ||
+          gelf_getverdaux(data, static_cast<int>(at + entry.vd_aux), &naming) == nullptr) {
+        return;
+      }
+      if (const char* name = elf_strptr(elf, header.sh_link, naming.vda_name)) versions.emplace_back(name);
+      if (entry.vd_next == 0) return;
+    }
+  });
+  return versions;
+}
+
+/// Throws std::invalid_argument if the file can't be opened.
+void with_elf(const fs::path& path, const std::function<void(Elf*)>& use) {
+  static const unsigned library_ready = elf_version(EV_CURRENT);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(is_file(path) ? std::fopen(path.c_str(), "rbe") : nullptr,
+                                                             std::fclose);
+  require(file != nullptr && library_ready != EV_NONE, "it can't be opened");
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ, nullptr), elf_end);
+  use(elf.get());
 }
 
 Binary parse(Elf* elf, std::uintmax_t size) {
@@ -62,6 +96,7 @@ Binary parse(Elf* elf, std::uintmax_t size) {
     if (segment.p_type == PT_NOTE && !binary.note) binary.note = read_note(elf, segment);
   }
   binary.needed = read_needed(elf);
+  binary.versions = read_versions(elf);
   return binary;
 }
 
@@ -74,16 +109,39 @@ bool Binary::links_torch() const {
 }
 
 Binary read_binary(const fs::path& path) {
+  Binary binary;
   try {
-    elf_version(EV_CURRENT);
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-        is_file(path) ? std::fopen(path.c_str(), "rbe") : nullptr, std::fclose);
-    require(file != nullptr, "it can't be opened");
-    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ, nullptr), elf_end);
-    return parse(elf.get(), fs::file_size(path));
+    with_elf(path, [&](Elf* elf) { binary = parse(elf, fs::file_size(path)); });
   } catch (const std::invalid_argument& error) {
-    return {.needed = {}, .note = {}, .problem = error.what()};
+    binary.problem = error.what();
   }
+  return binary;
+}
+
+Version newest_glibcxx(const fs::path& library) {
+  Version newest;
+  for (const std::string& name : read_binary(library).versions) {
+    newest = std::max(newest, Version::parse(after(name, "GLIBCXX_").value_or("")));
+  }
+  return newest;
+}
+
+Strings find_constants(const fs::path& library, const std::function<bool(std::string_view)>& wanted) {
+  Strings found;
+  if (!read_binary(library).problem.empty()) return found;
+  with_elf(library, [&](Elf* elf) {
+    each_section(elf, SHT_PROGBITS, [&](const GElf_Shdr& header, Elf_Scn* section) {
+      const bool constant = (header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) == SHF_ALLOC;
+      const Elf_Data* data = constant ? elf_getdata(section, nullptr) : nullptr;
+      if (data == nullptr) return;
+      for (std::string_view rest(static_cast<const char*>(data->d_buf), data->d_size); !rest.empty();) {
+        const std::string_view text = rest.substr(0, rest.find('\0'));
+        if (!text.empty() && wanted(text)) found.emplace_back(text);
+        rest.remove_prefix(std::min(rest.size(), text.size() + 1));
+      }
+    });
+  });
+  return found;
 }
 
 std::string note_assembly(std::string_view text) {

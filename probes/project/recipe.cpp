@@ -113,7 +113,7 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
                                                      {"payload", payload},
                                                      {"capability", request.capability},
                                                      {"seconds", request.limit.count()}},
-                                         .limit = request.limit + kImportLimit,
+                                         .limit = request.limit + work_limit(),
                                          .env = request.env});
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
 

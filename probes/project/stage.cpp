@@ -36,10 +36,6 @@ bool is_data_set(const fs::path& folder) {
   return false;
 }
 
-bool is_environment(const fs::path& folder) {
-  return is_file(folder / "pyvenv.cfg") || is_folder(folder / "conda-meta") || folder.filename() == "node_modules";
-}
-
 /// Made by tools, and no input to a build.
 bool is_leftover(const fs::path& entry) {
   const std::string name = entry.filename();
@@ -109,6 +105,10 @@ std::string plain_name(std::string name) {
 }  // namespace
 
 bool is_header(const fs::path& file) { return has_extension(file, " .h .hh .hpp .hxx .cuh .inl .inc .ipp .tpp "); }
+
+bool is_environment(const fs::path& folder) {
+  return is_file(folder / "pyvenv.cfg") || is_folder(folder / "conda-meta") || folder.filename() == "node_modules";
+}
 
 Stage stage_project(const fs::path& original, const fs::path& root) {
   Stage stage{.original = real_path(original), .root = root, .project = root, .stamps = {}};

@@ -23,5 +23,7 @@ struct Stage {
 Stage stage_project(const fs::path& original, const fs::path& root);
 
 bool is_header(const fs::path& file);
+/// True for a folder of installed packages.
+bool is_environment(const fs::path& folder);
 
 }  // namespace cuext

@@ -1,28 +1,78 @@
-"""Import torch and report what an extension must match."""
+"""Import torch and report what an extension must match, and the tables in torch's own builder."""
 
 from __future__ import annotations
 
-import mmap
+import ast
 import os
+import re
+import sys
 from typing import Any
 
 from cuext_helper import serve
 
 
-def pybind11_abi(library: str) -> str:
-    """Return the key under which torch's pybind11 shares its types; a module with another key sees none of them."""
-    prefix = b"__pybind11_internals_v"
-    if not os.path.isfile(library):
-        return "unknown"
-    with open(library, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        start = data.find(prefix)
-        if start < 0:
-            return "unknown"
-        return "v" + data[start + len(prefix) : data.find(b"\0", start)].decode("ascii", "replace").strip("_")
+def loaded_files() -> list[str]:
+    """Return the libraries in this process, and the top file of each package that it imported."""
+    with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
+        files = {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line and ".so" in line}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if "." not in name and isinstance(file, str):
+            files.add(file)
+    return sorted(files)
+
+
+def assignments(source: str) -> dict[str, ast.expr]:
+    """Return the first value that each plain name is given, at any depth."""
+    values: dict[str, ast.expr] = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value is not None:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Name):
+                values.setdefault(target.id, node.value)
+    return values
+
+
+def compiler_bounds(name: str, values: dict[str, ast.expr]) -> dict[str, list[str]]:
+    """Return a table of the oldest version accepted and the first refused, for each CUDA release."""
+
+    def version(node: ast.expr) -> list[int]:
+        value = ast.literal_eval(values[node.id] if isinstance(node, ast.Name) else node)
+        return [*map(int, value.split(".") if isinstance(value, str) else value), 0, 0][:3]
+
+    table = values.get(name)
+    bounds = {}
+    for release, pair in zip(table.keys, table.values) if isinstance(table, ast.Dict) else ():
+        if release is None or not isinstance(pair, ast.Tuple):
+            continue
+        oldest, refused = map(version, pair.elts)
+        if "max_excl_compiler_version" not in values:  # before torch 2.0, the upper bound itself was accepted
+            refused[2] += 1
+        bounds[ast.literal_eval(release)] = [".".join(map(str, each)) for each in (oldest, refused)]
+    return bounds
+
+
+def builder_facts(path: str) -> dict[str, Any]:
+    """Read cpp_extension.py, which takes a second to import and fails to with a setuptools that is too new."""
+    try:
+        with open(path, encoding="utf-8") as file:
+            source = file.read()
+        values = assignments(source)
+        standard = re.search(r"""cpp_flag_prefix \+ ['"]c\+\+(\d+)""", source)
+        named = ast.walk(values["named_arches"])
+        names = [ast.literal_eval(node)[0] for node in named if isinstance(node, ast.Tuple)]
+        return {
+            "builder_standard": int(standard.group(1)) if standard else 0,
+            "builder_archs": [*ast.literal_eval(values["supported_arches"]), *names],
+            "gcc_bounds": compiler_bounds("CUDA_GCC_VERSIONS", values),
+            "clang_bounds": compiler_bounds("CUDA_CLANG_VERSIONS", values),
+        }
+    except (OSError, SyntaxError, ValueError, TypeError, KeyError):  # a builder of another shape has no known limits
+        return {}
 
 
 def describe(_request: dict[str, Any]) -> dict[str, Any]:
-    """Return the fields of cuext::Torch."""
+    """Return those fields of cuext::Torch that an import knows best, and the files that it loaded."""
     import torch
 
     cxx11_abi = bool(torch._C._GLIBCXX_USE_CXX11_ABI)
@@ -32,14 +82,16 @@ def describe(_request: dict[str, Any]) -> dict[str, Any]:
         if value is not None:
             defines.append(f'-D{name}="{value}"')
     archs = getattr(torch._C, "_cuda_getArchFlags", lambda: "")()  # torch.cuda.get_arch_list() needs a GPU
+    loaded = loaded_files()
     return {
         "version": str(torch.__version__),
         "cuda": torch.version.cuda or "",
         "cxx11_abi": cxx11_abi,
-        "pybind11_abi": pybind11_abi(os.path.join(os.path.dirname(torch.__file__), "lib", "libtorch_python.so")),
         "abi_defines": defines,
         "archs": (archs or "").split(),
-        "problem": "",
+        "libstdcxx": next((file for file in loaded if os.path.basename(file).startswith("libstdc++.so")), ""),
+        "loaded": loaded,
+        **builder_facts(os.path.join(os.path.dirname(torch.__file__), "utils", "cpp_extension.py")),
     }
 
 

@@ -20,6 +20,12 @@ fs::path choose_root() {
   return private_temp_folder();
 }
 
+std::string stamps_of(const Strings& files) {
+  Key key;
+  for (const std::string& file : files) key.add(file, file_stamp(file));
+  return key.add("cuext", file_stamp(own_executable())).hex();
+}
+
 }  // namespace
 
 fs::path cache_root() {
@@ -49,6 +55,17 @@ void remember_among(std::string_view kind, const std::string& key, const Json& v
     if (older != value && entries.size() < kEntriesPerKey) entries.push_back(older);
   }
   remember(kind, key, entries);
+}
+
+void remember_while_unchanged(std::string_view kind, const std::string& key, const Json& value, const Strings& files) {
+  remember(kind, key, {{"value", value}, {"files", files}, {"stamps", stamps_of(files)}});
+}
+
+Json recall_if_unchanged(std::string_view kind, const std::string& key) {
+  const Json entry = recall(kind, key);
+  if (!entry.is_object()) return {};
+  const std::optional<Strings> files = read_as<Strings>(entry.value("files", Json()));
+  return files && entry.value("stamps", Json()) == stamps_of(*files) ? entry.value("value", Json()) : Json();
 }
 
 fs::path blob_path(const std::string& hash) { return cache_folder("blobs") / hash; }

@@ -18,6 +18,10 @@ void remember(std::string_view kind, const std::string& key, const Json& value);
 /// Adds `value` to the front of the short list under `key`: for results that also depend on what was read.
 void remember_among(std::string_view kind, const std::string& key, const Json& value);
 
+/// For what a probe learnt from `files`: it is recalled until one of them changes or appears, or cuext is replaced.
+void remember_while_unchanged(std::string_view kind, const std::string& key, const Json& value, const Strings& files);
+Json recall_if_unchanged(std::string_view kind, const std::string& key);
+
 /// Stores a copy of `file` and returns its hash.
 std::string store_blob(const fs::path& file);
 /// The stored file, if it is there and intact.

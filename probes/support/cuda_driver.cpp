@@ -5,6 +5,7 @@
 #include <array>
 
 #include "probes/support/files.hpp"
+#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
@@ -30,6 +31,15 @@ std::string kernel_module_version() {
   return {};
 }
 
+/// For WSL2, whose kernel has no NVIDIA module.
+std::string management_library_version() {
+  void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  std::array<char, 96> version{};
+  if (library == nullptr || call(library, "nvmlInit_v2") != 0) return {};
+  call(library, "nvmlSystemGetDriverVersion", version.data(), static_cast<unsigned>(version.size()) - 1);
+  return version.data();
+}
+
 Gpu query_gpu(void* library, int ordinal) {
   int device = 0;
   int major = 0;
@@ -49,29 +59,39 @@ Gpu query_gpu(void* library, int ordinal) {
 Driver query_driver() {
   Driver driver;
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) library = dlopen("/usr/lib/wsl/lib/libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     driver.problem = "no NVIDIA driver is installed (libcuda.so.1 does not load)";
     return driver;
   }
   const int status = call(library, "cuInit", 0U);
   if (status == kStubLibrary) {
-    driver.problem = "libcuda.so.1 is a toolkit's stub for linking, not a driver";
+    Dl_info loaded{};
+    dladdr(dlsym(library, "cuInit"), &loaded);
+    driver.problem = fmt::format("{} is a toolkit's stub for linking, not a driver",
+                                 loaded.dli_fname == nullptr ? "libcuda.so.1" : loaded.dli_fname);
+    driver.broken = is_file("/proc/driver/nvidia/version") || is_file("/usr/lib/wsl/lib/libcuda.so.1");  // it hides one
     return driver;
   }
   int cuda = 0;
   if (call(library, "cuDriverGetVersion", &cuda) == 0)
     driver.cuda = fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10);
   driver.version = kernel_module_version();
+  if (driver.version.empty()) driver.version = management_library_version();
   if (status != 0 && status != kNoDevice) {
     const char* reason = nullptr;
     call(library, "cuGetErrorString", status, &reason);
     driver.problem = fmt::format("the driver does not start: error {}, {}", status, reason ? reason : "unknown");
+    driver.broken = true;
     return driver;
   }
   int count = 0;
   if (status == 0) call(library, "cuDeviceGetCount", &count);
   for (int ordinal = 0; ordinal < count; ++ordinal) driver.gpus.push_back(query_gpu(library, ordinal));
-  if (driver.gpus.empty()) driver.problem = "the driver shows no GPU (is CUDA_VISIBLE_DEVICES set?)";
+  if (driver.gpus.empty()) {
+    const std::optional<std::string> visible = env_var_if_set("CUDA_VISIBLE_DEVICES");
+    driver.problem = "the driver shows no GPU" + (visible ? fmt::format(" (CUDA_VISIBLE_DEVICES='{}')", *visible) : "");
+  }
   return driver;
 }
 

@@ -35,6 +35,13 @@ void commit(const fs::path& path, const std::function<void(const fs::path&)>& wr
   }
 }
 
+void fill(const fs::path& temporary, std::string_view content, const fs::path& meant) {
+  std::ofstream file(temporary, std::ios::binary);
+  file.write(content.data(), static_cast<std::streamsize>(content.size()));
+  file.close();
+  if (!file) fail("cannot write", meant);
+}
+
 int open_lock(const fs::path& folder) { return open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }
 
 /// Removes the temporary folders whose owners died. New ones are spared: they may not be locked yet.
@@ -68,9 +75,19 @@ bool is_folder(const fs::path& path) {
 
 bool is_program(const fs::path& path) { return is_file(path) && access(path.c_str(), X_OK) == 0; }
 
+bool is_script(const fs::path& path) {
+  if (!is_file(path)) return false;
+  std::ifstream file(path, std::ios::binary);
+  return file.get() == '#' && file.get() == '!';
+}
+
 bool same_file(const fs::path& a, const fs::path& b) {
   std::error_code error;
   return fs::equivalent(a, b, error);
+}
+
+bool any_holds(const Strings& folders, const fs::path& file) {
+  return std::any_of(folders.begin(), folders.end(), [&](const fs::path& folder) { return is_file(folder / file); });
 }
 
 std::vector<fs::path> list_folder(const fs::path& folder) {
@@ -113,11 +130,14 @@ std::optional<std::string> read_file(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  commit(path, [&](const fs::path& temporary) { fill(temporary, content, path); });
+}
+
+void write_program(const fs::path& path, std::string_view content) {
   commit(path, [&](const fs::path& temporary) {
-    std::ofstream file(temporary, std::ios::binary);
-    file.write(content.data(), static_cast<std::streamsize>(content.size()));
-    file.close();
-    if (!file) fail("cannot write", path);
+    fill(temporary, content, path);
+    fs::permissions(temporary, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
+                    fs::perm_options::add);
   });
 }
 

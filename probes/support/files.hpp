@@ -9,7 +9,10 @@ namespace cuext {
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 bool is_program(const fs::path& path);
+/// True for a file that starts with "#!".
+bool is_script(const fs::path& path);
 bool same_file(const fs::path& a, const fs::path& b);
+bool any_holds(const Strings& folders, const fs::path& file);
 /// The entries of `folder`, sorted; none if it can't be read.
 std::vector<fs::path> list_folder(const fs::path& folder);
 /// The files under `root`, relative to it and sorted.
@@ -22,6 +25,7 @@ bool is_within(const fs::path& path, const fs::path& folder);
 std::optional<std::string> read_file(const fs::path& path);
 /// Creates parent folders. Readers see the old content or the new, never part of either.
 void write_file(const fs::path& path, std::string_view content);
+void write_program(const fs::path& path, std::string_view content);
 /// As write_file, keeping the permissions of `from`. A process that has mapped the old file is not disturbed.
 void replace_with_copy(const fs::path& from, const fs::path& to);
 /// Changes when the file is rewritten or replaced; empty if it is missing. For files too many or too large to hash.

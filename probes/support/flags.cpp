@@ -23,4 +23,28 @@ Strings take_option(Strings& flags, const Strings& names) {
   return values;
 }
 
+Strings parse_depfile(std::string_view text) {
+  Strings files;
+  std::string word;
+  const auto finish = [&] {
+    if (!word.empty()) files.push_back(std::move(word));
+    word.clear();
+  };
+  for (size_t i = text.find(':') + 1; i < text.size() && text[i] != '\n'; ++i) {
+    const std::string_view pair = text.substr(i, 2);
+    if (pair == "\\ " || pair == "\\#" || pair == "$$") {
+      word += text[++i];
+    } else if (pair == "\\\n") {
+      finish();
+      ++i;
+    } else if (text[i] == ' ' || text[i] == '\t') {
+      finish();
+    } else {
+      word += text[i];
+    }
+  }
+  finish();
+  return files;
+}
+
 }  // namespace cuext

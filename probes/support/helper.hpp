@@ -6,14 +6,11 @@
 
 namespace cuext {
 
-/// How long a script may take if it imports torch, which is slow on a cold network disk.
-constexpr std::chrono::seconds kImportLimit{120};
-
 struct HelperCall {
   fs::path python;
   std::string script;  // "cuext_torch_facts"
   Json request = Json::object();
-  std::chrono::seconds limit = kImportLimit;
+  std::chrono::seconds limit = work_limit();
   Environment env{};
 };
 

@@ -4,13 +4,31 @@
 #include <nlohmann/json.hpp>
 
 #include "probes/support/text.hpp"
+#include "probes/support/version.hpp"
 
 /// Lets a plain struct convert to and from Json by its member names.
 #define CUEXT_JSON(...) NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(__VA_ARGS__)
 
+/// The same for the facts that users save: a member that the JSON lacks keeps its default, so that a file from before
+/// the member was added still opens. Never rename such a member.
+#define CUEXT_FACTS(Type, ...)                                              \
+  inline void to_json(Json& json, const Type& value) {                      \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUEXT_PUT_FACT, __VA_ARGS__))  \
+  }                                                                         \
+  inline void from_json(const Json& json, Type& value) {                    \
+    const auto& members = json.get_ref<const Json::object_t&>();            \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(CUEXT_TAKE_FACT, __VA_ARGS__)) \
+  }
+#define CUEXT_PUT_FACT(name) json[#name] = value.name;
+#define CUEXT_TAKE_FACT(name) \
+  if (members.contains(#name)) members.at(#name).get_to(value.name);
+
 namespace cuext {
 
 using Json = nlohmann::json;
+
+inline void to_json(Json& json, const Version& version) { json = version.str(); }
+inline void from_json(const Json& json, Version& version) { version = Version::parse(json.get<std::string>()); }
 
 /// Never throws: bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const Json& json, int indent = -1);

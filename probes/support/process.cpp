@@ -12,12 +12,15 @@
 #include <cstring>
 #include <system_error>
 
+#include "probes/support/system.hpp"
+
 namespace cuext {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr size_t kOutputLimit = size_t{8} << 20;
 constexpr std::chrono::seconds kGrace{2};  // between SIGTERM and SIGKILL
+constexpr std::string_view kNoAnswer = "it gave no answer within ";
 
 std::atomic<int> pending_signal{0};
 
@@ -127,8 +130,15 @@ class Child {
 
 }  // namespace
 
+std::chrono::seconds query_limit() {
+  const long asked = parse_number(env_var("CUEXT_PROBE_TIMEOUT")).value_or(0);
+  return std::chrono::seconds(asked > 0 ? std::min(asked, 1'000'000L) : 20);
+}
+
+bool is_timeout(std::string_view problem) { return problem.starts_with(kNoAnswer); }
+
 std::string Outcome::problem() const {
-  if (timed_out) return "it gave no answer within the time limit";
+  if (timed_out) return fmt::format("{}{} s", kNoAnswer, limit.count());
   const Strings lines = last_lines(output, 1);
   const std::string last = lines.empty() ? "" : trim(lines[0]);
   if (status > 128 && status < 128 + NSIG) {
@@ -142,6 +152,7 @@ Outcome run(const Command& command) {
   throw_if_interrupted();
   Child child(command);
   Outcome outcome;
+  outcome.limit = command.limit;
   const Clock::time_point started = Clock::now();
   std::optional<Clock::time_point> stopping;
   std::optional<int> status;
@@ -162,6 +173,16 @@ Outcome run(const Command& command) {
   outcome.status = status.value_or(128 + SIGKILL);
   throw_if_interrupted();
   return outcome;
+}
+
+std::error_code become(Strings argv, const Environment& changes) {
+  throw_if_interrupted();
+  for (const auto& [name, value] : changes) {  // in this process, so that the search below follows the new PATH
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  std::fflush(nullptr);
+  execvp(argv.at(0).c_str(), pointers(argv).data());
+  return {errno, std::generic_category()};
 }
 
 void catch_interruptions() {

@@ -12,8 +12,10 @@ namespace cuext {
 /// Changes to the inherited environment; nullopt unsets.
 using Environment = std::map<std::string, std::optional<std::string>>;
 
-/// How long a tool may take to answer a question about itself.
-constexpr std::chrono::seconds kQueryLimit{20};
+/// How long a tool may take to answer a question about itself: CUEXT_PROBE_TIMEOUT seconds, or 20.
+std::chrono::seconds query_limit();
+/// How long `import torch` or a trial compile may take, both of which are slow on a cold network disk.
+inline std::chrono::seconds work_limit() { return 6 * query_limit(); }
 
 struct Command {
   Strings argv;  // argv[0] is a path
@@ -28,11 +30,15 @@ struct Outcome {
   int status = 0;  // 128 + N after signal N; 127 if it could not be started
   bool timed_out = false;
   std::string output;  // stdout and stderr together; the middle of a flood is left out
+  std::chrono::seconds limit{0};
 
   bool ok() const { return status == 0 && !timed_out; }
   /// One line on why it failed.
   std::string problem() const;
 };
+
+/// True if `problem` is what Outcome::problem() says of a program that ran out of time.
+bool is_timeout(std::string_view problem);
 
 /// Thrown by run() after Ctrl-C or SIGTERM, so that destructors clean up.
 struct Interrupted {
@@ -41,6 +47,10 @@ struct Interrupted {
 
 /// Runs with no standard input, in a process group of its own; nothing in that group outlives the call.
 Outcome run(const Command& command);
+
+/// Replaces this process with the program, which keeps its terminal, its signals and its exit status.
+/// Returns only if that fails, with the reason.
+std::error_code become(Strings argv, const Environment& changes);
 
 /// Makes SIGINT, SIGTERM and SIGHUP end in Interrupted.
 void catch_interruptions();

@@ -1,10 +1,12 @@
 #include "probes/support/system.hpp"
 
+#include <pwd.h>
 #include <sched.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
-#include <limits>
 
 #include "probes/support/files.hpp"
 
@@ -17,6 +19,33 @@ std::optional<long> number_in(const std::optional<std::string>& text, size_t ind
   return index < words.size() ? parse_number(words[index]) : std::nullopt;
 }
 
+/// This process's control group for `controller` and those above it, any of which may hold the limit. A batch
+/// system's job is a nested group; a container sees its own group as the top one.
+std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
+  const fs::path mount = root / "sys/fs/cgroup";
+  std::vector<fs::path> groups = {mount, mount / controller};
+  for (const std::string& line : split(read_file(root / "proc/self/cgroup").value_or(""), "\n")) {
+    const std::string rest = after(line, ":").value_or("");  // "memory:/job" in version 1, ":/job" in version 2
+    const Strings controllers = split(rest.substr(0, rest.find(':')), ",");
+    if (!controllers.empty() && !has(controllers, controller)) continue;
+    fs::path group = controllers.empty() ? mount : mount / controller;
+    for (const std::string& name : split(after(rest, ":").value_or(""), "/")) groups.push_back(group /= name);
+  }
+  return groups;
+}
+
+utsname about_kernel() {
+  utsname names{};
+  uname(&names);
+  return names;
+}
+
+Strings longest_first(Strings names) {
+  std::erase(names, "");
+  std::sort(names.begin(), names.end(), [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  return names;
+}
+
 }  // namespace
 
 std::optional<std::string> env_var_if_set(const std::string& name) {
@@ -25,6 +54,16 @@ std::optional<std::string> env_var_if_set(const std::string& name) {
 }
 
 std::string env_var(const std::string& name) { return env_var_if_set(name).value_or(""); }
+
+Strings whole_environment() {
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!has(Strings{"_", "PWD", "OLDPWD", "SHLVL"}, text.substr(0, text.find('=')))) entries.push_back(text);
+  }
+  std::sort(entries.begin(), entries.end());
+  return entries;
+}
 
 std::vector<fs::path> search_path() {
   std::vector<fs::path> folders;
@@ -48,23 +87,56 @@ std::optional<fs::path> find_program(const std::string& name, const std::vector<
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
+std::string parent_program() { return trim(read_file(fmt::format("/proc/{}/comm", getppid())).value_or("")); }
+
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
-int usable_cores() {
+Strings user_names() {
+  const passwd* account = getpwuid(geteuid());
+  return longest_first(
+      {account == nullptr ? "" : account->pw_name, env_var("USER"), env_var("LOGNAME"), env_var("SUDO_USER")});
+}
+
+Strings host_names() {
+  const std::string full = about_kernel().nodename;
+  return longest_first({full, full.substr(0, full.find('.')), env_var("HOSTNAME")});
+}
+
+bool is_root() { return geteuid() == 0; }
+
+std::string processor_name() { return about_kernel().machine; }
+
+std::string kernel_release() { return about_kernel().release; }
+
+std::string glibc_version() {
+  std::array<char, 64> text{};
+  confstr(_CS_GNU_LIBC_VERSION, text.data(), text.size());
+  return after(text.data(), "glibc ").value_or("");
+}
+
+int usable_cores(const fs::path& root) {
   cpu_set_t set;
   long cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
-  const std::optional<std::string> limit = read_file("/sys/fs/cgroup/cpu.max");
-  const std::optional<long> quota = number_in(limit, 0);
-  const std::optional<long> period = number_in(limit, 1);
-  if (quota && period.value_or(0) > 0) cores = std::min(cores, (*quota + *period - 1) / *period);
+  const auto limit_to = [&](std::optional<long> quota, std::optional<long> period) {
+    if (quota && period.value_or(0) > 0) cores = std::min(cores, (*quota + *period - 1) / *period);
+  };
+  for (const fs::path& group : control_groups(root, "cpu")) {
+    const std::optional<std::string> both = read_file(group / "cpu.max");
+    limit_to(number_in(both, 0), number_in(both, 1));
+    limit_to(number_in(read_file(group / "cpu.cfs_quota_us"), 0), number_in(read_file(group / "cpu.cfs_period_us"), 0));
+  }
   return static_cast<int>(std::max(cores, 1L));
 }
 
-std::uint64_t usable_memory() {
-  const std::optional<long> kib = number_in(after(read_file("/proc/meminfo").value_or(""), "MemAvailable:"), 0);
-  const long available = kib ? *kib * 1024 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  const long limit = number_in(read_file("/sys/fs/cgroup/memory.max"), 0).value_or(std::numeric_limits<long>::max());
-  return static_cast<std::uint64_t>(std::min(available, limit));
+std::uint64_t usable_memory(const fs::path& root) {
+  const std::optional<long> kib = number_in(after(read_file(root / "proc/meminfo").value_or(""), "MemAvailable:"), 0);
+  long bytes = kib ? *kib * 1024 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const fs::path& group : control_groups(root, "memory")) {
+    for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      bytes = std::min(bytes, number_in(read_file(group / file), 0).value_or(bytes));
+    }
+  }
+  return static_cast<std::uint64_t>(bytes);
 }
 
 }  // namespace cuext

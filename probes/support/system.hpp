@@ -11,15 +11,28 @@ namespace cuext {
 /// Empty if unset.
 std::string env_var(const std::string& name);
 std::optional<std::string> env_var_if_set(const std::string& name);
+/// Every variable as "NAME=VALUE", less those that a shell changes by itself: all that a script may depend on.
+Strings whole_environment();
 /// The folders of PATH, made absolute.
 std::vector<fs::path> search_path();
 /// The program that a shell would run for `name`, looking in `first` before PATH. Links are not resolved.
 std::optional<fs::path> find_program(const std::string& name, const std::vector<fs::path>& first = {});
 fs::path own_executable();
+/// The name of the program that started this one.
+std::string parent_program();
 bool is_terminal(std::FILE* stream);
 
-/// Within this process's CPU affinity and its container's limits.
-int usable_cores();
-std::uint64_t usable_memory();
+/// The names by which this user and this host are known, longest first.
+Strings user_names();
+Strings host_names();
+bool is_root();
+/// "x86_64", and the kernel's release.
+std::string processor_name();
+std::string kernel_release();
+std::string glibc_version();
+
+/// Within this process's CPU affinity and the limits of its control groups. `root` is where /proc and /sys are.
+int usable_cores(const fs::path& root = "/");
+std::uint64_t usable_memory(const fs::path& root = "/");
 
 }  // namespace cuext

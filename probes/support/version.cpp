@@ -1,8 +1,9 @@
 #include "probes/support/version.hpp"
 
-#include <fmt/format.h>
-
 #include <charconv>
+#include <stdexcept>
+
+#include "probes/support/text.hpp"
 
 namespace cuext {
 
@@ -21,5 +22,14 @@ Version Version::parse(std::string_view text) {
 std::string Version::str() const { return fmt::format("{}.{}.{}", major, minor, patch); }
 
 std::string Version::release() const { return fmt::format("{}.{}", major, minor); }
+
+bool Version::within(std::string_view range) const {
+  const Strings bounds = split(range, " ");
+  return std::all_of(bounds.begin(), bounds.end(), [&](const std::string& bound) {
+    if (bound.starts_with(">=")) return *this >= parse(bound.substr(2));
+    if (bound.starts_with('<') && !bound.starts_with("<=")) return *this < parse(bound.substr(1));
+    throw std::logic_error("not a bound: " + bound);
+  });
+}
 
 }  // namespace cuext

@@ -18,6 +18,9 @@ struct Version {
   std::string str() const;
   /// "13.0".
   std::string release() const;
+  /// True if this meets every bound in a range such as ">=11.5 <12"; an empty range holds every version.
+  bool within(std::string_view range) const;
+  bool known() const { return *this != Version{}; }
   auto operator<=>(const Version&) const = default;  // NOLINT(modernize-use-nullptr): misread by clang-tidy 14
 };
 

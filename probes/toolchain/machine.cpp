@@ -2,62 +2,98 @@
 
 #include <future>
 
-#include "probes/support/files.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
+#include "probes/toolchain/fetched.hpp"
+#include "probes/toolchain/places.hpp"
 
 namespace cuext {
 namespace {
 
-Driver probe_driver() {
-  const Outcome outcome = run({.argv = {own_executable(), kDriverCommand}, .limit = kQueryLimit});
-  for (const std::string& line : last_lines(outcome.output, 1)) {
-    if (std::optional<Driver> driver = read_as<Driver>(Json::parse(line, nullptr, false))) return *driver;
-  }
-  Driver broken;
-  broken.problem = "asking the driver failed: " + outcome.problem();
-  return broken;
-}
-
 /// The first that runs: a version manager's shim or a broken pip wrapper often comes before a good one.
 BuildTool probe_build_tool(const std::string& name, const Python& python) {
   std::vector<fs::path> folders = program_folders(python);
+  for (const Fetched& fetched : list_fetched()) folders.push_back(fetched.folder / "bin");
   folders.push_back(own_executable().parent_path());
   for (const fs::path& folder : folders) {
-    if (!is_program(folder / name)) continue;
-    const Outcome banner = run({.argv = {folder / name, "--version"}, .limit = kQueryLimit});
+    const fs::path program = folder / name;
+    if (!is_program(program)) continue;
+    const std::string key = sha256(program.string());
+    if (const auto known = read_as<BuildTool>(recall_if_unchanged("build-tools", key))) return *known;
+    const Outcome banner = run({.argv = {program, "--version"}, .limit = query_limit()});
     const size_t digit = banner.output.find_first_of("0123456789");
-    if (banner.ok() && digit != std::string::npos) return {folder / name, Version::parse(banner.output.substr(digit))};
+    if (!banner.ok() || digit == std::string::npos) continue;
+    BuildTool tool{program, Version::parse(banner.output.substr(digit))};
+    // What a shim runs depends on more than its text; pip's wrappers are written again with their package.
+    const bool is_shim = is_script(program) && folder != python.prefix / "bin";
+    if (!is_shim) remember_while_unchanged("build-tools", key, tool, {program});
+    return tool;
   }
   return {};
 }
 
-Machine probe(const ToolRequest& request, bool for_building) {
-  Machine machine;
-  std::future<Driver> driver = std::async(std::launch::async, probe_driver);
-  machine.python = probe_python(request.python);
-  const Python& python = machine.python;
-  std::future<Torch> torch;
-  if (!python.torch_dir.empty()) torch = std::async(std::launch::async, probe_torch, python);
-  if (for_building) {
-    std::future<std::vector<HostCompiler>> compilers =
-        std::async(std::launch::async, probe_compilers, request.host_compiler, program_folders(python));
-    machine.toolkits = probe_toolkits(request.nvcc, python);
-    machine.inherited_nvcc_flags = inherited_nvcc_flags();
-    machine.cmake = probe_build_tool("cmake", python);
-    machine.ninja = probe_build_tool("ninja", python);
-    machine.has_python_headers = std::any_of(python.include_dirs.begin(), python.include_dirs.end(),
-                                             [](const fs::path& folder) { return is_file(folder / "Python.h"); });
-    machine.compilers = compilers.get();
+std::map<std::string, std::string> build_variables() {
+  std::map<std::string, std::string> variables;
+  for (const char* name :
+       {"CC", "CXX", "CUDA_HOME", "CUDA_PATH", "CUDAHOSTCXX", "CUDA_VISIBLE_DEVICES", "MAX_JOBS", "NVCC_APPEND_FLAGS",
+        "NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "PYTORCH_NVCC", "TORCH_CUDA_ARCH_LIST", "TORCH_DONT_CHECK_COMPILER_ABI"}) {
+    if (const std::optional<std::string> value = env_var_if_set(name)) variables[name] = *value;
   }
-  if (torch.valid()) machine.torch = torch.get();
-  machine.driver = driver.get();
+  return variables;
+}
+
+void probe_for_building(Machine& machine, const ToolRequest& request) {
+  const Python& python = machine.python;
+  std::future<PlainTools> plain;
+  if (request.plain && !request.libtorch) plain = std::async(std::launch::async, probe_plain_tools, python);
+  probe_tools(machine, request);
+  machine.variables = build_variables();
+  machine.inherited_nvcc_flags = inherited_nvcc_flags();
+  machine.has_python_headers = any_holds(python.include_dirs, "Python.h");
+  machine.has_wheel_headers = any_holds(nvidia_wheel_folders(python, "include"), "cusparse.h");
+  if (plain.valid()) machine.plain = plain.get();
+}
+
+Machine probe(const ToolRequest& request, bool for_building, const std::function<void(const Machine&)>& meanwhile) {
+  Machine machine;
+  std::future<Driver> driver;
+  if (!request.driver) driver = std::async(std::launch::async, probe_driver);
+  machine.host = probe_host();
+  machine.python = probe_python(request.python);
+  machine.torch = request.libtorch;
+  std::future<Torch> imported;
+  if (!machine.torch && !machine.python.torch_dir.empty()) {
+    machine.torch = read_torch(machine.python);
+    imported = std::async(std::launch::async, import_torch, *machine.torch, machine.python);
+  }
+  if (for_building) probe_for_building(machine, request);
+  machine.driver_is_elsewhere = request.driver.has_value();
+  machine.driver = request.driver ? *request.driver : driver.get();
+  if (!imported.valid()) return machine;
+  if (meanwhile && imported.wait_for(std::chrono::seconds(0)) != std::future_status::ready) meanwhile(machine);
+  machine.torch = imported.get();
   return machine;
 }
 
 }  // namespace
 
-Machine probe_runtime(const ToolRequest& request) { return probe(request, false); }
+void probe_tools(Machine& machine, const ToolRequest& request) {
+  std::future<BuildTool> cmake = std::async(std::launch::async, probe_build_tool, "cmake", machine.python);
+  std::future<BuildTool> ninja = std::async(std::launch::async, probe_build_tool, "ninja", machine.python);
+  const Places places = request.nvcc && request.host_compiler ? Places{} : tool_places(machine.python);
+  std::future<std::vector<HostCompiler>> compilers =
+      std::async(std::launch::async, probe_compilers, request.host_compiler, places);
+  machine.toolkits = probe_toolkits(request.nvcc, places);
+  machine.compilers = compilers.get();
+  machine.cmake = cmake.get();
+  machine.ninja = ninja.get();
+}
 
-Machine probe_machine(const ToolRequest& request) { return probe(request, true); }
+Machine probe_runtime(const ToolRequest& request) { return probe(request, false, {}); }
+
+Machine probe_machine(const ToolRequest& request, const std::function<void(const Machine&)>& meanwhile) {
+  return probe(request, true, meanwhile);
+}
 
 }  // namespace cuext

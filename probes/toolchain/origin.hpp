@@ -1,7 +1,7 @@
 // Where a tool or a setting came from, which decides whether cuext may pass it over.
 #pragma once
 
-#include <string>
+#include "probes/support/json.hpp"
 
 namespace cuext {
 
@@ -12,13 +12,28 @@ struct Origin {
     kFound,        // by searching
   };
   Kind kind = Kind::kFound;
-  std::string label;  // "--nvcc", "CUDA_HOME", "PATH"
+  std::string label;  // "--nvcc", "CUDA_HOME", "PATH", "module cuda/12.4"
+
+  bool is_module() const { return label.starts_with("module "); }
 };
+NLOHMANN_JSON_SERIALIZE_ENUM(Origin::Kind, {{Origin::Kind::kFound, "found"},
+                                            {Origin::Kind::kNamed, "named"},
+                                            {Origin::Kind::kEnvironment, "environment"}})
+CUEXT_FACTS(Origin, kind, label)
 
 /// A value that the user gave, and the flag, file or variable that gave it.
 struct Setting {
   std::string value;
   Origin origin;
 };
+CUEXT_FACTS(Setting, value, origin)
+
+/// A folder that may hold programs, and the label of those found in it.
+struct Place {
+  fs::path bin;
+  std::string label;
+};
+
+using Places = std::vector<Place>;
 
 }  // namespace cuext

@@ -1,7 +1,7 @@
 #include "probes/toolchain/python.hpp"
 
-#include "probes/support/cache.hpp"
-#include "probes/support/embedded.hpp"
+#include "presets/presets.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/helper.hpp"
 #include "probes/support/system.hpp"
@@ -28,6 +28,21 @@ std::optional<fs::path> find_interpreter(const std::optional<Setting>& named) {
   return python3 ? python3 : find_program("python", folders);
 }
 
+/// From the names of metadata folders, as "taichi-1.6.0.dist-info". The first on the path is the one imported.
+std::map<std::string, std::string> notable_packages(const Strings& path) {
+  static const Json rows = load_preset("packages").at("defect");
+  std::map<std::string, std::string> versions;
+  for (const std::string& folder : path) {
+    for (const fs::path& entry : list_folder(folder)) {
+      if (entry.extension() != ".dist-info" && entry.extension() != ".egg-info") continue;
+      const Strings parts = split(lower(entry.stem().string()), "-");
+      const auto names_it = [&](const Json& row) { return row.at("package") == parts[0]; };
+      if (parts.size() > 1 && std::any_of(rows.begin(), rows.end(), names_it)) versions.emplace(parts[0], parts[1]);
+    }
+  }
+  return versions;
+}
+
 }  // namespace
 
 Python probe_python(const std::optional<Setting>& named) {
@@ -38,8 +53,12 @@ Python probe_python(const std::optional<Setting>& named) {
     python.problem = "there is no such program";
     return python;
   }
-  const HelperReply reply = call_helper({.python = *executable, .script = "cuext_python_facts", .limit = kQueryLimit});
-  if (std::optional<Python> facts = read_as<Python>(reply.answer)) return *facts;
+  const HelperReply reply =
+      call_helper({.python = *executable, .script = "cuext_python_facts", .limit = query_limit()});
+  if (std::optional<Python> facts = read_as<Python>(reply.answer)) {
+    facts->packages = notable_packages(facts->path);
+    return *facts;
+  }
   python.executable = *executable;
   python.problem = reply.outcome.ok() ? "it is not a Python interpreter" : reply.outcome.problem();
   return python;
@@ -54,33 +73,31 @@ std::string torch_identity(const Python& python) {
   return key.hex();
 }
 
-Torch probe_torch(const Python& python) {
-  Key key;
-  key.add("script", embedded_file("python/cuext_torch_facts.py")).add("torch", torch_identity(python));
-  for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH"}) key.add(name, env_var(name));
-  if (std::optional<Torch> known = read_as<Torch>(recall("torch", key.hex()))) return *known;
-
-  const HelperReply reply = call_helper({.python = python.executable, .script = "cuext_torch_facts"});
-  if (std::optional<Torch> torch = read_as<Torch>(reply.answer)) {
-    remember("torch", key.hex(), *torch);
-    return *torch;
-  }
-  Torch broken;
-  broken.problem = reply.outcome.problem();
-  return broken;
-}
-
 std::vector<fs::path> program_folders(const Python& python) {
   std::vector<fs::path> folders = search_path();
   if (!python.prefix.empty()) folders.insert(folders.begin(), python.prefix / "bin");
   return folders;
 }
 
+std::vector<fs::path> nvidia_wheels(const Python& python) {
+  Strings sites = python.path;
+  if (!python.torch_dir.empty()) sites.insert(sites.begin(), python.torch_dir.parent_path());
+  std::vector<fs::path> packages;
+  for (const fs::path site : sites) {
+    for (const fs::path& package : list_folder(site / "nvidia")) {
+      if (!has(packages, package)) packages.push_back(package);
+    }
+  }
+  return packages;
+}
+
 Strings nvidia_wheel_folders(const Python& python, const std::string& name) {
   Strings folders;
-  if (python.torch_dir.empty()) return folders;
-  for (const fs::path& package : list_folder(python.torch_dir.parent_path() / "nvidia")) {
-    if (is_folder(package / name)) folders.push_back(package / name);
+  for (const fs::path& package : nvidia_wheels(python)) {
+    // Only those beside torch are sure to be of its CUDA.
+    if (is_within(package, python.torch_dir.parent_path()) && is_folder(package / name)) {
+      folders.push_back(package / name);
+    }
   }
   return folders;
 }

@@ -1,4 +1,4 @@
-// The Python environment and the torch in it.
+// The Python environment.
 #pragma once
 
 #include "probes/support/json.hpp"
@@ -17,31 +17,20 @@ struct Python {
   Strings install_dirs;   // where pip may put a package
   fs::path torch_dir;     // empty if there is no torch
   bool has_pip = false;
-  std::string problem;  // why it does not run; then only `executable` is set
+  std::map<std::string, std::string> packages;  // the versions of those installed that presets/packages.toml names
+  std::string problem;                          // why it does not run; then only `executable` is set
 };
-CUEXT_JSON(Python, executable, version, prefix, include_dirs, abi, wheel_tag, path, install_dirs, torch_dir, has_pip,
-           problem)
-
-struct Torch {
-  std::string version;
-  std::string cuda;  // empty in a build without CUDA
-  bool cxx11_abi = false;
-  std::string pybind11_abi;
-  Strings abi_defines;  // what an extension must define to share torch's types
-  Strings archs;        // "sm_90"
-  std::string problem;  // why it does not import
-};
-CUEXT_JSON(Torch, version, cuda, cxx11_abi, pybind11_abi, abi_defines, archs, problem)
+CUEXT_FACTS(Python, executable, version, prefix, include_dirs, abi, wheel_tag, path, install_dirs, torch_dir, has_pip,
+            packages, problem)
 
 /// The named interpreter or environment folder; else the active environment's; else the first on PATH.
 Python probe_python(const std::optional<Setting>& named);
-/// Imports torch, or recalls what that showed if its files have not changed.
-Torch probe_torch(const Python& python);
 /// Changes when torch is reinstalled.
 std::string torch_identity(const Python& python);
 /// The environment's own bin folder, then PATH.
 std::vector<fs::path> program_folders(const Python& python);
-/// The include or lib folders of the NVIDIA wheels that are installed beside torch.
+/// The folders of the installed NVIDIA wheels, and the include or lib folders in them.
+std::vector<fs::path> nvidia_wheels(const Python& python);
 Strings nvidia_wheel_folders(const Python& python, const std::string& name);
 
 }  // namespace cuext

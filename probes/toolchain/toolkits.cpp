@@ -3,7 +3,7 @@
 #include <future>
 #include <set>
 
-#include "probes/support/files.hpp"
+#include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 #include "probes/toolchain/compilers.hpp"
@@ -11,7 +11,24 @@
 namespace cuext {
 namespace {
 
-std::vector<Toolkit> candidates(const Python& python) {
+/// True for what conda's `cudatoolkit` and torch's wheels leave: a runtime, which users take for a toolkit.
+bool has_runtime(const fs::path& root) {
+  if (root == "/" || root == "/usr") return false;
+  for (const char* name : {"lib64", "lib"}) {
+    for (const fs::path& file : list_folder(root / name)) {
+      if (file.filename().string().starts_with("libcudart.so")) return true;
+    }
+  }
+  return false;
+}
+
+/// Started through a link, nvcc looks for its parts beside the link.
+fs::path through_links(const fs::path& nvcc) {
+  const fs::path real = real_path(nvcc);
+  return real.filename() == "nvcc" && is_program(real) && !is_file(nvcc.parent_path() / "nvcc.profile") ? real : nvcc;
+}
+
+std::vector<Toolkit> candidates(const Places& places) {
   std::vector<Toolkit> found;
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const std::string home = env_var(name); !home.empty()) {
@@ -21,24 +38,22 @@ std::vector<Toolkit> candidates(const Python& python) {
   if (const std::optional<fs::path> usual = find_program("nvcc")) {
     found.push_back({*usual, {Origin::Kind::kEnvironment, "PATH"}});
   }
-  const auto look_in = [&](const fs::path& bin, const char* label) {
-    if (is_program(bin / "nvcc")) found.push_back({bin / "nvcc", {Origin::Kind::kFound, label}});
-  };
-  if (!python.prefix.empty()) look_in(python.prefix / "bin", "the Python environment");
-  for (const std::string& bin : nvidia_wheel_folders(python, "bin")) look_in(bin, "pip");
-  for (const fs::path& folder : search_path()) look_in(folder, "PATH");
-  for (const char* parent : {"/usr/local", "/opt"}) {
-    for (const fs::path& folder : list_folder(parent)) {
-      if (folder.filename().string().starts_with("cuda")) look_in(folder / "bin", "search");
+  for (const Place& place : places) {
+    if (is_program(place.bin / "nvcc") || (place.bin.filename() == "bin" && has_runtime(place.bin.parent_path()))) {
+      found.push_back({place.bin / "nvcc", {Origin::Kind::kFound, place.label}});
     }
   }
   return found;
 }
 
-Outcome ask(const fs::path& nvcc, const Strings& arguments) {
-  Command command{.argv = {nvcc}, .env = compiler_environment(), .limit = kQueryLimit};
+/// nvcc's answer. One that does not come in time becomes the toolkit's problem, and ends the questions.
+Outcome ask(Toolkit& toolkit, const Strings& arguments) {
+  if (!toolkit.problem.empty()) return {};
+  Command command{.argv = {toolkit.nvcc}, .env = compiler_environment(), .limit = query_limit()};
   append(command.argv, arguments);
-  return run(command);
+  Outcome outcome = run(command);
+  if (outcome.timed_out) toolkit.problem = outcome.problem();
+  return outcome;
 }
 
 /// Sets the root, headers and libraries if `root` has them: directly, or under targets/ as conda's does.
@@ -63,59 +78,93 @@ void find_root(Toolkit& toolkit) {
   if (is_real && adopt_root(toolkit, above)) return;
   // A wrapper script: the real nvcc says where it is. Debian's keeps its headers in /usr/include all the same.
   const std::optional<std::string> here =
-      after(ask(toolkit.nvcc, {"--dryrun", "-E", "-x", "cu", "/dev/null"}).output, "#$ _HERE_=");
+      after(ask(toolkit, {"--dryrun", "-E", "-x", "cu", "/dev/null"}).output, "#$ _HERE_=");
   if (here && adopt_root(toolkit, real_path(*here).parent_path())) return;
   if (!adopt_root(toolkit, above)) toolkit.root = above;
 }
 
-Toolkit examine(Toolkit toolkit) {
-  if (!is_program(toolkit.nvcc)) {
-    toolkit.problem = "there is no such program";
-    return toolkit;
+void read_headers(Toolkit& toolkit) {
+  if (toolkit.include_dir.empty()) return;
+  const std::string limits = read_file(toolkit.include_dir / "crt/host_config.h").value_or("");
+  toolkit.newest_gcc = newest_accepted(limits, "gcc");
+  toolkit.newest_clang = newest_accepted(limits, "clang");
+  const std::string api = read_file(toolkit.include_dir / "cuda_runtime_api.h").value_or("");
+  const int runtime = Version::parse(after(api, "#define CUDART_VERSION").value_or("")).major;
+  toolkit.headers = {runtime / 1000, runtime % 1000 / 10};
+  toolkit.has_math_headers = is_file(toolkit.include_dir / "cusparse.h");
+}
+
+/// The files whose change makes this another toolkit.
+Strings parts_of(const Toolkit& toolkit) {
+  Strings parts = {real_path(toolkit.nvcc)};
+  for (const char* part : {"bin/nvcc", "bin/nvcc.profile", "bin/ptxas", "bin/cudafe++", "nvvm/bin/cicc"}) {
+    parts.push_back(real_path(toolkit.root / part));
   }
-  // Started through a link, nvcc looks for its parts beside the link.
-  if (const fs::path real = real_path(toolkit.nvcc);
-      real.filename() == "nvcc" && !is_file(toolkit.nvcc.parent_path() / "nvcc.profile")) {
-    toolkit.nvcc = real;
+  for (const char* header : {"crt/host_config.h", "crt/math_functions.h", "cuda_runtime_api.h"}) {
+    parts.push_back(real_path((toolkit.include_dir.empty() ? toolkit.root : toolkit.include_dir) / header));
   }
-  const Outcome banner = ask(toolkit.nvcc, {"--version"});
+  return parts;
+}
+
+void examine(Toolkit& toolkit) {
+  const Outcome banner = ask(toolkit, {"--version"});
   const std::optional<std::string> release = after(banner.output, ", release ");
   if (!banner.ok() || !release) {
     toolkit.problem = banner.ok() ? "it is not nvcc" : banner.problem();
-    return toolkit;
+    return;
   }
   toolkit.version = Version::parse(after(*release, ", V").value_or(*release));
   find_root(toolkit);
-  for (const std::string& word : split(ask(toolkit.nvcc, {"--list-gpu-code"}).output, " \n")) {
+  read_headers(toolkit);
+  for (const std::string& word : split(ask(toolkit, {"--list-gpu-code"}).output, " \n")) {
     if (word.starts_with("sm_")) toolkit.capabilities.push_back(Version::parse(word.substr(3)).major);
   }
   std::sort(toolkit.capabilities.begin(), toolkit.capabilities.end());
-  const fs::path host_config = toolkit.include_dir / "crt" / "host_config.h";
-  const std::string limits = toolkit.include_dir.empty() ? "" : read_file(host_config).value_or("");
-  toolkit.newest_gcc = newest_accepted(limits, "gcc");
-  toolkit.newest_clang = newest_accepted(limits, "clang");
-
-  Key identity;
-  identity.add("banner", banner.output).add("nvcc", Strings{real_path(toolkit.nvcc), file_stamp(toolkit.nvcc)});
-  for (const char* part : {"bin/nvcc", "bin/ptxas", "bin/cudafe++", "nvvm/bin/cicc"}) {
-    identity.add(part, file_stamp(toolkit.root / part));
+  const std::string standards = after(ask(toolkit, {"--help"}).output, "\n--std {").value_or("");
+  for (const std::string& name : split(standards.substr(0, standards.find('}')), "|")) {
+    toolkit.newest_standard = std::max(toolkit.newest_standard, Version::parse(after(name, "++").value_or("")).major);
   }
-  toolkit.identity = identity.add("host_config", limits).hex();
-  return toolkit;
+  Key identity;
+  identity.add("banner", banner.output).add("beside", real_path(toolkit.nvcc.parent_path()).string());
+  for (const std::string& part : parts_of(toolkit)) identity.add(part, file_stamp(part));
+  toolkit.identity = identity.hex();
 }
 
 }  // namespace
 
-std::vector<Toolkit> probe_toolkits(const std::optional<Setting>& named, const Python& python) {
+Toolkit probe_toolkit(const fs::path& nvcc, const Origin& origin) {
+  Toolkit toolkit{nvcc, origin};
+  if (!is_program(nvcc)) {
+    const bool partial = has_runtime(nvcc.parent_path().parent_path());
+    toolkit.problem = partial ? "that folder has CUDA's runtime library but no nvcc" : "there is no such program";
+    return toolkit;
+  }
+  const std::string key = Key()
+                              .add("nvcc", Strings{nvcc, real_path(nvcc)})
+                              .add("environment", is_script(nvcc) ? whole_environment() : Strings{})
+                              .hex();
+  if (std::optional<Toolkit> known = read_as<Toolkit>(recall_if_unchanged("toolkits", key))) {
+    known->origin = origin;
+    return *known;
+  }
+  examine(toolkit);
+  if (!toolkit.problem.empty() || toolkit.include_dir.empty()) return toolkit;
+  Strings read = parts_of(toolkit);
+  append(read, {toolkit.root, toolkit.include_dir, toolkit.include_dir.parent_path()});
+  remember_while_unchanged("toolkits", key, toolkit, read);
+  return toolkit;
+}
+
+std::vector<Toolkit> probe_toolkits(const std::optional<Setting>& named, const Places& places) {
   if (named) {
     const std::string nvcc = is_folder(named->value) ? named->value + "/bin/nvcc" : named->value;
-    return {examine({find_program(nvcc).value_or(nvcc), named->origin})};
+    return {probe_toolkit(through_links(find_program(nvcc).value_or(nvcc)), named->origin)};
   }
   std::set<fs::path> programs;
   std::vector<std::future<Toolkit>> probes;
-  for (const Toolkit& candidate : candidates(python)) {
+  for (const Toolkit& candidate : candidates(places)) {
     if (programs.insert(real_path(candidate.nvcc)).second) {
-      probes.push_back(std::async(std::launch::async, examine, candidate));
+      probes.push_back(std::async(std::launch::async, probe_toolkit, through_links(candidate.nvcc), candidate.origin));
     }
   }
   std::set<std::pair<fs::path, Version>> seen;  // a wrapper script is the toolkit that it runs
@@ -140,14 +189,6 @@ Strings inherited_nvcc_flags() {
   Strings flags = shell_split(env_var("NVCC_PREPEND_FLAGS") + " " + env_var("NVCC_APPEND_FLAGS"));
   take_ccbin(flags);
   return flags;
-}
-
-Strings compiler_search_variables() {
-  Strings settings;
-  for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"}) {
-    settings.push_back(fmt::format("{}={}", name, env_var(name)));
-  }
-  return settings;
 }
 
 int newest_accepted(std::string_view host_config, const std::string& family) {

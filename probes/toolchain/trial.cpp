@@ -2,12 +2,64 @@
 
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
+#include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 
 namespace cuext {
 namespace {
 
-constexpr std::chrono::seconds kTrialLimit{120};
+constexpr size_t kKeptOutput = 1 << 16;
+
+/// The files at which nvcc's front end reports errors, as "/usr/include/stdlib.h(141): error".
+Strings files_named_in(const std::string& output) {
+  Strings files;
+  for (const std::string& line : split(output, "\n")) {
+    if (line.starts_with('/')) files.push_back(line.substr(0, line.find('(')));
+  }
+  return files;
+}
+
+/// Adds the headers that were read to `read`.
+Trial compile_and_link(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags, Strings& read) {
+  const TempFolder scratch = make_scratch();
+  write_file(scratch.path() / "trial.cu", embedded_file("presets/trial.cu"));
+  const fs::path links = scratch.path() / "links";
+  Strings compile = {plain_alias(toolkit.nvcc, links), "-ccbin", plain_alias(compiler.path, links)};
+  append(compile, nvcc_flags);
+  append(compile, {"-Xcompiler", "-fPIC", "-MD", "-MF", "trial.d", "-c", "trial.cu", "-o", "trial.o"});
+  Strings link = {compiler.path, "-shared", "-Wl,--no-undefined", "trial.o", "-o", "trial.so"};
+  append(link, {link_argument("cudart", toolkit.library_dirs), "-lstdc++", "-lm"});
+  for (const std::string& folder : toolkit.library_dirs) link.push_back("-L" + folder);
+
+  Environment env = compiler_environment();
+  env["TMPDIR"] = scratch.path();
+  Outcome outcome = run({.argv = compile, .cwd = scratch.path(), .env = env, .limit = work_limit()});
+  if (outcome.ok()) outcome = run({.argv = link, .cwd = scratch.path(), .env = env, .limit = work_limit()});
+  for (const std::string& header : parse_depfile(read_file(scratch.path() / "trial.d").value_or(""))) {
+    if (header.starts_with('/')) read.push_back(is_within(header, links) ? real_path(header).string() : header);
+  }
+  if (outcome.ok()) return {true};
+  return {false,
+          outcome.timed_out || outcome.output.empty() ? outcome.problem() : outcome.output.substr(0, kKeptOutput)};
+}
+
+Trial try_pairing(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags) {
+  const std::string key = Key()
+                              .add("nvcc", toolkit.identity)
+                              .add("compiler", compiler.identity)
+                              .add("flags", nvcc_flags)
+                              .add("cudart", link_argument("cudart", toolkit.library_dirs))
+                              .add("environment", compiler_search_variables())
+                              .hex();
+  if (const std::optional<Trial> known = read_as<Trial>(recall_if_unchanged("trials", key))) return *known;
+  Strings read = toolkit.library_dirs;
+  Trial trial = compile_and_link(toolkit, compiler, nvcc_flags, read);
+  // Any other failure may be a full disk, a lack of memory or a missing program, and is tried again.
+  const bool rejected = contains(trial.output, "detected in the compilation of");
+  if (rejected) append(read, files_named_in(trial.output));
+  if (trial.passed || rejected) remember_while_unchanged("trials", key, trial, read);
+  return trial;
+}
 
 }  // namespace
 
@@ -21,38 +73,16 @@ fs::path plain_alias(const fs::path& path, const fs::path& links) {
   return whole ? link : link / path.filename();
 }
 
-Trial try_pairing(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags) {
-  const std::string_view source = embedded_file("presets/trial.cu");
-  const std::string cudart = link_argument("cudart", toolkit.library_dirs);
-  const std::string key = Key()
-                              .add("source", source)
-                              .add("nvcc", toolkit.identity)
-                              .add("compiler", compiler.identity)
-                              .add("flags", nvcc_flags)
-                              .add("cudart", cudart)
-                              .add("environment", compiler_search_variables())
-                              .add("glibc", file_stamp("/usr/include/features.h"))
-                              .hex();
-  if (recall("trials", key) == true) return {true, {}};
-
-  const TempFolder scratch = make_scratch();
-  write_file(scratch.path() / "trial.cu", source);
-  const fs::path links = scratch.path() / "links";
-  Strings compile = {plain_alias(toolkit.nvcc, links), "-ccbin", plain_alias(compiler.path, links)};
-  append(compile, nvcc_flags);
-  append(compile, {"-Xcompiler", "-fPIC", "-c", "trial.cu", "-o", "trial.o"});
-  Strings link = {compiler.path, "-shared", "-Wl,--no-undefined", "trial.o", "-o",
-                  "trial.so",    cudart,    "-lstdc++",           "-lm"};
-  for (const std::string& folder : toolkit.library_dirs) link.push_back("-L" + folder);
-
-  Environment env = compiler_environment();
-  env["TMPDIR"] = scratch.path();
-  for (const Strings& argv : {compile, link}) {
-    const Outcome outcome = run({.argv = argv, .cwd = scratch.path(), .env = env, .limit = kTrialLimit});
-    if (!outcome.ok()) return {false, outcome.timed_out || outcome.output.empty() ? outcome.problem() : outcome.output};
+Trial Trials::operator()(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags) {
+  Trial other_flags{.made = false};
+  for (const TrialRecord& record : records_) {
+    if (record.toolkit != toolkit.identity || record.compiler != compiler.identity) continue;
+    if (record.flags == nvcc_flags) return record.result;
+    other_flags = record.result;
   }
-  remember("trials", key, true);
-  return {true, {}};
+  if (replaying_) return other_flags;
+  records_.push_back({toolkit.identity, compiler.identity, nvcc_flags, try_pairing(toolkit, compiler, nvcc_flags)});
+  return records_.back().result;
 }
 
 }  // namespace cuext

@@ -99,7 +99,7 @@ TEST_F(PairingTest, NamesEachMissingPiece) {
   EXPECT_EQ(outcome(choose()), Strings{"cuda-headers-missing!"});
   machine.toolkits.clear();
   EXPECT_EQ(outcome(choose()), Strings{"cuda-toolkit-missing!"});
-  EXPECT_TRUE(choose().findings[0].commands.at(0).ends_with("cuda-version=12.4"));
+  EXPECT_TRUE(choose().findings[0].commands.at(0).starts_with("cuext toolchain install"));
   machine.torch->cuda = "";
   EXPECT_EQ(check_build_tools(machine).at(0).id, "torch-cpu-only");
 }
@@ -116,7 +116,8 @@ TEST_F(PairingTest, ArchsComeFromARequestThenTheGpusThenTheDefault) {
 
 TEST_F(PairingTest, WarnsOfWhatWouldFailOnTheGpu) {
   machine.driver = {"470.57", "11.4", {{"a", 90}}, ""};
-  const Findings findings = check_gpus(machine, choose(Setting{"8.6", kVariable}).pairing);
+  Findings findings = check_driver(machine);
+  append(findings, check_gpus(machine, *choose(Setting{"8.6", kVariable}).pairing));
   ASSERT_EQ(findings.size(), 2U);
   EXPECT_EQ(findings[0].id, "driver-too-old");
   EXPECT_EQ(findings[1].id, "no-kernel-image");

@@ -2,6 +2,7 @@
 
 #include "cli/builder/invoke.hpp"
 #include "probes/project/stage.hpp"
+#include "probes/support/flags.hpp"
 #include "tests/unit/folder.hpp"
 
 namespace cuext {

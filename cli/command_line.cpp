@@ -1,0 +1,174 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+void add_setting(CLI::App& command, const std::string& flag, std::optional<Setting>& setting, const std::string& type,
+                 const std::string& help) {
+  const auto store = [&setting, flag](const std::string& value) {
+    setting = Setting{value, {Origin::Kind::kNamed, flag}};
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name(type);
+}
+
+void add_count(CLI::App& command, const std::string& flag, std::optional<int>& count, const std::string& help) {
+  const auto store = [&count, flag](const std::string& value) {
+    const long number = parse_number(value).value_or(0);
+    if (number < 1 || number > 1'000'000) throw CLI::ValidationError(flag, "must be a whole number, 1 or more");
+    count = static_cast<int>(number);
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name("N");
+}
+
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Options& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  add_setting(command, "--python", options.tools.python, "EXE", "The interpreter (default: the active environment's)");
+  add_setting(command, "--arch", options.archs, "LIST", "GPU archs, as in 8.6 or '8.0;9.0+PTX'");
+  add_setting(command, "--nvcc", options.tools.nvcc, "EXE", "Use this nvcc and no other");
+  add_setting(command, "--host-compiler", options.tools.host_compiler, "EXE", "Use this C++ compiler and no other");
+  add_count(command, "-j,--jobs", options.jobs, "Compiles at a time (default: by cores and memory)");
+  add_count(command, "--setup-timeout", options.setup_timeout, "Seconds that setup.py may take (default: 60)");
+  command.add_flag("--json", options.json, "Print one JSON object");
+  command.add_flag("--strict", options.strict, "Fail on warnings too");
+  command.add_flag("-v,--verbose", options.verbose, "Also show why other tools lost, and each fingerprint's lines");
+  return command;
+}
+
+void add_path(CLI::App& command, const std::string& flag, std::optional<fs::path>& path, const std::string& type,
+              const std::string& help) {
+  const auto store = [&path, flag](const std::string& value) {
+    if (value.empty()) throw CLI::ValidationError(flag, "must name a file or folder");
+    path = value;
+  };
+  command.add_option_function<std::string>(flag, store, help)->type_name(type);
+}
+
+void add_libtorch(CLI::App& command, Options& options) {
+  add_path(command, "--libtorch", options.libtorch, "DIR", "Go by this libtorch instead of Python's torch");
+}
+
+void add_from(CLI::App& command, Options& options) {
+  add_path(command, "--from", options.from, "FILE", "Build for the GPUs and driver in a file from doctor --save");
+}
+
+void define_project_commands(CLI::App& app, Options& options) {
+  const std::string kinds = "a folder with a setup.py, or " + join(bundled_names(), ", ");
+  const auto one_target = [&options](const std::string& value) { options.targets = {value}; };
+  CLI::App& doctor =
+      add_command(app, "doctor", "Report compilers, toolkits, GPUs and torch; pick a pairing and prove it", options);
+  doctor.add_option_function<std::string>("PROJECT", one_target, "Also check this project, without compiling it");
+  doctor.add_flag("--deep", options.deep, "Also compile, import and run a small torch extension");
+  add_path(doctor, "--save", options.save, "FILE", "Write the facts, without user or host names");
+  add_path(doctor, "--from", options.from, "FILE", "Judge the facts in this file instead of this machine");
+  add_libtorch(doctor, options);
+
+  CLI::App& build = add_command(app, "build", "Build extensions, with a fingerprint", options);
+  build.add_option("TARGET", options.targets, "What to build: " + kinds)->required();
+  build.add_flag("--install", options.install, "Install into the Python environment, with pip or uv");
+  add_path(build, "--out", options.out, "DIR", "Put the result in this folder");
+  build.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
+  build.add_flag("--fetch-toolchain", options.fetch_toolchain,
+                 "Download an nvcc, gcc, CMake or Ninja if one is needed");
+  add_from(build, options);
+
+  add_command(app, "verify", "Check the binaries that Python would load against sources, torch and GPUs", options)
+      .add_option_function<std::string>("PROJECT", one_target, "What to check (default: every extension): " + kinds);
+}
+
+void define_toolchain_commands(CLI::App& app, Options& options) {
+  CLI::App& run = add_command(app, "run", "Run a command with the pairing: cuext run [OPTIONS] -- COMMAND...", options);
+  run.prefix_command();
+  CLI::App& env = add_command(app, "env", "Print the pairing's variables: eval \"$(cuext env)\"", options);
+  env.add_option("--shell", options.shell, "The shell to write for (default: the one that runs cuext)")
+      ->check(CLI::IsMember({"sh", "bash", "zsh", "fish"}));
+  for (CLI::App* command : {&run, &env}) {
+    add_from(*command, options);
+    add_libtorch(*command, options);
+  }
+
+  CLI::App& toolchain = *app.add_subcommand("toolchain", "Show or fetch compilers, without root");
+  toolchain.require_subcommand(1);
+  add_command(toolchain, "list", "Show what is in cuext's own folder", options);
+  CLI::App& install =
+      add_command(toolchain, "install", "Fetch an nvcc for torch's CUDA, and a gcc that suits it", options);
+  const auto store_cuda = [&options](const std::string& value) {
+    options.cuda = Version::parse(value);
+    if (options.cuda->release() != value) throw CLI::ValidationError("--cuda", "must be a release, as in 12.8");
+  };
+  install.add_option_function<std::string>("--cuda", store_cuda, "This CUDA release instead of torch's")
+      ->type_name("X.Y");
+  add_count(install, "--gcc", options.gcc, "This major version of gcc");
+  install.add_option("--only", options.only, "Fetch only this")->check(CLI::IsMember({"cuda", "gcc"}));
+  add_libtorch(install, options);
+}
+
+const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
+                                                  {"build", build},
+                                                  {"verify", verify},
+                                                  {"run", export_pairing},
+                                                  {"env", export_pairing},
+                                                  {"toolchain list", toolchain_list},
+                                                  {"toolchain install", toolchain_install}};
+const Strings kCommands = {"build", "doctor", "env", "run", "toolchain", "verify"};
+
+Finding no_command(const Strings& arguments) {
+  const bool named = !arguments.empty() && !arguments[0].starts_with('-');
+  const std::optional<std::string> meant = named ? nearest(arguments[0], kCommands) : std::nullopt;
+  const Finding finding =
+      error("usage", named ? fmt::format("'{}' is not a command", arguments[0]) : "a command is needed",
+            {"commands: " + join(kCommands, ", ")});
+  return meant ? finding.with_fix(fmt::format("Did you mean cuext {}?", *meant)) : finding;
+}
+
+/// Options may come before the command; this moves it to the front.
+void put_command_first(Strings& arguments) {
+  const auto end = std::find(arguments.begin(), arguments.end(), "--");
+  const auto command = std::find_first_of(arguments.begin(), end, kCommands.begin(), kCommands.end());
+  if (command == end || !arguments[0].starts_with('-')) return;
+  std::rotate(arguments.begin(), command, command + (*command == "toolchain" && command + 1 != end ? 2 : 1));
+}
+
+}  // namespace
+
+std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
+  CLI::App app("Gets a CUDA extension for PyTorch from cloned to imported, and says why when it can't.", "cuext");
+  app.set_version_flag("--version", "cuext " CUEXT_VERSION);
+  app.require_subcommand(1);
+  define_project_commands(app, options);
+  define_toolchain_commands(app, options);
+  put_command_first(arguments);
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  if (first == "env") options.shell = parent_program() == "fish" ? "fish" : "sh";
+  if (const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+      first == "run" && dashes != arguments.end()) {
+    options.command.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  try {
+    app.parse(Strings(arguments.rbegin(), arguments.rend()));
+    const CLI::App& command = *app.get_subcommands().at(0);
+    if (first == "run" && !command.remaining().empty()) {
+      throw CLI::ValidationError(command.remaining()[0], "is no option of cuext run; the command goes after --");
+    }
+    if (first == "run" && options.command.empty()) throw CLI::ValidationError("a command is needed, after --");
+    if ((options.cuda && options.only == "gcc") || (options.gcc && options.only == "cuda")) {
+      throw CLI::ValidationError("--only", "leaves out what --cuda or --gcc asks for");
+    }
+    return kHandlers.at(first == "toolchain" ? first + " " + command.get_subcommands().at(0)->get_name()
+                                             : command.get_name());
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return std::nullopt;
+  } catch (const CLI::ParseError& problem) {
+    options.json = has(arguments, "--json");
+    if (app.get_subcommands().empty()) throw BadInput(no_command(arguments));
+    throw BadInput(
+        error("usage", problem.what()).with_command({"cuext", app.get_subcommands()[0]->get_name(), "--help"}));
+  }
+}
+
+}  // namespace cuext

@@ -1,0 +1,93 @@
+#include "cli/commands/survey.hpp"
+
+#include "cli/pairing/checks.hpp"
+#include "cli/toolchain/fetch.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+
+SavedFacts load_facts(const fs::path& file) {
+  try {
+    const std::optional<std::string> text = read_file(file);
+    if (!text) throw std::invalid_argument(is_file(file) ? "it can't be read" : "there is no such file");
+    return read_facts(*text);
+  } catch (const std::invalid_argument& problem) {
+    throw BadInput(error("facts-invalid", fmt::format("can't use {}: {}", file, problem.what())));
+  }
+}
+
+void find_libtorch(Options& options) {
+  if (options.libtorch) {
+    options.tools.libtorch = read_libtorch(*options.libtorch);
+    if (options.tools.libtorch) return;
+    throw BadInput(
+        error("torch-missing", fmt::format("--libtorch: {} has no lib/libc10.so and include/ATen", *options.libtorch))
+            .with_fix("Name the folder into which libtorch was unpacked."));
+  }
+  const std::string folder = env_var("LIBTORCH");
+  if (!folder.empty() && probe_python(options.tools.python).torch_dir.empty())
+    options.tools.libtorch = read_libtorch(folder);
+}
+
+Survey::Survey(Options& options) : archs(options.archs) {
+  if (options.from) options.tools.driver = load_facts(*options.from).machine.driver;
+  machine =
+      probe_machine(options.tools, [&](const Machine& so_far) { choose_pairing(so_far, archs, std::ref(trials)); });
+}
+
+Verdict Survey::choose() { return choose_pairing(machine, archs, std::ref(trials)); }
+
+void Survey::fetch_lacking(const ToolRequest& request) {
+  Fetcher fetcher(machine);
+  const Findings needs = check_build_tools(machine);
+  const auto is_tool = [](const Finding& need) { return need.id == "cmake-missing" || need.id == "ninja-missing"; };
+  if (!std::all_of(needs.begin(), needs.end(), is_tool)) return;  // no download would make this build work
+  if (!needs.empty()) {
+    fetcher.build_tools();
+    probe_tools(machine, request);
+  }
+  const Version cuda = torch_cuda(machine);
+  const auto is_torchs = [&](const Toolkit& toolkit) {
+    return toolkit.version.release() == cuda.release() && !check_toolkit(machine, toolkit);
+  };
+  bool may_fetch_cuda = !request.nvcc;
+  std::vector<int> fetched_gccs;
+  for (;; probe_tools(machine, request)) {
+    const Verdict verdict = choose();
+    const bool lacks_headers =
+        verdict.pairing ? !verdict.pairing->toolkit.has_math_headers && !machine.has_wheel_headers &&
+                              verdict.pairing->toolkit.origin.kind == Origin::Kind::kFound
+                        : has(Strings{"cuda-headers-missing", "cuda-library-not-linked"}, verdict.findings.at(0).id);
+    if (verdict.pairing && !lacks_headers) return;
+    const bool lacks_compiler = verdict.unpaired && !lacks_headers && !request.host_compiler;
+    const std::optional<int> major = lacks_compiler ? gcc_to_fetch(machine, *verdict.unpaired) : std::nullopt;
+    if (major && !has(fetched_gccs, *major)) {
+      fetched_gccs.push_back(*major);
+      fetcher.gcc(*major);
+    } else if (may_fetch_cuda &&
+               (lacks_headers || std::none_of(machine.toolkits.begin(), machine.toolkits.end(), is_torchs))) {
+      may_fetch_cuda = false;
+      fetcher.cuda(cuda);
+    } else {
+      return;
+    }
+  }
+}
+
+void Survey::report_pairing(Report& report, bool building) {
+  const Verdict verdict = choose();
+  report.pairing = verdict.pairing;
+  report.passed_over = verdict.passed_over;
+  append(report.findings, verdict.findings);
+  for (const Finding& finding : check_driver(machine)) {
+    report.findings.push_back(building ? finding.as(Severity::kWarning) : finding);
+  }
+  if (!verdict.pairing) return;
+  append(report.findings, check_gpus(machine, *verdict.pairing));
+  if (verdict.pairing->proof == "none") {
+    report.findings.push_back(note("not-checked", "the saved facts hold no trial compile of this pairing")
+                                  .with_fix("Run cuext doctor on that machine."));
+  }
+}
+
+}  // namespace cuext

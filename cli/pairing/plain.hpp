@@ -1,0 +1,28 @@
+// The verdict on what a plain `pip install` would do, by the rules of torch's own builder.
+#pragma once
+
+#include "cli/pairing/pairing.hpp"
+
+namespace cuext {
+
+struct PlainVerdict {
+  PlainTools tools;
+  Findings findings;    // errors stop every such build; notes stop some
+  bool proved = false;  // by a trial compile
+
+  /// Nothing if that is not known.
+  std::optional<bool> works() const;
+};
+
+/// Needs `machine.plain` and `machine.torch`.
+PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial);
+
+/// Why torch's builder would refuse `cxx` with `toolkit` by its own table, which is sometimes wrong.
+std::optional<Finding> check_torch_bounds(const Torch& torch, const Toolkit& toolkit, const HostCompiler& cxx,
+                                          bool is_called_clang);
+
+/// Adds the findings of `plain` to `findings`. As cuext can build all the same, none of them is an error there.
+void merge_plain(const PlainVerdict& plain, const Machine& machine, const std::optional<Pairing>& pairing,
+                 Findings& findings);
+
+}  // namespace cuext

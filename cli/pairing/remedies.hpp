@@ -1,0 +1,23 @@
+// Turning a finding's general fix into a command for this machine.
+#pragma once
+
+#include "cli/pairing/tools.hpp"
+
+namespace cuext {
+
+/// With pip, or with uv where the environment has no pip.
+Strings pip_install(const Python& python, const Strings& arguments);
+Strings toolchain_install_command(const Machine& machine, const Strings& more);
+/// Reinstalls or upgrades torch with whatever installed it.
+Strings torch_install(const Machine& machine, bool upgrade);
+
+/// Those of `majors`, in order, with which a gcc could suit `toolkit`.
+std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors);
+
+/// Each adds the command that installs what is lacking, where there is one.
+Finding with_toolkit_command(const Finding& finding, const Machine& machine);
+Finding with_compiler_command(const Finding& finding, const Machine& machine, const Toolkit& toolkit);
+Finding with_python_headers_command(const Finding& finding, const Machine& machine);
+Finding with_driver_command(const Finding& finding, const Machine& machine);
+
+}  // namespace cuext

@@ -1,0 +1,53 @@
+#include "cli/project/submodules.hpp"
+
+#include "probes/project/source_scan.hpp"
+#include "probes/project/source_uses.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+
+Finding submodule_finding(const std::vector<EmptySubmodule>& empty, Severity severity) {
+  Strings names;
+  Strings repositories;
+  for (const EmptySubmodule& submodule : empty) {
+    names.push_back(submodule.folder);
+    if (submodule.has_git && !has(repositories, submodule.repository.string()))
+      repositories.push_back(submodule.repository);
+  }
+  Finding finding = error("submodule-missing", fmt::format("the submodule {} is empty", names[0])).as(severity);
+  for (size_t i = 1; i < names.size(); ++i) finding.evidence.push_back("and so is " + names[i]);
+  if (repositories.empty()) {
+    return finding.with_fix("A download of the sources has no submodules: get the project with git clone --recursive.");
+  }
+  for (const std::string& repository : repositories) {
+    finding = finding.with_command({"git", "-C", repository, "submodule", "update", "--init", "--recursive"});
+  }
+  return finding;
+}
+
+bool needs(const Recipe& recipe, const Stage& stage, const EmptySubmodule& submodule) {
+  const auto inside = [&](const fs::path& path) {
+    return is_within((stage.original / path).lexically_normal(), submodule.folder);
+  };
+  for (const Extension& extension : recipe.extensions) {
+    Strings folders = extension.cxx.include_dirs;
+    append(folders, extension.nvcc.include_dirs);
+    if (std::any_of(extension.sources.begin(), extension.sources.end(), inside)) return true;
+    // A folder in the submodule would hold any name; it is meant for those that start like the submodule's own.
+    const std::string name = lower(submodule.folder.filename().string());
+    Strings own = folders;
+    std::erase_if(own, [](const fs::path& folder) { return folder.is_absolute(); });
+    for (const fs::path file : scan_sources(stage.project, extension.sources, own).files) {
+      for (const auto& [header, use] : find_uses(read_file(stage.project / file).value_or("")).includes) {
+        if (use.conditional) continue;
+        if (inside(file.parent_path() / header)) return true;
+        for (const fs::path folder : folders) {
+          if (inside(folder / header) && (!inside(folder) || lower(header).starts_with(name))) return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace cuext

@@ -1,0 +1,73 @@
+#include "cli/toolchain/download.hpp"
+
+#include "cli/report/report.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+std::optional<fs::path> find_uv(const Python& python) { return find_program("uv", program_folders(python)); }
+
+Strings names_ending(const fs::path& folder, const char* extension) {
+  Strings names;
+  for (const fs::path& entry : list_folder(folder)) {
+    if (entry.extension() == extension) names.push_back(entry.stem());
+  }
+  return names;
+}
+
+}  // namespace
+
+bool Downloader::has_pip() const {
+  return machine_.python.problem.empty() && (machine_.python.has_pip || find_uv(machine_.python));
+}
+
+void Downloader::run_installer(const Strings& argv, Environment env, const std::string& what) const {
+  fs::create_directories(place("tmp"));
+  env["TMPDIR"] = place("tmp");  // on the disk whose space was checked
+  const Outcome outcome = run({.argv = argv, .cwd = work_.path(), .env = env});
+  if (outcome.ok()) return;
+  Strings evidence = outcome.output.empty() ? Strings{outcome.problem()} : last_lines(outcome.output, 6);
+  evidence.push_back("full log: " + save_log(shell_join(argv) + "\n\n" + outcome.output).string());
+  throw Stop(error(contains(outcome.output, "No space left") ? "disk-space-low" : "fetch-failed",
+                   fmt::format("{} could not install {}", fs::path(argv[0]).filename(), what), evidence));
+}
+
+Strings Downloader::from_conda_forge(const fs::path& folder, const Strings& packages, const std::string& what) const {
+  const std::optional<fs::path> conda = find_conda();
+  if (!conda) {
+    throw Stop(error("package-manager-missing", fmt::format("fetching {} needs micromamba, mamba or conda", what),
+                     {"looked on PATH, and in MAMBA_EXE and CONDA_EXE"}));
+  }
+  progress(fmt::format("fetching {} from conda-forge with {}", what, *conda));
+  Strings argv = {*conda,      "create",     "--yes", "--quiet", "--prefix", folder, "--override-channels",
+                  "--channel", "conda-forge"};
+  append(argv, packages);
+  // The user's settings, such as a mirror, still apply; their caches and list of environments stay as they are.
+  run_installer(argv,
+                {{"CONDA_PKGS_DIRS", place("packages")},
+                 {"XDG_CACHE_HOME", place("cache")},
+                 {"CONDA_REGISTER_ENVS", "false"},
+                 {"MAMBA_REGISTER_ENVS", "false"},
+                 {"CONDA_ALWAYS_SOFTLINK", "false"},
+                 {"CONDA_ALLOW_SOFTLINKS", "false"},
+                 {"CONDA_CREATE_DEFAULT_PACKAGES", ""}},
+                what);
+  return names_ending(folder / "conda-meta", ".json");
+}
+
+Strings Downloader::from_wheels(const fs::path& folder, const Strings& requirements, const std::string& what) const {
+  const Python& python = machine_.python;
+  progress(fmt::format("fetching {} as wheels with {}", what, python.has_pip ? "pip" : "uv"));
+  Strings argv =
+      python.has_pip
+          ? Strings{python.executable, "-m", "pip", "install", "--no-cache-dir", "--disable-pip-version-check"}
+          : Strings{*find_uv(python), "pip", "install", "--no-cache", "--python", python.executable};
+  append(argv, {"--quiet", "--only-binary", ":all:", "--target", folder});
+  append(argv, requirements);
+  run_installer(argv, {{"PIP_USER", "0"}, {"PIP_REQUIRE_VIRTUALENV", "0"}}, what);
+  return names_ending(folder, ".dist-info");
+}
+
+}  // namespace cuext

@@ -1,0 +1,176 @@
+#include "cli/toolchain/exports.hpp"
+
+#include "cli/pairing/companions.hpp"
+#include "cli/pairing/plain.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+/// `first`, then what the variable holds already, with no repeats.
+std::string prepended(const char* name, Strings first) {
+  append(first, split(env_var(name), ":"));
+  Strings folders;
+  for (const std::string& folder : first) {
+    if (!has(folders, folder)) folders.push_back(folder);
+  }
+  return join(folders, ":");
+}
+
+/// setuptools splits CC at spaces and nvcc passes it to a shell, so the stand-ins lie where the path is plain.
+fs::path shim_folder(const Machine& machine, const Pairing& pairing) {
+  Key key;
+  key.add("tools", Strings{pairing.toolkit.nvcc, pairing.toolkit.identity, pairing.compiler.path, machine.ninja.path});
+  key.add("python", Strings{machine.python.executable, torch_identity(machine.python)});
+  key.add("link", host_link_flags(machine, pairing.compiler));
+  const fs::path parent = cache_folder("shims");
+  return (is_plain(parent.string()) ? parent : private_temp_folder() / "shims") / key.hex().substr(0, 16);
+}
+
+fs::path write_shim(const fs::path& path, const std::string& body) {
+  const std::string text = "#!/bin/sh\n" + body + "\n";
+  if (read_file(path) != text) write_program(path, text);
+  return path;
+}
+
+/// The compiler, or a script of its name that adds what it needs: the JIT takes no flags from the environment.
+fs::path cxx_for(const Machine& machine, const HostCompiler& compiler, const Strings& folders, const fs::path& shims) {
+  const fs::path plain = plain_alias(compiler.path, shims / "links");
+  Strings command = {plain};
+  append(command, host_compile_flags(machine, compiler));
+  Strings link = host_link_flags(machine, compiler);
+  if (compiler.has_sysroot) {  // built as a cross compiler, it may ignore LIBRARY_PATH
+    for (const std::string& folder : folders) link.push_back("-L" + folder);
+  }
+  if (command.size() == 1 && link.empty()) return plain;
+  return write_shim(shims / "compiler" / compiler.path.filename(),
+                    fmt::format("for word; do [ \"$word\" = -shared ] && exec {0} \"$@\" {1}; done\nexec {0} \"$@\"",
+                                shell_join(command), shell_join(link)));
+}
+
+/// Wheels ship libcudart.so.13 but not the libcudart.so that -lcudart looks for; so for the other libraries.
+Strings library_folders(const Machine& machine, const Toolkit& toolkit, const fs::path& shims) {
+  Strings folders = cuda_library_dirs(machine, toolkit);
+  for (const std::string& folder : folders) {
+    for (const fs::path& file : list_folder(folder)) {
+      const std::string name = file.filename();
+      const size_t end = name.find(".so.");
+      if (end == std::string::npos || any_holds(folders, name.substr(0, end + 3))) continue;
+      fs::create_directories(shims / "lib");
+      std::error_code exists;
+      fs::create_symlink(file, shims / "lib" / name.substr(0, end + 3), exists);
+    }
+  }
+  if (is_folder(shims / "lib")) folders.insert(folders.begin(), shims / "lib");
+  return folders;
+}
+
+/// As torch's builder accepts them: one that it does not know becomes PTX for the nearest older one that it does.
+Archs archs_for_torch(const Machine& machine, const Pairing& pairing) {
+  if (!machine.torch || machine.torch->builder_archs.empty()) return pairing.archs;
+  const auto is_known = [&](const Arch& arch) {
+    return has(machine.torch->builder_archs, Arch{arch.capability, arch.suffix}.name());
+  };
+  Archs archs = pairing.archs;
+  for (Arch& arch : archs) {
+    const std::vector<int>& capabilities = pairing.toolkit.capabilities;
+    for (auto older = capabilities.rbegin(); older != capabilities.rend() && !is_known(arch); ++older) {
+      if (*older <= arch.capability && is_known({*older})) arch = {*older, "", true};
+    }
+  }
+  return merged(archs);
+}
+
+std::string cmake_archs(const Archs& archs) {
+  Strings names;
+  for (const Arch& arch : archs)
+    names.push_back(fmt::format("{}{}{}", arch.capability, arch.suffix, arch.ptx ? "" : "-real"));
+  return join(names, ";");
+}
+
+/// The user's own flags for nvcc stay, less their choice of compiler. A last -ccbin beats a project's or conda's.
+void set_nvcc_flags(Environment& env, const Machine& machine, const Pairing& pairing) {
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+    Strings flags = shell_split(env_var(name));
+    if (take_ccbin(flags)) env[name] = flags.empty() ? std::nullopt : std::optional(shell_join(flags));
+  }
+  Strings more;
+  for (const std::string& flag : host_compile_flags(machine, pairing.compiler)) more.push_back("-Xcompiler=" + flag);
+  const int standard = machine.torch ? machine.torch->builder_standard : 0;
+  if (standard != 0 && standard < pairing.limits.oldest_standard) {
+    more.push_back(fmt::format("-std=c++{}", pairing.limits.oldest_standard));
+  }
+  const std::string given =
+      env.contains("NVCC_APPEND_FLAGS") ? env["NVCC_APPEND_FLAGS"].value_or("") : env_var("NVCC_APPEND_FLAGS");
+  std::erase_if(more, [&](const std::string& flag) { return has(shell_split(given), flag); });
+  if (!more.empty()) env["NVCC_APPEND_FLAGS"] = trim(join(more, " ") + " " + given);
+}
+
+std::string fish_quoted(const std::string& text) {
+  return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
+}
+
+}  // namespace
+
+Environment exports_for(const Machine& machine, const Pairing& pairing, int jobs, bool python_first) {
+  const fs::path shims = shim_folder(machine, pairing);
+  const Toolkit& toolkit = pairing.toolkit;
+  const fs::path home = plain_alias(toolkit.root, shims / "links");
+  const fs::path nvcc = is_within(toolkit.nvcc, toolkit.root) ? home / toolkit.nvcc.lexically_relative(toolkit.root)
+                                                              : plain_alias(toolkit.nvcc, shims / "links");
+  const Strings libraries = library_folders(machine, toolkit, shims);
+  const fs::path cxx = cxx_for(machine, pairing.compiler, libraries, shims);
+  const fs::path host = plain_alias(pairing.compiler.path, shims / "links");
+  Environment env = {{"CUDA_HOME", home},
+                     {"CUDA_PATH", home},
+                     {"CUDAToolkit_ROOT", home},
+                     {"CUDACXX", nvcc},
+                     {"CC", plain_alias(c_driver_for(pairing.compiler.path), shims / "links")},  // torch's -ccbin
+                     {"CXX", cxx},
+                     {"CUDAHOSTCXX", host},
+                     {"NVCC_CCBIN", host},
+                     {"TORCH_CUDA_ARCH_LIST", join(arch_names(archs_for_torch(machine, pairing)), ";")},
+                     {"CUDAARCHS", cmake_archs(pairing.archs)},
+                     {"MAX_JOBS", std::to_string(jobs)},
+                     {"CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs)},
+                     {"LIBRARY_PATH", prepended("LIBRARY_PATH", libraries)}};
+  set_nvcc_flags(env, machine, pairing);
+  if (env_var_if_set("PYTORCH_NVCC") || !same_file(home / "bin/nvcc", nvcc)) env["PYTORCH_NVCC"] = nvcc;
+  if (machine.torch && check_torch_bounds(*machine.torch, toolkit, pairing.compiler, false)) {
+    env["TORCH_DONT_CHECK_COMPILER_ABI"] = "1";  // the trial has shown its table to be wrong
+  }
+  Strings headers = cuda_include_dirs(machine, toolkit);
+  std::erase_if(headers, [&](const fs::path& folder) { return same_file(folder, home / "include"); });
+  if (!headers.empty()) env["CPATH"] = prepended("CPATH", headers);
+
+  // The toolkit's own folder may be an environment's or /usr/bin, which would change what `python` means.
+  write_shim(shims / "bin/nvcc", fmt::format("exec {} \"$@\"", shell_join({nvcc})));
+  for (const BuildTool& tool : {machine.cmake, machine.ninja}) {
+    if (tool.path.empty() || find_program(tool.path.filename()) == tool.path) continue;
+    write_shim(shims / "bin" / tool.path.filename(), fmt::format("exec {} \"$@\"", shell_join({tool.path})));
+  }
+  Strings path = {shims / "bin"};
+  if (python_first) path.push_back(machine.python.executable.parent_path());
+  env["PATH"] = prepended("PATH", path);
+  return env;
+}
+
+std::string export_script(const Environment& changes, const std::string& shell) {
+  std::string script;
+  for (const auto& [name, value] : changes) {
+    if (shell != "fish") {
+      script += value ? fmt::format("export {}={};\n", name, shell_join({*value})) : fmt::format("unset {};\n", name);
+    } else if (!value) {
+      script += fmt::format("set -e {};\n", name);
+    } else {
+      Strings words = name == "PATH" ? split(*value, ":") : Strings{*value};  // to fish, PATH is a list
+      for (std::string& word : words) word = fish_quoted(word);
+      script += fmt::format("set -gx {} {};\n", name, join(words, " "));
+    }
+  }
+  return script;
+}
+
+}  // namespace cuext

@@ -1,0 +1,183 @@
+#include "cli/toolchain/fetch.hpp"
+
+#include "cli/pairing/remedies.hpp"
+#include "presets/presets.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+const Json& setting(const char* key) {
+  static const Json fetch = load_preset("packages").at("fetch");
+  return fetch.at(key);
+}
+
+long space_for(const char* kind) { return setting("space").at(kind); }
+
+Version first_cuda(const char* key) { return Version::parse(setting(key).get<std::string>()); }
+
+void check_space(const fs::path& root, const std::string& name, long mebibytes) {
+  const auto free = static_cast<long>(fs::space(root).available >> 20);
+  if (free >= mebibytes) return;
+  throw Stop(error("disk-space-low", fmt::format("installing {} needs about {} MiB, and {} has {} MiB free", name,
+                                                 mebibytes, root, free)));
+}
+
+void link_if_absent(const fs::path& link, const fs::path& target) {
+  if (fs::exists(fs::symlink_status(link)) || !fs::exists(target)) return;
+  fs::create_directories(link.parent_path());
+  fs::create_symlink(target.lexically_relative(link.parent_path()), link);
+}
+
+/// Gives a toolkit the names that torch's builder and CMake look for.
+void complete_layout(const fs::path& folder) {
+  for (const fs::path& target : list_folder(folder / "targets")) {
+    link_if_absent(folder / "include", target / "include");
+    link_if_absent(folder / "lib64", target / "lib");
+  }
+  link_if_absent(folder / "lib64", folder / "lib");
+  for (const fs::path& file : list_folder(folder / "lib64")) {
+    if (file.filename().string().starts_with("libcudart.so.")) link_if_absent(folder / "lib64/libcudart.so", file);
+  }
+}
+
+/// conda-forge's gcc gives all that it links an rpath into its own folder, which a module must not depend on.
+void forget_location(const fs::path& folder) {
+  for (const fs::path& target : list_folder(folder / "lib/gcc")) {
+    for (const fs::path& version : list_folder(target)) {
+      std::optional<std::string> specs = read_file(version / "specs");
+      if (!specs) continue;
+      for (const char* option : {"-rpath-link ", "-rpath "})
+        *specs = replace_all(*specs, option + (folder / "lib").string(), "");
+      write_file(version / "specs", *specs);
+    }
+  }
+}
+
+bool works(const fs::path& folder, const std::string& kind) {
+  if (kind == "gcc") return probe_compiler(fetched_gxx(folder), {}).problem.empty();
+  if (kind != "cuda") return is_program(folder / "bin/cmake") && is_program(folder / "bin/ninja");
+  const Toolkit toolkit = probe_toolkit(folder / "bin/nvcc", {});
+  return toolkit.problem.empty() && !toolkit.include_dir.empty();
+}
+
+}  // namespace
+
+fs::path fetched_gxx(const fs::path& folder) { return folder / "bin" / (processor_name() + "-conda-linux-gnu-g++"); }
+
+std::optional<int> gcc_to_fetch(const Machine& machine, const Toolkit& toolkit) {
+  const std::vector<int> majors = suitable_gccs(machine, toolkit, setting("gcc"));
+  return majors.empty() ? std::nullopt : std::optional(majors.front());
+}
+
+fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& fill) {
+  const fs::path root = toolchain_root();
+  fs::path folder = root / name;
+  const std::optional<Manifest> present = read_as<Manifest>(read_json(folder / kManifestName));
+  if (present && works(folder, present->kind)) return folder;
+  if (!is_file(folder / kManifestName) && fs::exists(fs::symlink_status(folder))) {
+    throw Stop(error("output-conflict", fmt::format("{} exists, and cuext did not install it", folder))
+                   .with_fix("Move it away, or set CUEXT_TOOLCHAIN_DIR to another folder."));
+  }
+  if (!ensure_writable_folder(root)) {
+    throw Stop(error("io-error", fmt::format("can't write in {}", root))
+                   .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
+  }
+  if (!downloader_) downloader_.emplace(machine_, root);  // first, since that clears away what killed installs left
+  check_space(root, name, mebibytes);
+
+  const fs::path fresh = downloader_->place(name);
+  Manifest manifest;
+  fill(fresh, manifest);
+  if (!works(fresh, manifest.kind)) {
+    throw Stop(error("fetch-failed", fmt::format("{} was fetched, but does not run on this machine", name)));
+  }
+  write_file(fresh / kManifestName, to_text(manifest, 2) + "\n");
+  if (is_file(folder / kManifestName)) {
+    if (!present && works(folder, manifest.kind)) return folder;  // another cuext was quicker
+    fs::rename(folder, downloader_->place(name + "-damaged"));
+  }
+  std::error_code lost_race;
+  fs::rename(fresh, folder, lost_race);
+  if (lost_race && !is_file(folder / kManifestName)) throw fs::filesystem_error("cannot install", folder, lost_race);
+  return folder;
+}
+
+void Fetcher::add_math_headers(const fs::path& include_dir) const {
+  const Strings prefixes = setting("math_headers");
+  for (const std::string& wheel : nvidia_wheel_folders(machine_.python, "include")) {
+    for (const fs::path& header : list_folder(wheel)) {
+      const auto starts = [&](const std::string& prefix) { return header.filename().string().starts_with(prefix); };
+      if (is_file(header) && std::any_of(prefixes.begin(), prefixes.end(), starts)) {
+        fs::copy_file(header, include_dir / header.filename(), fs::copy_options::skip_existing);
+      }
+    }
+  }
+}
+
+fs::path Fetcher::cuda(const Version& release) {
+  const std::string what = "CUDA " + release.release();
+  if (release < first_cuda("first_cuda_on_conda_forge")) {
+    throw Stop(with_toolkit_command(
+        error("cuda-toolkit-missing", "neither conda-forge nor a wheel has an nvcc of " + what), machine_));
+  }
+  // The maths libraries are gigabytes, for a few headers. torch's own wheels have them, if it came from pip.
+  const bool at_hand = machine_.has_wheel_headers && torch_cuda(machine_).major == release.major;
+  const long space = space_for("cuda") + (at_hand ? 0 : space_for("math"));
+  return install("cuda-" + release.release(), space, [&](const fs::path& folder, Manifest& manifest) {
+    manifest.kind = "cuda";
+    if (release >= first_cuda("first_cuda_in_wheels") && downloader_->has_pip()) {
+      const fs::path wheels = downloader_->place("cuda-wheels");
+      const std::string parts = fmt::format("nvcc,cccl,crt,nvvm,cudart{}", at_hand ? "" : ",cublas,cusolver,cusparse");
+      manifest.source = "wheels";
+      manifest.packages =
+          downloader_->from_wheels(wheels, {fmt::format("cuda-toolkit[{}]=={}.*", parts, release.release())}, what);
+      fs::rename(wheels / "nvidia" / fmt::format("cu{}", release.major), folder);
+      fs::rename(wheels, folder / "wheels");  // their licences
+    } else {
+      Strings packages = {"cuda-nvcc-impl", "cuda-cudart-dev", "cuda-version=" + release.release()};
+      if (!at_hand) append(packages, {"libcublas-dev", "libcusolver-dev", "libcusparse-dev"});
+      manifest.source = "conda-forge";
+      manifest.packages = downloader_->from_conda_forge(folder, packages, what);
+    }
+    complete_layout(folder);
+    const Toolkit toolkit = probe_toolkit(folder / "bin/nvcc", {});
+    if (at_hand && !toolkit.include_dir.empty()) add_math_headers(toolkit.include_dir);
+    manifest.version = toolkit.version.str();
+  });
+}
+
+fs::path Fetcher::gcc(int major) {
+  return install(fmt::format("gcc-{}", major), space_for("gcc"), [&](const fs::path& folder, Manifest& manifest) {
+    const Host& host = machine_.host;
+    const std::string platform = host.processor == "x86_64" ? "linux-64" : "linux-" + host.processor;
+    // A module needs the glibc that it was compiled against, and no toolkit clashes with one this old.
+    const char* glibc = host.glibc.known() && host.glibc < Version{2, 28} ? "2.17" : "2.28";
+    manifest.kind = "gcc";
+    manifest.source = "conda-forge";
+    manifest.packages = downloader_->from_conda_forge(
+        folder, {fmt::format("gxx_impl_{}={}", platform, major), fmt::format("sysroot_{}={}", platform, glibc)},
+        fmt::format("gcc {}", major));
+    forget_location(folder);
+    manifest.version = probe_compiler(fetched_gxx(folder), {}).version.str();
+  });
+}
+
+fs::path Fetcher::build_tools() {
+  return install("build-tools", space_for("build-tools"), [&](const fs::path& folder, Manifest& manifest) {
+    manifest.kind = "build-tools";
+    if (!downloader_->has_pip()) {
+      manifest.source = "conda-forge";
+      manifest.packages = downloader_->from_conda_forge(folder, {"cmake", "ninja"}, "CMake and Ninja");
+      return;
+    }
+    manifest.source = "wheels";
+    manifest.packages = downloader_->from_wheels(folder / "wheels", {"cmake", "ninja"}, "CMake and Ninja");
+    // The programs themselves, and not pip's scripts, which name this Python.
+    for (const char* program : {"cmake/data/bin/cmake", "ninja/data/bin/ninja", "bin/ninja"}) {
+      link_if_absent(folder / "bin" / fs::path(program).filename(), folder / "wheels" / program);
+    }
+  });
+}
+
+}  // namespace cuext

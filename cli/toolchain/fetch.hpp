@@ -1,0 +1,34 @@
+// Installing a toolkit, a gcc, or CMake and Ninja into cuext's own folder.
+#pragma once
+
+#include "cli/toolchain/download.hpp"
+#include "probes/toolchain/fetched.hpp"
+
+namespace cuext {
+
+/// Each method returns the folder, and leaves alone one that is installed and works. Failures throw Stop.
+class Fetcher {
+ public:
+  explicit Fetcher(const Machine& machine) : machine_(machine) {}
+
+  fs::path cuda(const Version& release);
+  fs::path gcc(int major);
+  fs::path build_tools();
+
+ private:
+  using Fill = std::function<void(const fs::path& folder, Manifest& manifest)>;
+
+  fs::path install(const std::string& name, long mebibytes, const Fill& fill);
+  void add_math_headers(const fs::path& include_dir) const;
+
+  const Machine& machine_;
+  std::optional<Downloader> downloader_;  // one for all, so that conda reads its index once
+};
+
+/// The gcc to fetch for `toolkit`; nothing if none would suit it.
+std::optional<int> gcc_to_fetch(const Machine& machine, const Toolkit& toolkit);
+
+/// The driver of the gcc in a fetched folder.
+fs::path fetched_gxx(const fs::path& folder);
+
+}  // namespace cuext

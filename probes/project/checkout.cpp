@@ -1,0 +1,105 @@
+#include "probes/project/checkout.hpp"
+
+#include "probes/project/stage.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr int kDeepest = 5;
+constexpr size_t kDataSetEntries = 2000;
+
+void add_empty_submodules(const fs::path& repository, int depth, std::vector<EmptySubmodule>& found) {
+  for (const std::string& line : split(read_file(repository / ".gitmodules").value_or(""), "\r\n")) {
+    if (lower(trim(line.substr(0, line.find('=')))) != "path") continue;
+    const std::string name = replace_all(after(line, "=").value_or(""), "\"", "");
+    const fs::path folder = (repository / name).lexically_normal();
+    if (name.empty() || !is_within(folder, repository) || same_file(folder, repository)) continue;
+    std::vector<fs::path> entries = list_folder(folder);
+    std::erase(entries, folder / ".git");
+    const bool has_git = fs::exists(repository / ".git");
+    if (!entries.empty()) {
+      if (depth > 1) add_empty_submodules(folder, depth - 1, found);
+    } else if (is_folder(folder) || !has_git) {  // a clone makes the folder of each submodule that still exists
+      found.push_back({folder, repository, has_git});
+    }
+  }
+}
+
+void add_files(const fs::path& folder, const Strings& extensions, int depth, Strings& found) {
+  const std::vector<fs::path> entries = list_folder(folder);
+  for (const fs::path& entry : entries) {
+    const std::string name = entry.filename();
+    if (has(extensions, entry.extension().string()) && is_file(entry)) {
+      found.push_back(entry);
+    } else if (depth > 1 && entries.size() < kDataSetEntries && !name.starts_with('.') && name != "build" &&
+               is_folder(entry) && !fs::is_symlink(entry) && !is_environment(entry)) {
+      add_files(entry, extensions, depth - 1, found);
+    }
+  }
+}
+
+/// The word that follows each `marker` in `line`.
+Strings words_after(const std::string& line, const std::string& marker) {
+  Strings words;
+  for (size_t at = line.find(marker); at != std::string::npos; at = line.find(marker, at + 1)) {
+    const size_t start = at + marker.size();
+    words.push_back(line.substr(start, line.find_first_of("'\" ,", start) - start));
+  }
+  return words;
+}
+
+void add_pins(const std::string& line, const std::string& place, PythonPins& pins) {
+  for (const std::string& standard : words_after(line, "-std=")) pins.standards.push_back({place, standard});
+  for (const std::string& arch : words_after(line, "arch=compute_"))
+    pins.gencodes.push_back({place, "compute_" + arch});
+  const std::string rest = after(line, "TORCH_CUDA_ARCH_LIST").value_or("");
+  const Strings parts = split(replace_all(rest, "\"", "'"), "'");  // "] = ", then the list
+  if (parts.size() > 1 && replace_all(parts[0], " ", "") == "]=") pins.arch_lists.push_back({place, parts[1]});
+}
+
+}  // namespace
+
+std::vector<EmptySubmodule> empty_submodules(const fs::path& folder) {
+  std::vector<EmptySubmodule> found;
+  fs::path repository = folder;
+  while (!is_file(repository / ".gitmodules") && !fs::exists(repository / ".git") && repository.has_relative_path()) {
+    repository = repository.parent_path();
+  }
+  add_empty_submodules(repository, kDeepest, found);
+  return found;
+}
+
+Strings project_files(const fs::path& folder, const Strings& extensions) {
+  Strings found;
+  add_files(folder, extensions, kDeepest, found);
+  return found;
+}
+
+Strings extension_folders(const fs::path& folder) {
+  Strings folders;
+  for (const fs::path file : project_files(folder, {".py"})) {
+    if (file.filename() == "setup.py" && file.parent_path() != folder &&
+        contains(read_file(file).value_or(""), "Extension")) {
+      folders.push_back(file.parent_path());
+    }
+  }
+  return folders;
+}
+
+PythonPins find_pins(const fs::path& folder) {
+  PythonPins pins;
+  for (const fs::path file : project_files(folder, {".py"})) {
+    const std::string text = read_file(file).value_or("");
+    if (!contains(text, "cpp_extension")) continue;
+    int number = 0;
+    for (size_t start = 0; start < text.size();) {
+      const std::string line = text.substr(start, text.find('\n', start) - start);
+      start += line.size() + 1;
+      add_pins(line.substr(0, line.find('#')), fmt::format("{}:{}", file.lexically_relative(folder), ++number), pins);
+    }
+  }
+  return pins;
+}
+
+}  // namespace cuext

@@ -1,0 +1,38 @@
+// What a project's folder shows without running any of it.
+#pragma once
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+struct EmptySubmodule {
+  fs::path folder;
+  fs::path repository;   // the folder of the .gitmodules that lists it
+  bool has_git = false;  // false in a download of the sources alone
+};
+
+/// Those of the repository that holds `folder`, and of the submodules that it does have.
+std::vector<EmptySubmodule> empty_submodules(const fs::path& folder);
+
+/// A compiler flag or a list of archs, spelled out in a Python file that builds an extension.
+struct Pin {
+  std::string place;  // "backend.py:12"
+  std::string value;
+};
+
+struct PythonPins {
+  std::vector<Pin> standards;   // "c++14"
+  std::vector<Pin> arch_lists;  // assigned to TORCH_CUDA_ARCH_LIST
+  std::vector<Pin> gencodes;    // "compute_35"
+};
+
+/// From the files under `folder` that mention torch's cpp_extension.
+PythonPins find_pins(const fs::path& folder);
+
+/// The folders under `folder` whose setup.py declares an extension.
+Strings extension_folders(const fs::path& folder);
+
+/// The files under `folder` with one of `extensions`, a few levels deep and outside environments and build folders.
+Strings project_files(const fs::path& folder, const Strings& extensions);
+
+}  // namespace cuext

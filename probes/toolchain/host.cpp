@@ -1,0 +1,37 @@
+#include "probes/toolchain/host.hpp"
+
+#include "probes/support/files.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+
+std::optional<fs::path> find_conda() {
+  for (const std::string& name : Strings{"micromamba", "mamba", env_var("MAMBA_EXE"), "conda", env_var("CONDA_EXE")}) {
+    if (std::optional<fs::path> program = find_program(name)) return program;
+  }
+  return std::nullopt;
+}
+
+Host probe_host() {
+  const std::string release = read_file("/etc/os-release").value_or(read_file("/usr/lib/os-release").value_or(""));
+  const auto field = [&](const std::string& name) {
+    return split(after("\n" + release, "\n" + name + "=").value_or(""), "\"' ");
+  };
+  Host host;
+  host.distributions = field("ID");
+  append(host.distributions, field("ID_LIKE"));
+  host.release = join(field("VERSION_ID"), " ");
+  host.processor = processor_name();
+  host.glibc = Version::parse(glibc_version());
+  host.wsl = contains(lower(kernel_release()), "microsoft");
+  host.root = is_root();
+  for (const char* name : {"sudo", "apt-get", "dnf", "yum", "zypper", "pacman"}) {
+    if (find_program(name)) host.programs.emplace_back(name);
+  }
+  if (const std::optional<fs::path> conda = find_conda()) host.programs.push_back(conda->filename());
+  host.cores = usable_cores();
+  host.memory = usable_memory();
+  return host;
+}
+
+}  // namespace cuext

@@ -1,0 +1,137 @@
+#include "probes/toolchain/torch.hpp"
+
+#include "probes/binary/elf.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/helper.hpp"
+#include "probes/support/system.hpp"
+#include "probes/toolchain/traits.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr std::string_view kInternalsPrefix = "__pybind11_internals_";
+
+/// The text in `name = '...'` or `name: Optional[str] = '...'`; empty for None.
+std::string assigned_text(const std::string& script, const std::string& name) {
+  for (const std::string& line : split(script, "\r\n")) {
+    if (line.substr(0, line.find_first_of(" :=")) != name) continue;
+    const std::string value = after(line, "=").value_or("");
+    const Strings quoted = split(value, "'\"");
+    return value.find_first_of("'\"") == 0 && !quoted.empty() ? quoted[0] : "";
+  }
+  return {};
+}
+
+Version version_in_header(const fs::path& header, const std::string& prefix) {
+  const std::string text = read_file(header).value_or("");
+  const auto part = [&](const char* name) {
+    return Version::parse(after(text, fmt::format("#define {}_VERSION_{} ", prefix, name)).value_or("")).major;
+  };
+  return {part("MAJOR"), part("MINOR"), part("PATCH")};
+}
+
+bool is_arch_list(std::string_view text) {
+  if (!text.starts_with("sm_") && !text.starts_with("compute_")) return false;
+  const Strings words = split(text, " ");
+  return std::all_of(words.begin(), words.end(), [](const std::string& word) {
+    return (word.starts_with("sm_") || word.starts_with("compute_")) &&
+           Version::parse(after(word, "_").value_or("")).known();
+  });
+}
+
+/// Fills in what a wheel and a libtorch keep alike. `more_headers` is for conda's torch, whose pybind11 is a package.
+void read_common(Torch& torch, const fs::path& more_headers, Strings& read) {
+  const fs::path config = torch.folder / "share/cmake/Torch/TorchConfig.cmake";
+  torch.cxx11_abi = !contains(read_file(config).value_or(""), "_GLIBCXX_USE_CXX11_ABI=0");
+  const Strings include_dirs = {torch.folder / "include", more_headers};
+  torch.traits = header_traits("torch", include_dirs, read);
+  for (const fs::path folder : include_dirs) {
+    if (!torch.pybind11.known()) torch.pybind11 = version_in_header(folder / "pybind11/detail/common.h", "PYBIND11");
+  }
+  torch.pybind11_abi = "unknown";
+  const auto wanted = [](std::string_view text) { return text.starts_with(kInternalsPrefix) || is_arch_list(text); };
+  for (const std::string& text : find_constants(torch.folder / "lib/libtorch_python.so", wanted)) {
+    if (is_arch_list(text)) {
+      if (split(text, " ").size() > torch.archs.size()) torch.archs = split(text, " ");
+    } else if (torch.pybind11_abi == "unknown" && text.substr(kInternalsPrefix.size()).starts_with('v')) {
+      // The key under which torch's pybind11 shares its types; a module with another key sees none of them.
+      torch.pybind11_abi =
+          text.substr(kInternalsPrefix.size(), text.find_last_not_of('_') + 1 - kInternalsPrefix.size());
+    }
+  }
+}
+
+bool installed_by_conda(const Python& python) {
+  const std::vector<fs::path> records = list_folder(python.prefix / "conda-meta");
+  return is_within(python.torch_dir, python.prefix) &&
+         std::any_of(records.begin(), records.end(), [](const fs::path& record) {
+           return Version::parse(after(record.filename().string(), "pytorch-").value_or("")).known();
+         });
+}
+
+}  // namespace
+
+Torch read_torch(const Python& python) {
+  const std::string key = torch_identity(python);
+  if (std::optional<Torch> known = read_as<Torch>(recall_if_unchanged("torch-files", key))) return *known;
+  Torch torch;
+  torch.folder = python.torch_dir;
+  torch.from_conda = installed_by_conda(python);
+  const std::string script = read_file(torch.folder / "version.py").value_or("");
+  torch.version = assigned_text(script, "__version__");
+  torch.cuda = assigned_text(script, "cuda");
+  Strings read;
+  read_common(torch, python.prefix / "include", read);
+  remember_while_unchanged("torch-files", key, torch, read);
+  return torch;
+}
+
+std::optional<Torch> read_libtorch(const fs::path& folder) {
+  if (!is_file(folder / "lib/libc10.so") || !is_folder(folder / "include/ATen")) return std::nullopt;
+  Torch torch;
+  torch.folder = real_path(folder);
+  torch.is_libtorch = true;
+  const std::string script = read_file(folder / "version.py").value_or("");  // a wheel's folder serves as a libtorch
+  torch.version = trim(read_file(folder / "build-version").value_or(assigned_text(script, "__version__")));
+  if (torch.version.empty()) {
+    torch.version = version_in_header(folder / "include/torch/csrc/api/include/torch/version.h", "TORCH").str();
+  }
+  torch.cuda = assigned_text(script, "cuda");
+  if (const long tag = parse_number(after(torch.version, "+cu").value_or("")).value_or(0); tag > 0) {
+    torch.cuda = fmt::format("{}.{}", tag / 10, tag % 10);
+  }
+  for (const std::string& library : read_binary(folder / "lib/libc10_cuda.so").needed) {
+    if (torch.cuda.empty() && library.starts_with("libcudart")) {  // its name gives the major version alone
+      torch.cuda = Version::parse(after(library, ".so.").value_or("")).release();
+    }
+  }
+  Strings read;
+  read_common(torch, folder / "include", read);
+  return torch;
+}
+
+Torch import_torch(Torch torch, const Python& python) {
+  Key key;
+  key.add("torch", torch_identity(python));
+  for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH"}) key.add(name, env_var(name));
+  Json facts = recall_if_unchanged("torch", key.hex());
+  if (!read_as<Torch>(facts)) {
+    const HelperReply reply = call_helper({.python = python.executable, .script = "cuext_torch_facts"});
+    if (!read_as<Torch>(reply.answer)) {
+      torch.problem = reply.outcome.problem();
+      return torch;
+    }
+    facts = reply.answer;
+    facts["glibcxx"] = newest_glibcxx(facts.at("libstdcxx").get<std::string>());
+    Strings read = facts.at("loaded");
+    facts.erase("loaded");
+    append(read, split(env_var("LD_LIBRARY_PATH"), ":"));  // a library that appears there is loaded instead
+    append(read, {python.prefix / "lib", torch.folder / "utils/cpp_extension.py"});
+    remember_while_unchanged("torch", key.hex(), facts, read);
+  }
+  facts.get_to(torch);
+  return torch;
+}
+
+}  // namespace cuext

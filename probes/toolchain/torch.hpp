@@ -1,0 +1,43 @@
+// torch, or a plain libtorch: what an extension must match, and what torch's own builder would insist on.
+#pragma once
+
+#include "probes/toolchain/python.hpp"
+
+namespace cuext {
+
+/// For each CUDA release, the oldest compiler that torch's builder accepts and the first that it refuses.
+using CompilerBounds = std::map<std::string, std::array<Version, 2>>;
+
+struct Torch {
+  fs::path folder;
+  bool is_libtorch = false;
+  bool from_conda = false;
+  std::string version;  // empty if even the files don't say
+  std::string cuda;     // empty in a build without CUDA
+  bool cxx11_abi = false;
+  std::string pybind11_abi;
+  Version pybind11;
+  Strings archs;  // "sm_90", "compute_120"
+  Strings traits;
+
+  // Known only after an import.
+  Strings abi_defines;  // what an extension must define to share torch's types
+  fs::path libstdcxx;   // the one that Python has loaded by then
+  Version glibcxx;
+  int builder_standard = 0;  // the -std that torch's builder passes
+  Strings builder_archs;     // the items that it allows in TORCH_CUDA_ARCH_LIST, "+PTX" aside
+  CompilerBounds gcc_bounds;
+  CompilerBounds clang_bounds;
+  std::string problem;  // why it does not import
+};
+CUEXT_FACTS(Torch, folder, is_libtorch, from_conda, version, cuda, cxx11_abi, pybind11_abi, pybind11, archs, traits,
+            abi_defines, libstdcxx, glibcxx, builder_standard, builder_archs, gcc_bounds, clang_bounds, problem)
+
+/// What the files of `python`'s torch say, which is enough to choose a pairing.
+Torch read_torch(const Python& python);
+/// The same for an unpacked libtorch; nothing if `folder` is not one.
+std::optional<Torch> read_libtorch(const fs::path& folder);
+/// Adds what an import shows, or recalls it if no library that the import loaded has changed.
+Torch import_torch(Torch torch, const Python& python);
+
+}  // namespace cuext
