@@ -75,7 +75,9 @@ Strings toolchain_install_command(const Machine& machine, const Strings& more) {
 
 Strings torch_install(const Machine& machine, bool upgrade) {
   if (!machine.torch || !machine.torch->from_conda) {
-    return pip_install(machine.python, {upgrade ? "--upgrade" : "--force-reinstall", "torch"});
+    const bool same = !upgrade && torch_cuda(machine).known();
+    return pip_install(machine.python, {upgrade ? "--upgrade" : "--force-reinstall",
+                                        same ? "torch==" + torch_version(machine).str() : "torch"});
   }
   const Strings& programs = machine.host.programs;
   const std::string conda = has(programs, "micromamba") ? "micromamba" : has(programs, "mamba") ? "mamba" : "conda";
