@@ -1,5 +1,7 @@
 """Fixtures for the tests that run cuext. Compilers, torch and installers are the real ones."""
 
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -33,6 +35,17 @@ def env(shared_env):
     """An environment with torch and pip, and no extension."""
     yield shared_env
     shared_env.reset()
+
+
+@pytest.fixture(scope="session")
+def nvcc(shared_env):
+    """The nvcc that this machine builds with."""
+    return Path(shared_env.cuext("doctor").pairing["nvcc"]["path"])
+
+
+@pytest.fixture(scope="session")
+def gxx(shared_env):
+    return Path(shared_env.cuext("doctor").pairing["host_compiler"]["path"])
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing)
                {"python", fmt::format("{}  {}", python.problem.empty() ? python.version : "none", python.executable)},
                {"torch", torch_text(machine.torch)}};
   if (const std::optional<Torch>& torch = machine.torch; torch && !torch->version.empty()) {
-    rows.emplace_back("pybind11 ABI", torch->pybind11_abi);
+    if (!torch->pybind11_abi.empty()) rows.emplace_back("pybind11 ABI", torch->pybind11_abi);
     if (torch->glibcxx.known())
       rows.emplace_back("libstdc++", fmt::format("GLIBCXX_{}  {}", torch->glibcxx.str(), torch->libstdcxx));
   }

@@ -17,6 +17,21 @@ Strings names_ending(const fs::path& folder, const char* extension) {
   return names;
 }
 
+/// Makes `folder` a home with all of the user's settings, but its own list of conda environments: micromamba adds to
+/// that list whatever it is told.
+fs::path borrowed_home(const fs::path& folder) {
+  if (is_folder(folder)) return folder;
+  const fs::path home = env_var("HOME");
+  fs::create_directories(folder / ".conda");
+  for (const char* part : {"", ".conda"}) {
+    for (const fs::path& entry : home.is_absolute() ? list_folder(home / part) : std::vector<fs::path>{}) {
+      const fs::path name = entry.filename();
+      if (name != ".conda" && name != "environments.txt") fs::create_symlink(entry, folder / part / name);
+    }
+  }
+  return folder;
+}
+
 }  // namespace
 
 bool Downloader::has_pip() const {
@@ -48,8 +63,7 @@ Strings Downloader::from_conda_forge(const fs::path& folder, const Strings& pack
   run_installer(argv,
                 {{"CONDA_PKGS_DIRS", place("packages")},
                  {"XDG_CACHE_HOME", place("cache")},
-                 {"CONDA_REGISTER_ENVS", "false"},
-                 {"MAMBA_REGISTER_ENVS", "false"},
+                 {"HOME", borrowed_home(place("home"))},
                  {"CONDA_ALWAYS_SOFTLINK", "false"},
                  {"CONDA_ALLOW_SOFTLINKS", "false"},
                  {"CONDA_CREATE_DEFAULT_PACKAGES", ""}},

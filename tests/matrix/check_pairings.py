@@ -40,7 +40,9 @@ def main():
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
     nvccs = {release: (toolchains.nvcc(release), torch_for(release)) for release in options.nvcc}
-    compilers = {name: shutil.which("clang++") if name == "clang" else toolchains.gxx(name) for name in options.compiler}
+    compilers = {
+        name: shutil.which("clang++") if name == "clang" else toolchains.gxx(name) for name in options.compiler
+    }
 
     def compare(pair):
         (nvcc, torch), compiler = nvccs[pair[1]], compilers[pair[0]]

@@ -11,14 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CUEXT_BINARY", ROOT / "build" / "bin" / "cuext")).resolve()
 SITE = Path(sysconfig.get_path("platlib"))
-CHOICES = {
-    "PYTHONPATH",
-    "CC",
-    "CXX",
-    "CUDAHOSTCXX",
-    "NVCC_CCBIN",
-    "TORCH_CUDA_ARCH_LIST",
-}  # tests make these themselves
+# Tests make these choices themselves.
+CHOICES = {"PYTHONPATH", "CC", "CXX", "CUDAHOSTCXX", "NVCC_CCBIN", "TORCH_CUDA_ARCH_LIST", "CUEXT_TOOLCHAIN_DIR"}
 
 
 class Report:
@@ -83,12 +77,16 @@ class Environment:
                 entry.unlink()
 
     def run(self, command, cwd=None, **variables):
-        environment = {**self.variables, **{name: str(value) for name, value in variables.items()}}
+        """A variable that is given as None is unset."""
+        environment = {name: str(value) for name, value in {**self.variables, **variables}.items() if value is not None}
         command = [str(word) for word in command]
         return subprocess.run(command, cwd=cwd or self.cwd, env=environment, capture_output=True, text=True)
 
+    def report(self, command, **keywords):
+        return Report(self.run(command, **keywords))
+
     def cuext(self, *arguments, **keywords):
-        return Report(self.run([BINARY, *arguments, "--json"], **keywords))
+        return self.report([BINARY, *arguments, "--json"], **keywords)
 
     def evaluate(self, module, expression, **keywords):
         """Return the printed value of `expression`, in which `m` is the imported module."""
@@ -107,6 +105,16 @@ def link_packages(folder, wanted):
     for entry in SITE.iterdir():
         if wanted(entry.name):
             (folder / entry.name).symlink_to(entry)
+    return folder
+
+
+def without_programs(folder, path, unwanted):
+    """Return `folder`, filled with links to the programs on `path` other than those that `unwanted(name)` picks."""
+    folder.mkdir()
+    for directory in filter(Path.is_dir, map(Path, path.split(os.pathsep))):
+        for program in directory.iterdir():
+            if not unwanted(program.name) and not os.path.lexists(folder / program.name):
+                (folder / program.name).symlink_to(program)
     return folder
 
 

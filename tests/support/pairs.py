@@ -31,7 +31,18 @@ PYBIND11_MODULE(pair, module) { module.def("launch", &launch); }
 
 def doctor_says(nvcc, compiler, torch):
     """Return the id of what rules the pair out, or None."""
-    command = [BINARY, "doctor", "--json", "--arch=8.0", "--nvcc", nvcc, "--host-compiler", compiler, "--libtorch", torch]
+    command = [
+        BINARY,
+        "doctor",
+        "--json",
+        "--arch=8.0",
+        "--nvcc",
+        nvcc,
+        "--host-compiler",
+        compiler,
+        "--libtorch",
+        torch,
+    ]
     report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
     return None if report["pairing"] else report["findings"][0]["id"]
 

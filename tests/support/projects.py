@@ -41,6 +41,25 @@ __global__ void fill(int* out) { *out = ANSWER; }
 int answer() { return ANSWER; }
 """
 
+# An answer.h that, from gcc 13, needs functions which gcc 12's libstdc++ lacks; and throws across the two.
+NEEDS_NEW_LIBSTDCXX = """\
+#include <iostream>
+#include <stdexcept>
+#include <string>
+__host__ __device__ inline int parsed() {
+#ifndef __CUDA_ARCH__
+  try {
+    std::stoi("none");
+  } catch (const std::invalid_argument&) {
+    std::string text = "40";
+    return std::stoi(text.replace(1, 1, std::to_string(std::cout.good() + 1)));
+  }
+#endif
+  return 0;
+}
+#define ANSWER parsed()
+"""
+
 TORCH_KERNEL = """\
 #include <ATen/cuda/CUDAContext.h>
 #include <torch/extension.h>

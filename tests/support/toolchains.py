@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from harness import ROOT
 
 FOLDER = Path(os.environ.get("CUEXT_TEST_TOOLCHAINS", ROOT / "build" / "test-toolchains"))
@@ -30,7 +31,7 @@ def installed(name, command):
 
 def from_conda_forge(name, *packages):
     if CONDA is None:
-        raise FileNotFoundError("there is no micromamba, mamba or conda")
+        pytest.skip("there is no micromamba, mamba or conda to install it with")
     options = ["--override-channels", "-c", "conda-forge"]
     return installed(name, lambda folder: [CONDA, "create", "-qy", "-p", folder, *options, *packages])
 

@@ -1,0 +1,42 @@
+"""Time `cuext doctor` beside `python -m torch.utils.collect_env`, in turns, with this interpreter's torch."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+BINARY = os.environ.get("CUEXT_BINARY", Path(__file__).resolve().parents[2] / "build" / "bin" / "cuext")
+
+
+def seconds(command, **variables):
+    started = time.perf_counter()
+    subprocess.run(command, env={**os.environ, **variables}, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    rounds = parser.parse_args().rounds
+    collect_env = [sys.executable, "-m", "torch.utils.collect_env"]
+    doctor = [BINARY, "doctor", "--python", sys.executable]
+    seconds(collect_env)  # so that all find torch's files in memory
+    times = {"collect_env": [], "first doctor": [], "repeated doctor": []}
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as cache:
+            times["collect_env"].append(seconds(collect_env))
+            times["first doctor"].append(seconds(doctor, CUEXT_CACHE_DIR=cache))
+            times["repeated doctor"].append(seconds(doctor, CUEXT_CACHE_DIR=cache))
+    for name, values in times.items():
+        print(f"{name:16} median {statistics.median(values):.3f} s, from {min(values):.3f} to {max(values):.3f}")
+    peer, first, repeated = map(statistics.median, times.values())
+    print(f"a first doctor takes {first / peer:.2f} times as long as collect_env (target: at most 2)")
+    print(f"a repeated one is {peer / repeated:.0f} times faster (target: at least 20)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""cuext toolchain and --fetch-toolchain, with the real pip and conda. Failing installers are scripts."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import projects
+import pytest
+import toolchains
+import torch
+from harness import BINARY, snapshot, without_programs, words, write_program
+
+needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    yield tmp_path / "toolchains"
+    shutil.rmtree(tmp_path)  # a gigabyte
+
+
+def in_private_mounts(script, *command):
+    """`command`, after `script` has changed the mounts that it alone sees."""
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine allows no private mounts")
+    return [*prefix, *command]
+
+
+@needs_conda
+def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path):
+    """No toolkit, compiler, CMake or Ninja can be seen. Then the folder moves, and nothing can be fetched."""
+    tools = ("nvcc", "++", "gcc", "clang", "cmake", "ninja")
+    path = without_programs(tmp_path / "bin", "/usr/bin:/bin", lambda name: any(tool in name for tool in tools))
+    machine = env.cuext("doctor").json["machine"]
+    roots = {os.path.realpath(each["path"]).rpartition("/bin/")[0] for each in machine["toolkits"] if each["version"]}
+    hide = [f"mount -t tmpfs none {root}" for root in roots - {"/usr"}]
+    hide += [f"mount --bind /dev/null {os.path.realpath(each['path'])}" for each in machine["host_compilers"]]
+    variables = {"PATH": path, "CUDA_HOME": None, "LIBRARY_PATH": None, "CUEXT_TOOLCHAIN_DIR": folder}
+
+    def cuext(*arguments, **more):
+        return env.report(in_private_mounts("; ".join(hide), BINARY, *arguments, "--json"), **{**variables, **more})
+
+    assert "cuda-toolkit-missing" in cuext("build", "hash-encoder").ids("error")
+    assert not folder.exists()
+    report = cuext("build", "hash-encoder", "--install", "--fetch-toolchain", MAMBA_EXE=toolchains.CONDA).ok()
+    assert all(report.pairing[tool]["path"].startswith(str(folder)) for tool in ("nvcc", "host_compiler"))
+    assert str(folder).encode() not in Path(report.module["path"]).read_bytes()
+
+    moved = folder.rename(tmp_path / "moved here")
+    assert env.evaluate("cuext_hash_encoder", "m.HashEncoder()(torch.rand(5, 3)).shape[0]", PATH=path) == "5"
+    offline = {"CUEXT_TOOLCHAIN_DIR": moved, "PIP_NO_INDEX": 1, "MAMBA_EXE": None, "CONDA_EXE": None}
+    project = projects.write(projects.plain(tmp_path / "project"), {"src/answer.h": projects.NEEDS_NEW_LIBSTDCXX})
+    cuext("build", project, "--install", "--fetch-toolchain", **offline).ok()
+    assert env.evaluate("_demo", "m.answer", PATH=path) == "42"
+    listed = cuext("toolchain", "install", MAMBA_EXE="/bin/false", CUEXT_TOOLCHAIN_DIR=moved).ok().json["toolchains"]
+    assert [each["kind"] for each in listed] == ["build-tools", "cuda", "gcc"]
+    assert (moved / f"cuda-{torch.version.cuda}" / "include" / "cusparse.h").is_file()
+
+
+def test_a_module_from_a_gcc_that_is_newer_than_python_s_libstdcxx_imports(env, tmp_path):
+    project = projects.write(projects.plain(tmp_path), {"src/answer.h": projects.NEEDS_NEW_LIBSTDCXX})
+    env.cuext("build", project, "--install", "--host-compiler", toolchains.gxx("15")).ok()
+    assert env.evaluate("_demo", "m.answer") == "42"
+
+
+def test_nothing_is_fetched_where_a_pairing_works(env, folder, tmp_path):
+    env.cuext("build", projects.plain(tmp_path / "project"), "--fetch-toolchain", CUEXT_TOOLCHAIN_DIR=folder).ok()
+    assert env.cuext("toolchain", "list", CUEXT_TOOLCHAIN_DIR=folder).ok().json["toolchains"] == []
+
+
+@pytest.fixture
+def with_conda(env, folder, tmp_path):
+    """Variables under which `script` is the only conda; it finds the folder to fill in $prefix."""
+
+    def variables(script):
+        if script is not None:
+            write_program(tmp_path / "conda" / "micromamba", f'prefix=$5; mkdir -p "$prefix/bin"; {script}')
+        path = tmp_path / "bin"
+        if not path.exists():
+            without_programs(path, "/usr/bin:/bin", lambda name: name in ("conda", "mamba", "micromamba"))
+        return {"PATH": f"{tmp_path}/conda:{path}", "CUEXT_TOOLCHAIN_DIR": folder, "MAMBA_EXE": None, "CONDA_EXE": None}
+
+    return variables
+
+
+GCC = ["toolchain", "install", "--only", "gcc"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_install_is_not_taken_for_a_whole_one(env, gxx, folder, with_conda, number):
+    compiler = f'ln -s {gxx} "$prefix/bin/x86_64-conda-linux-gnu-g++"'
+    variables = with_conda(f"{compiler}; kill -{number.value} $PPID; sleep 600")
+    assert env.run(["env", "--default-signal", BINARY, *GCC], **variables).returncode == -number
+    assert env.cuext("toolchain", "list", **variables).json["toolchains"] == []
+    assert str(folder) not in env.cuext("doctor", **variables).text
+    assert len(env.cuext(*GCC, **with_conda(compiler)).ok().json["toolchains"]) == 1
+
+
+def test_an_installer_that_fails_or_delivers_nothing(env, folder, with_conda):
+    assert "no route" in words(env.cuext(*GCC, **with_conda("echo no route; exit 1")).fails("fetch-failed"))
+    env.cuext(*GCC, **with_conda("true")).fails("fetch-failed")
+    assert list(folder.iterdir()) == []
+
+
+def test_a_missing_package_manager_is_named_with_how_to_get_one(env, with_conda):
+    assert "micromamba" in env.cuext(*GCC, **with_conda(None)).fails("package-manager-missing")["fix"]["text"]
+
+
+def test_space_is_checked_before_anything_is_downloaded(env, folder, tmp_path, with_conda):
+    folder.mkdir()
+    command = in_private_mounts(f"mount -t tmpfs -o size=20m none {folder}", BINARY, *GCC, "--json")
+    finding = env.report(command, **with_conda(f"touch {tmp_path}/ran")).fails("disk-space-low")
+    assert "MiB free" in finding["summary"] and not (tmp_path / "ran").exists()
+
+
+def test_a_folder_of_the_user_s_is_never_replaced(env, folder, with_conda):
+    before = snapshot(projects.write(folder, {"gcc-12/notes.txt": "mine"}))
+    env.cuext(*GCC, "--gcc", "12", **with_conda("true")).fails("output-conflict")
+    assert snapshot(folder) == before
+
+
+def test_what_cannot_be_fetched(env, bare_env, folder):
+    env.cuext("toolchain").fails("usage", 2)
+    env.cuext("toolchain", "install", "--cuda", "latest").fails("usage", 2)
+    env.cuext("toolchain", "install", "--cuda", "11.8", CUEXT_TOOLCHAIN_DIR=folder).fails("cuda-toolkit-missing")
+    assert "--cuda" in bare_env.cuext("toolchain", "install").fails("torch-missing")["fix"]["text"]
+
+
+@pytest.mark.slow
+@needs_conda
+def test_cuda_12_comes_from_conda_forge_and_leaves_no_trace_in_the_home(env, folder, tmp_path):
+    home = projects.write(tmp_path / "home", {".conda/environments.txt": "/mine\n"})
+    before = snapshot(home)
+    report = env.cuext("toolchain", "install", "--cuda", "12.4", CUEXT_TOOLCHAIN_DIR=folder, HOME=home).ok()
+    assert report.pairing["nvcc"]["version"].startswith("12.4") and report.pairing["proof"] == "toolchain"
+    assert (folder / "cuda-12.4" / "include" / "cusparse.h").is_file()
+    assert snapshot(home) == before

@@ -1,0 +1,100 @@
+"""What doctor finds in a project without compiling it."""
+
+import subprocess
+
+import projects
+import pytest
+from harness import snapshot, words
+
+
+def git(folder, *arguments):
+    settings = ["-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "protocol.file.allow=always"]
+    subprocess.run(["git", "-C", folder, *settings, *arguments], check=True, capture_output=True)
+
+
+def committed(folder):
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        git(folder, *arguments)
+    return folder
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """Cloned without --recursive. Its extension needs one of its two submodules."""
+    library = committed(projects.write(tmp_path / "library", {"vec/vec.h": "#define ANSWER 42\n"}))
+    origin = tmp_path / "origin"
+    projects.plain(origin / "ext", extension="include_dirs=[os.path.join(here, '../third party/vec')]")
+    projects.write(origin, {"ext/src/answer.h": "#include <vec/vec.h>\n"})
+    committed(origin)
+    git(origin, "submodule", "add", library, "third party/vec")
+    git(origin, "submodule", "add", library, "viewer")
+    git(origin, "commit", "-m", "submodules")
+    git(tmp_path, "clone", origin, "clone")
+    return tmp_path / "clone"
+
+
+def test_an_empty_submodule_is_an_error_only_if_the_build_needs_it(env, clone):
+    assert "viewer" not in words(env.cuext("build", clone / "ext").fails("submodule-missing"))
+    report = env.cuext("doctor", clone)
+    finding = report.fails("submodule-missing")
+    assert "third party/vec" in finding["summary"] and report.ids("warning") == ["submodule-missing"]
+    env.apply_fix(finding, GIT_ALLOW_PROTOCOL="file")
+    env.cuext("doctor", clone, "--strict").ok()
+
+
+def test_removed_api_is_traced_to_its_lines(env, tmp_path):
+    source = """\
+        #include <THC/THC.h>
+        #include <torch/extension.h>
+        // AT_CHECK in a comment
+        void f(at::Tensor x) {
+          AT_CHECK(x.defined(), "THCudaCheck in a text");
+          AT_DISPATCH_FLOATING_TYPES(
+              x.type(), "f", [] {});
+        }
+    """
+    projects.write(projects.plain(tmp_path), {"src/kernel.cu": source})
+    before = snapshot(tmp_path)
+    evidence = env.cuext("doctor", tmp_path).fails("removed-torch-api")["evidence"]
+    assert [line.split(": ")[0] for line in evidence] == [f"src/kernel.cu:{number}" for number in (1, 5, 6)]
+    assert snapshot(tmp_path) == before
+
+
+def test_api_that_the_project_guards_or_defines_is_no_error(env, tmp_path):
+    source = """\
+        #include <THC/THCAtomics.cuh>
+        #if TORCH_VERSION_MAJOR < 2
+        #include <THC/THC.h>
+        #endif
+        #define AT_CHECK TORCH_CHECK
+        void f(at::Tensor x) { AT_CHECK(x.type().is_cuda()); AT_DISPATCH_ALL_TYPES(x.scalar_type(), "f", [] {}); }
+    """
+    projects.write(projects.plain(tmp_path), {"src/kernel.cu": source})
+    finding = env.cuext("doctor", tmp_path, "--strict").ok().finding("removed-torch-api")
+    assert (finding["severity"], len(finding["evidence"])) == ("note", 1)
+
+
+def test_a_pinned_arch_that_nvcc_dropped(env, tmp_path):
+    flags = "extra_compile_args={'cxx': [], 'nvcc': ['-gencode=arch=compute_30,code=sm_30']}"
+    assert env.cuext("doctor", projects.plain(tmp_path / "a", extension=flags)).ids("warning") == [
+        "arch-unsupported-by-nvcc"
+    ]
+    listed = projects.plain(tmp_path / "b", before='os.environ["TORCH_CUDA_ARCH_LIST"] = "3.0+PTX;8.0"')
+    assert "setup.py:6" in env.cuext("doctor", listed).ok().finding("arch-unsupported-by-nvcc")["summary"]
+
+
+def test_a_project_that_only_compiles_at_run_time(env, tmp_path):
+    backend = "from torch.utils.cpp_extension import load\n# was -std=c++11\nflags = ['-O3', '-std=c++14']\n"
+    projects.write(tmp_path, {"grid/backend.py": backend, "grid/grid.cu": "float f() { return FLT_MAX; }\n"})
+    report = env.cuext("doctor", tmp_path).ok()
+    assert report.finding("cxx-standard-too-old")["evidence"] == ["grid/backend.py:3: -std=c++14"]
+    assert "<cfloat>" in words(report.finding("missing-std-include"))
+
+
+@pytest.mark.parametrize(("version", "warnings"), [("1.6.0", ["taichi-autodiff-bug"]), ("1.7.0", [])])
+def test_a_package_with_a_known_defect(env, tmp_path, version, warnings):
+    """Taichi's metadata stands in for it."""
+    projects.write(env.site, {f"taichi-{version}.dist-info/METADATA": f"Name: taichi\nVersion: {version}\n"})
+    report = env.cuext("doctor", projects.write(tmp_path, {"train.py": "import taichi\n"})).ok()
+    assert report.ids("warning") == warnings
+    assert all("'taichi>=1.7'" in report.finding(name)["fix"]["commands"][0] for name in warnings)

@@ -1,0 +1,92 @@
+"""cuext run and cuext env, with real shells and builders."""
+
+import json
+import signal
+import sys
+
+import projects
+import pytest
+import toolchains
+import torch
+from harness import BINARY, snapshot, write_program
+
+SHOW = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
+
+
+@pytest.fixture
+def hostile():
+    """Variables under which no builder works by itself."""
+    refused = toolchains.gxx("16")
+    return {"CC": refused, "CXX": refused, "NVCC_APPEND_FLAGS": f"-ccbin {refused}", "CUDA_HOME": "/no/cuda"}
+
+
+def test_the_command_keeps_its_arguments_streams_and_status(env):
+    script = 'printf "%s|" "$@"; echo complaint >&2; exit 7'
+    process = env.run([BINARY, "run", "--", "sh", "-c", script, "sh", "--json", "a b", "--", "$HOME", ""])
+    assert (process.returncode, process.stdout) == (7, "--json|a b|--|$HOME||")
+    assert process.stderr.endswith("complaint\n")
+    assert env.run([BINARY, "run", "--", "sh", "-c", "kill $$"]).returncode == -signal.SIGTERM
+
+
+def test_what_cannot_be_run(env, tmp_path):
+    process = env.run([BINARY, "run", "--", "no-such-program"])
+    assert process.returncode == 127 and "error[command-not-found]" in process.stderr
+    env.cuext("run").fails("usage", 2)
+    assert env.run([BINARY, "run", "touch", tmp_path / "ran"]).returncode == 2
+    assert env.run([BINARY, "run", "--nvcc", "/no/nvcc", "--", "touch", tmp_path / "ran"]).returncode == 1
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_failing_env_gives_the_shell_nothing_to_evaluate(env):
+    for arguments in (["--nvcc", "/no/nvcc"], ["--shell", "csh"]):
+        process = env.run([BINARY, "env", *arguments])
+        assert process.returncode != 0 and process.stdout == "" and "error[" in process.stderr
+
+
+@pytest.mark.parametrize(
+    "shell",
+    [["sh", "-c", 'eval "$(cuext env -j3)"; "$@"', "sh"], ["fish", "-N", "-c", "cuext env -j3 | source; $argv"]],
+)
+def test_env_gives_a_shell_what_run_gives_a_command(env, gxx, tmp_path, shell):
+    odd = f"{tmp_path}/it's $(touch hacked); \\ é"
+    home = projects.write(tmp_path / "home", {".profile": "", ".config/fish/config.fish": ""})
+    variables = {"LIBRARY_PATH": odd, "NVCC_PREPEND_FLAGS": f"-ccbin={gxx}", "HOME": home}
+    variables.update(XDG_DATA_HOME=tmp_path / "fish", XDG_CACHE_HOME=tmp_path / "fish")
+    before = snapshot(home)
+    wanted = env.cuext("env", "-j3", **variables).ok().json["environment"]
+    assert snapshot(home) == before
+    assert (wanted["MAX_JOBS"], wanted["NVCC_PREPEND_FLAGS"]) == ("3", None) and odd in wanted["LIBRARY_PATH"]
+    for command in (shell, [BINARY, "run", "-j3", "--"]):
+        seen = json.loads(env.run([*command, *SHOW], **variables).stdout)
+        assert {name: seen.get(name) for name in wanted} == wanted
+    assert not (env.cwd / "hacked").exists()
+
+
+@pytest.mark.parametrize("installer", [["python", "-m", "pip"], ["uv", "pip"]])
+def test_installers_build_with_the_pairing(env, nvcc, tmp_path, hostile, installer):
+    command = [*installer, "install", "--no-build-isolation", "--no-cache", projects.plain(tmp_path)]
+    path = f"{nvcc.parent}:{env.variables['PATH']}"
+    process = env.run([BINARY, "run", "--python", env.python, "--", *command], PATH=path, **hostile)
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert env.evaluate("_demo", "m.answer") == "42"
+
+
+def test_torch_s_jit_builds_with_a_toolkit_from_wheels_and_a_gcc_newer_than_python_s_libstdcxx(env, tmp_path):
+    if int(torch.version.cuda.split(".")[0]) < 13:
+        pytest.skip("wheels before CUDA 13 hold no nvcc")
+    projects.write(projects.plain(tmp_path), {"src/answer.h": projects.NEEDS_NEW_LIBSTDCXX})
+    script = (
+        "from torch.utils.cpp_extension import load; print(load('demo', ['src/binding.cpp', 'src/kernel.cu']).answer)"
+    )
+    tools = ["--nvcc", toolchains.nvcc(torch.version.cuda), "--host-compiler", toolchains.gxx("15")]
+    command = [BINARY, "run", *tools, "--", env.python, "-c", script]
+    process = env.run(command, cwd=tmp_path, TORCH_EXTENSIONS_DIR=tmp_path / "jit", LIBRARY_PATH=None)
+    assert process.stdout.splitlines()[-1:] == ["42"], process.stdout + process.stderr
+
+
+def test_cmake_builds_with_the_pairing(env, tmp_path, hostile):
+    lists = "cmake_minimum_required(VERSION 3.20)\nproject(demo C CXX CUDA)\nadd_library(demo src/kernel.cu)\n"
+    projects.write(projects.plain(tmp_path), {"CMakeLists.txt": lists})
+    script = write_program(tmp_path / "make", "cmake -GNinja -B out . && cmake --build out --verbose")
+    process = env.run([BINARY, "run", "--arch", "8.6", "--", script], cwd=tmp_path, **hostile)
+    assert process.returncode == 0 and "code=[sm_86]" in process.stdout, process.stdout + process.stderr
