@@ -45,16 +45,17 @@ void keep(std::map<std::string, Use>& uses, std::string_view name, const Use& us
   if (kept.conditional && !use.conditional) kept = use;
 }
 
-/// True if the first argument of the call that opens at `open` ends in `.type()`.
-bool first_argument_is_type(const std::vector<Token>& tokens, size_t open) {
+/// True if, in the call that opens at `open`, an argument before the quoted name ends in `.type()`.
+bool switches_on_type(const std::vector<Token>& tokens, size_t open) {
   int depth = 0;
   for (size_t i = open; i < tokens.size(); ++i) {
     const std::string_view text = tokens[i].text;
     depth += text == "(" ? 1 : text == ")" ? -1 : 0;
-    if (depth == 0) return false;
-    if (depth > 1 || text != ",") continue;
-    return i >= open + 5 && tokens[i - 3].text == "type" && tokens[i - 2].text == "(" &&
-           (tokens[i - 4].text == "." || tokens[i - 4].text == "->");
+    if (depth == 0 || text == "\"" || text == "{") return false;
+    if (depth == 1 && text == "," && i >= open + 5 && tokens[i - 3].text == "type" && tokens[i - 2].text == "(" &&
+        (tokens[i - 4].text == "." || tokens[i - 4].text == "->")) {
+      return true;
+    }
   }
   return false;
 }
@@ -86,7 +87,7 @@ SourceUses find_uses(std::string_view text) {
       for (macro_ends = line; macro_ends + 1 < std::ssize(continued) && continued[macro_ends + 1];) ++macro_ends;
     } else if (!token.empty() && is_word(token[0]) && !is_digit(token[0]) && at(i - 1) != "." && at(i - 1) != "->") {
       keep(uses.names, token, use);
-      if (token.starts_with("AT_DISPATCH_") && first_argument_is_type(tokens, i + 1)) keep(uses.dispatch_on_type, use);
+      if (token.starts_with("AT_DISPATCH_") && switches_on_type(tokens, i + 1)) keep(uses.dispatch_on_type, use);
     }
   }
   return uses;

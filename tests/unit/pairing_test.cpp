@@ -1,60 +1,11 @@
-// The machines here are constructed, and so are the results of their trial compiles.
 #include "cli/pairing/pairing.hpp"
-
-#include <gtest/gtest.h>
 
 #include "cli/builder/repairs.hpp"
 #include "cli/pairing/checks.hpp"
+#include "tests/unit/machines.hpp"
 
 namespace cuext {
 namespace {
-
-const Origin kNamed{Origin::Kind::kNamed, "a flag"};
-const Origin kVariable{Origin::Kind::kEnvironment, "a variable"};
-const Origin kFound{Origin::Kind::kFound, "search"};
-
-Toolkit nvcc(const std::string& version, const Origin& origin = kFound, int newest_gcc = 13) {
-  return {.nvcc = "/cuda-" + version + "/bin/nvcc",
-          .origin = origin,
-          .version = Version::parse(version),
-          .include_dir = "/include",
-          .capabilities = {70, 75, 80, 86, 90},
-          .newest_gcc = newest_gcc};
-}
-
-HostCompiler gcc(const std::string& version, const Origin& origin = kFound) {
-  return {.path = "/g++-" + version, .origin = origin, .family = "gcc", .version = Version::parse(version)};
-}
-
-class PairingTest : public testing::Test {
- protected:
-  PairingTest() {
-    machine.torch.emplace();
-    machine.torch->version = "2.4.1+cu124";
-    machine.torch->cuda = "12.4";
-    machine.toolkits = {nvcc("12.4")};
-    machine.compilers = {gcc("12.2")};
-  }
-
-  Verdict choose(const std::optional<Setting>& archs = std::nullopt) const {
-    return choose_pairing(machine, archs, [&](const Toolkit&, const HostCompiler& compiler, const Strings&) {
-      return Trial{compiler.path != crashing, "chrono:428:27: internal compiler error: Segmentation fault"};
-    });
-  }
-
-  static Strings outcome(const Verdict& verdict) {
-    Strings words;
-    if (verdict.pairing)
-      words = {verdict.pairing->toolkit.version.release(), verdict.pairing->compiler.version.release()};
-    for (const Finding& finding : verdict.findings) {
-      words.push_back(finding.id + (finding.severity == Severity::kError ? "!" : ""));
-    }
-    return words;
-  }
-
-  Machine machine;
-  fs::path crashing;
-};
 
 TEST_F(PairingTest, PrefersTorchsOwnMinorAndTheNewestAcceptedGcc) {
   machine.toolkits = {nvcc("11.8"), nvcc("12.8"), nvcc("12.4")};

@@ -1,0 +1,145 @@
+#include "cli/pairing/checks.hpp"
+#include "cli/pairing/plain.hpp"
+#include "cli/toolchain/fetch.hpp"
+#include "presets/presets.hpp"
+#include "tests/unit/machines.hpp"
+
+namespace cuext {
+namespace {
+
+class KnownTest : public PairingTest {
+ protected:
+  /// The id of what speaks against the pair when no trial can be made, with "?" if that is only a note.
+  std::string against(const std::string& release, HostCompiler compiler, const Strings& traits = {},
+                      int standard = 17) {
+    compiler.traits = traits;
+    const auto no_trial = [](const Toolkit&, const HostCompiler&, const Strings&) { return Trial{.made = false}; };
+    const PairVerdict verdict = judge_pair(machine, nvcc(release, kFound, 0), compiler, standard, {}, no_trial);
+    return verdict.obstacle ? verdict.obstacle->id : verdict.notes.empty() ? "" : verdict.notes[0].id + "?";
+  }
+
+  static HostCompiler with_glibc(const std::string& version) {
+    HostCompiler compiler = gcc("12.2");
+    compiler.glibc = Version::parse(version);
+    return compiler;
+  }
+};
+
+TEST_F(KnownTest, TheChronoDefectCountsOnlyUnderNvcc11AndFromGcc10_3) {
+  EXPECT_EQ(against("11.2", gcc("10.3"), {"gcc-100102"}), "gcc-chrono-ice");
+  EXPECT_EQ(against("11.8", gcc("11.1"), {"gcc-100102"}), "gcc-chrono-ice");
+  EXPECT_EQ(against("11.2", gcc("10.3")), "");
+  EXPECT_EQ(against("11.2", gcc("9.5"), {"gcc-100102"}), "");
+  EXPECT_EQ(against("12.0", gcc("10.3"), {"gcc-100102"}), "");
+}
+
+TEST_F(KnownTest, RowsOnTheStandardLibrary) {
+  EXPECT_EQ(against("11.5.119", gcc("11.4"), {"function-nothrow-init"}), "gcc-std-function-pack");
+  EXPECT_EQ(against("11.6.124", gcc("11.4"), {"function-nothrow-init"}), "");
+  EXPECT_EQ(against("11.5.119", gcc("11.2")), "");
+  EXPECT_EQ(against("12.3", gcc("13.2")), "host-compiler-too-new");
+  EXPECT_EQ(against("13.4", gcc("16.1"), {}, 20), "host-compiler-too-new");
+}
+
+TEST_F(KnownTest, RowsOnGlibc) {
+  EXPECT_EQ(against("12.9", with_glibc("2.40")), "");
+  EXPECT_EQ(against("12.9", with_glibc("2.41")), "glibc-too-new");
+  EXPECT_EQ(against("13.0", with_glibc("2.41")), "");
+  EXPECT_EQ(against("13.1", with_glibc("2.42")), "glibc-too-new");
+  EXPECT_EQ(against("12.4", with_glibc("2.39")), "");
+  machine.host.processor = "aarch64";
+  EXPECT_EQ(against("12.4", with_glibc("2.39")), "glibc-too-new");
+}
+
+TEST_F(KnownTest, RowsOnTorchsHeaders) {
+  EXPECT_EQ(against("12.1", gcc("12.2")), "");
+  machine.torch->traits = {"pybind11-cast-operator", "boxing-ivalue-to", "list-typename-decltype"};
+  EXPECT_EQ(against("12.1", gcc("12.2")), "pybind11-cast-gcc12");
+  EXPECT_EQ(against("12.1", gcc("11.4")), "");
+  EXPECT_EQ(against("12.4", gcc("13.2")), "nvcc-header-defect");
+  EXPECT_EQ(against("12.6", gcc("13.2")), "");
+  EXPECT_EQ(against("13.3", gcc("13.2")), "cxx-standard-too-old");
+  EXPECT_EQ(against("13.3", gcc("13.2"), {}, 20), "");
+  EXPECT_EQ(against("13.4", gcc("13.2"), {}, 23), "nvcc-header-defect?");
+  machine.inherited_nvcc_flags = {"-std=c++20"};
+  EXPECT_EQ(against("13.3", gcc("13.2")), "");
+  machine.torch->pybind11 = {2, 6, 2};
+  EXPECT_EQ(against("11.7", gcc("9.4")), "nvcc-header-defect?");
+  machine.torch->pybind11 = {3, 0, 2};
+  EXPECT_EQ(against("13.0", gcc("14.2")), "nvcc-header-defect?");
+}
+
+TEST_F(KnownTest, APassingTrialOverrulesARowThatItWouldShow) {
+  machine.compilers = {with_glibc("2.42")};
+  EXPECT_EQ(outcome(choose()), (Strings{"12.4", "12.2"}));
+}
+
+TEST_F(KnownTest, AVetoMovesTheChoiceAndEveryLoserHasAReason) {
+  machine.torch->traits = {"boxing-ivalue-to"};
+  machine.compilers = {gcc("13.2"), gcc("12.2"), gcc("11.4"), gcc("14.1")};
+  machine.toolkits = {nvcc("12.4"), nvcc("12.8"), nvcc("11.8")};
+  const Verdict verdict = choose();
+  EXPECT_EQ(outcome(verdict), (Strings{"12.4", "12.2"}));
+  Strings ids;
+  for (const PassedOver& loser : verdict.passed_over) ids.push_back(loser.id);
+  EXPECT_EQ(ids, (Strings{"nvcc-header-defect", "", "host-compiler-too-new", "", "cuda-torch-mismatch"}));
+}
+
+TEST_F(KnownTest, ToolkitsThatNoCompilerCanSave) {
+  machine.toolkits[0].headers = {12, 1};
+  EXPECT_EQ(outcome(choose()), (Strings{"12.4", "12.2", "cuda-toolkit-mixed"}));
+  machine.toolkits[0].newest_standard = 14;
+  EXPECT_EQ(outcome(choose()), Strings{"cuda-toolkit-too-old!"});
+  machine.torch->cuda = "13.0";
+  machine.toolkits = {nvcc("13.1")};
+  machine.toolkits[0].headers = {13, 0};
+  EXPECT_EQ(outcome(choose()), Strings{"cuda-toolkit-mixed!"});
+}
+
+TEST_F(KnownTest, PtxNeedsADriverAsNewAsTheToolkit) {
+  machine.driver = {"535.54", "12.2", {{"a", 90}}, ""};
+  EXPECT_EQ(check_gpus(machine, *choose(Setting{"8.0+PTX", kNamed}).pairing).at(0).id, "ptx-too-new");
+  EXPECT_TRUE(check_gpus(machine, *choose().pairing).empty());
+  machine.driver.cuda = "12.4";
+  EXPECT_TRUE(check_gpus(machine, *choose(Setting{"8.0+PTX", kNamed}).pairing).empty());
+}
+
+TEST_F(KnownTest, TheGccToFetchAvoidsKnownDefects) {
+  EXPECT_EQ(gcc_to_fetch(machine, nvcc("12.1", kFound, 12)), 12);
+  EXPECT_EQ(gcc_to_fetch(machine, nvcc("11.5.119", kFound, 11)), 10);
+  EXPECT_EQ(gcc_to_fetch(machine, nvcc("10.2", kFound, 8)), std::nullopt);
+  machine.torch->traits = {"pybind11-cast-operator"};
+  EXPECT_EQ(gcc_to_fetch(machine, nvcc("12.1", kFound, 12)), 11);
+}
+
+TEST_F(KnownTest, TorchsOwnTableCanRefuseWhatNvccAccepts) {
+  machine.torch->gcc_bounds["12.8"] = {{{6}, {14}}};
+  EXPECT_EQ(check_torch_bounds(*machine.torch, nvcc("12.8"), gcc("14.2"), false)->id, "host-compiler-too-new");
+  EXPECT_FALSE(check_torch_bounds(*machine.torch, nvcc("12.8"), gcc("13.3"), false));
+  EXPECT_FALSE(check_torch_bounds(*machine.torch, nvcc("12.9"), gcc("14.2"), false));
+}
+
+TEST_F(KnownTest, SomePackagesHarmOnlyAnOldTorch) {
+  machine.python.packages = {{"numpy", "2.1.0"}, {"setuptools", "75.1.0"}};
+  EXPECT_TRUE(check_packages(machine).empty());
+  machine.torch->version = "2.1.2";
+  EXPECT_EQ(check_packages(machine).size(), 2U);
+  EXPECT_EQ(check_packages(machine, true).at(0).id, "setuptools-too-new");
+}
+
+TEST(Presets, EveryRowHasASourceAndNamesWhatExists) {
+  const Json pairings = load_preset("pairings");
+  const Json defined = load_preset("traits");
+  Strings traits;
+  for (const Json& row : defined.at("trait")) traits.push_back(row.at("name"));
+  for (const char* kind : {"limit", "bad", "good"}) {
+    for (const Json& row : pairings.at(kind)) {
+      EXPECT_NE(row.value("source", ""), "") << row;
+      EXPECT_NO_THROW(error(row.value("id", "usage"), "")) << row;
+      for (const std::string& trait : row.value("traits", Strings{})) EXPECT_TRUE(has(traits, trait)) << row;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cuext

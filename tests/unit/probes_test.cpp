@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include "cli/toolchain/exports.hpp"
+#include "probes/project/source_uses.hpp"
+#include "probes/support/system.hpp"
+#include "probes/toolchain/saved.hpp"
+#include "tests/unit/folder.hpp"
+
+namespace cuext {
+namespace {
+
+TEST(Version, Ranges) {
+  EXPECT_TRUE(Version::parse("11.6.55").within(">=11.5 <11.6.112"));
+  EXPECT_FALSE(Version::parse("11.6.112").within(">=11.5 <11.6.112"));
+  EXPECT_TRUE(Version{}.within(""));
+  EXPECT_THROW(Version{}.within("11"), std::logic_error);
+}
+
+TEST(ControlGroups, TheTightestLimitAboveAJobCounts) {
+  const Folder v2({{"proc/self/cgroup", "0::/slurm/job/step\n"},
+                   {"proc/meminfo", "MemAvailable: 9000 kB\n"},
+                   {"sys/fs/cgroup/slurm/job/memory.max", "4096\n"},
+                   {"sys/fs/cgroup/slurm/job/cpu.max", "50000 100000\n"},
+                   {"sys/fs/cgroup/slurm/job/step/memory.max", "max\n"}});
+  EXPECT_EQ(usable_memory(v2.path()), 4096U);
+  EXPECT_EQ(usable_cores(v2.path()), 1);
+  const Folder v1({{"proc/self/cgroup", "5:memory:/job\n3:cpu,cpuacct:/job\n1:pids:/other\n"},
+                   {"proc/meminfo", "MemAvailable: 9000 kB\n"},
+                   {"sys/fs/cgroup/memory/other/memory.limit_in_bytes", "1\n"},
+                   {"sys/fs/cgroup/memory/job/memory.limit_in_bytes", "8192\n"},
+                   {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"},
+                   {"sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "100000\n"},
+                   {"sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n"}});
+  EXPECT_EQ(usable_memory(v1.path()), 8192U);
+  EXPECT_EQ(usable_cores(v1.path()), 1);
+}
+
+TEST(SavedFacts, LoseNamesAndNothingElse) {
+  SavedFacts facts;
+  facts.machine.host.distributions = {"ubuntu"};
+  facts.machine.python.executable = "/data/ubuntu/env/bin/python";
+  facts.machine.python.prefix = "/mnt/c/Users/Ana Lima/env";
+  facts.machine.driver.problem = "gpu7.lab.example: ubuntu may not open it";
+  facts.machine.cmake.path = "/opt/ubuntus/cmake";
+  const Machine read =
+      read_facts(write_facts(facts, {"/data/ubuntu", {"ubuntu"}, {"gpu7.lab.example", "gpu7"}})).machine;
+  EXPECT_EQ(read.host.distributions, Strings{"ubuntu"});
+  EXPECT_EQ(read.python.executable, "/home/USER/env/bin/python");
+  EXPECT_EQ(read.python.prefix, "/mnt/c/Users/USER/env");
+  EXPECT_EQ(read.driver.problem, "HOST: USER may not open it");
+  EXPECT_EQ(read.cmake.path, "/opt/ubuntus/cmake");
+}
+
+TEST(SavedFacts, MayLackMembersAndHoldUnknownOnes) {
+  const SavedFacts facts = read_facts(
+      "\xef\xbb\xbf"
+      R"({"kind": "cuext-facts", "schema": 1, "later": 1, "machine": {"driver": {"cuda": "12.2", "later": []}}})");
+  EXPECT_EQ(facts.machine.driver.cuda, "12.2");
+  EXPECT_FALSE(facts.machine.torch);
+}
+
+TEST(SourceUses, TellAnIncludeGuardFromACondition) {
+  const SourceUses uses = find_uses(
+      "#ifndef GUARD\r\n#define GUARD\r\n#include <a.h>\r\n#ifdef OLD\r\n#include \"b.h\"\r\nold both\r\n#endif\r\n"
+      "#define CHECK(x) \\\r\n  inside(#x)\r\nboth x.member\r\n#endif");
+  EXPECT_FALSE(uses.includes.at("a.h").conditional);
+  EXPECT_TRUE(uses.includes.at("b.h").conditional);
+  EXPECT_TRUE(uses.names.at("old").conditional);
+  EXPECT_TRUE(uses.names.at("inside").conditional);
+  EXPECT_EQ(uses.names.at("both").line, 10);
+  EXPECT_FALSE(uses.names.at("both").conditional);
+  EXPECT_FALSE(uses.names.contains("member"));
+}
+
+TEST(SourceUses, FindTypeOnlyAsWhatADispatchSwitchesOn) {
+  EXPECT_TRUE(find_uses("AT_DISPATCH_ALL_TYPES(f(a, b)->type(), \"f\", g);").dispatch_on_type);
+  EXPECT_TRUE(find_uses("AT_DISPATCH_ALL_TYPES_AND2(kHalf, kBool, x.type(), \"f\", g);").dispatch_on_type);
+  EXPECT_FALSE(find_uses("AT_DISPATCH_ALL_TYPES(x.type().scalarType(), \"f\", g);").dispatch_on_type);
+  EXPECT_FALSE(find_uses("AT_DISPATCH_ALL_TYPES(t, \"f\", [&] { a = x.type(), b = 1; });").dispatch_on_type);
+}
+
+TEST(ExportScript, QuotesForEachShell) {
+  const Environment changes = {{"A", "it's \\ $x"}, {"B", std::nullopt}, {"PATH", "/a b:/c"}};
+  EXPECT_EQ(export_script(changes, "sh"), "export A='it'\\''s \\ $x';\nunset B;\nexport PATH='/a b:/c';\n");
+  EXPECT_EQ(export_script(changes, "fish"), "set -gx A 'it\\'s \\\\ $x';\nset -e B;\nset -gx PATH '/a b' '/c';\n");
+}
+
+}  // namespace
+}  // namespace cuext
