@@ -54,9 +54,8 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   append(job.flags, options.flags);
   append(job.flags, {"-DTORCH_API_INCLUDE_EXTENSION_H", "-DTORCH_EXTENSION_NAME=" + split(extension.name, ".").back()});
   append(job.flags, inputs.machine.torch->abi_defines);
-  for (const std::string& flag : host_compile_flags(inputs.machine, inputs.pairing.compiler)) {
-    job.flags.push_back(cuda ? "-Xcompiler=" + flag : flag);
-  }
+  append(job.flags, (cuda ? host_flags_for_nvcc : host_compile_flags)(inputs.machine, inputs.pairing.toolkit,
+                                                                      inputs.pairing.compiler));
   if (cuda) {
     append(job.flags, gencode_flags(repaired.archs));
     append(job.flags, inputs.machine.inherited_nvcc_flags);

@@ -63,7 +63,7 @@ void build(Options& options, Report& report) {
   if (options.fetch_toolchain) survey.fetch_lacking(options.tools);
   survey.report_pairing(report, true);
   append(report.findings, check_build_tools(machine));
-  append(report.findings, check_packages(machine, true));
+  append(report.findings, check_packages(machine, {"builds"}));
   if (has_error(report.findings)) return;
 
   const Building building(targets, options, machine, report);

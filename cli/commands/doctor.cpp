@@ -3,6 +3,7 @@
 #include "cli/commands/inspect.hpp"
 #include "cli/commands/survey.hpp"
 #include "cli/pairing/checks.hpp"
+#include "cli/pairing/companions.hpp"
 #include "cli/pairing/remedies.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/helper.hpp"
@@ -42,9 +43,8 @@ void diagnose(Survey& survey, Report& report) {
   if (const std::optional<Finding> problem = check_runtime(machine)) report.findings.push_back(*problem);
   survey.report_pairing(report, false);
   append(report.findings, check_build_tools(machine));
-  append(report.findings, check_packages(machine));
-  if (report.pairing && torch_cuda(machine).known() && !report.pairing->toolkit.has_math_headers &&
-      !machine.has_wheel_headers) {
+  append(report.findings, check_packages(machine, {"builds", "programs"}));
+  if (report.pairing && torch_cuda(machine).known() && !finds_math_headers(machine, report.pairing->toolkit)) {
     report.findings.push_back(
         note("cuda-headers-missing", "there is no cusparse.h, so files that include ATen/cuda/CUDAContext.h fail")
             .with_command(toolchain_install_command(machine, {"--only", "cuda"})));

@@ -1,6 +1,8 @@
 #include "cli/commands/survey.hpp"
 
 #include "cli/pairing/checks.hpp"
+#include "cli/pairing/companions.hpp"
+#include "cli/pairing/remedies.hpp"
 #include "cli/toolchain/fetch.hpp"
 #include "probes/support/system.hpp"
 
@@ -50,13 +52,12 @@ void Survey::fetch_lacking(const ToolRequest& request) {
   const auto is_torchs = [&](const Toolkit& toolkit) {
     return toolkit.version.release() == cuda.release() && !check_toolkit(machine, toolkit);
   };
-  bool may_fetch_cuda = !request.nvcc;
+  bool may_fetch_cuda = !request.nvcc && can_fetch_cuda(cuda);
   std::vector<int> fetched_gccs;
   for (;; probe_tools(machine, request)) {
     const Verdict verdict = choose();
     const bool lacks_headers =
-        verdict.pairing ? !verdict.pairing->toolkit.has_math_headers && !machine.has_wheel_headers &&
-                              verdict.pairing->toolkit.origin.kind == Origin::Kind::kFound
+        verdict.pairing ? !finds_math_headers(machine, verdict.pairing->toolkit)
                         : has(Strings{"cuda-headers-missing", "cuda-library-not-linked"}, verdict.findings.at(0).id);
     if (verdict.pairing && !lacks_headers) return;
     const bool lacks_compiler = verdict.unpaired && !lacks_headers && !request.host_compiler;

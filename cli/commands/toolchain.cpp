@@ -1,6 +1,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/commands/survey.hpp"
 #include "cli/pairing/checks.hpp"
+#include "cli/pairing/remedies.hpp"
 #include "cli/toolchain/fetch.hpp"
 
 namespace cuext {
@@ -40,7 +41,10 @@ void toolchain_install(Options& options, Report& report) {
   const auto as_named = [](const fs::path& tool) { return Setting{tool, {Origin::Kind::kNamed, kFetchedLabel}}; };
   ToolRequest fetched = options.tools;
   report.toolchains = list_fetched();
-  if (options.only != "gcc") {
+  // A CUDA 11 can't be fetched, but one that is installed may lack only a gcc.
+  const bool keeps_toolkit = options.only.empty() && !options.cuda && torch_cuda(machine).known() &&
+                             !can_fetch_cuda(torch_cuda(machine)) && !toolkit_in_use(survey).nvcc.empty();
+  if (options.only != "gcc" && !keeps_toolkit) {
     const Version release = wanted_cuda(options, machine);
     fetched.nvcc = as_named(fetcher.cuda(release));
     report.toolchains = list_fetched();

@@ -124,19 +124,20 @@ Findings check_gpus(const Machine& machine, const Pairing& pairing) {
   return {};
 }
 
-Findings check_packages(const Machine& machine, bool only_builds) {
+Findings check_packages(const Machine& machine, const Strings& what) {
   static const Json rows = load_preset("packages").at("defect");
   Findings findings;
   for (const Json& row : rows) {
     const auto package = machine.python.packages.find(row.at("package"));
     if (package == machine.python.packages.end() || !meets(row, "version", Version::parse(package->second)) ||
-        !meets(row, "torch", torch_version(machine)) || (only_builds && !row.value("breaks_builds", false))) {
+        !meets(row, "torch", torch_version(machine)) || !has(what, row.at("breaks").get<std::string>()) ||
+        machine.python.packages.contains(row.value("without", ""))) {
       continue;
     }
     findings.push_back(warning(row.at("id"), fmt::format("{} {} is installed, {}", package->first, package->second,
                                                          row.at("says").get<std::string>()))
                            .with_command(pip_install(machine.python, {row.at("requirement").get<std::string>()}))
-                           .as(row.value("breaks_builds", false) ? Severity::kError : Severity::kWarning));
+                           .as(row.at("breaks") == "programs" ? Severity::kWarning : Severity::kError));
   }
   return findings;
 }

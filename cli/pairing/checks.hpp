@@ -13,7 +13,7 @@ Findings check_build_tools(const Machine& machine);
 Findings check_driver(const Machine& machine);
 /// The GPUs and the driver against what `pairing` would build.
 Findings check_gpus(const Machine& machine, const Pairing& pairing);
-/// Installed packages with known defects: all, or those that stop torch's builder.
-Findings check_packages(const Machine& machine, bool only_builds = false);
+/// Installed packages with known defects that break one of `what`; see presets/packages.toml.
+Findings check_packages(const Machine& machine, const Strings& what);
 
 }  // namespace cuext

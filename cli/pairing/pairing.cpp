@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "cli/pairing/companions.hpp"
 #include "cli/pairing/remedies.hpp"
 #include "cli/pairing/targets.hpp"
 
@@ -99,7 +100,9 @@ class Search {
            not_tried(describe(compiler.path, compiler.origin), verdict_.pairing->compiler.path)});
       return true;
     }
-    const PairVerdict judged = judge_pair(machine_, toolkit, compiler, limits.usual_standard, choice.archs, trial_);
+    Strings flags = gencode_flags(choice.archs);
+    append(flags, host_flags_for_nvcc(machine_, toolkit, compiler));
+    const PairVerdict judged = judge_pair(machine_, toolkit, compiler, limits.usual_standard, flags, trial_);
     if (judged.obstacle) {
       reject(*judged.obstacle, Reached::kTrial, toolkit, &compiler);
       return judged.obstacle->id != "tool-timeout";

@@ -134,7 +134,7 @@ std::optional<Finding> check_torch_bounds(const Torch& torch, const Toolkit& too
 }
 
 PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
-  PlainVerdict verdict{*machine.plain, {}};
+  PlainVerdict verdict{*machine.plain, {}, {}};
   const PlainTools& tools = verdict.tools;
   const Toolkit& toolkit = tools.toolkit;
   Findings& findings = verdict.findings;
@@ -145,7 +145,8 @@ PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
   for (const Finding& finding : check_build_tools(machine)) {
     if (finding.id != "cmake-missing" && finding.id != "ninja-missing") add(finding);  // it can do without those
   }
-  append(findings, check_packages(machine, true));
+  append(findings, check_packages(machine, {"builds", "pip"}));
+  for (const Finding& finding : findings) verdict.of_environment.push_back(finding.id);
   const std::optional<Finding> veto =
       toolkit.nvcc.empty()
           ? error("cuda-toolkit-missing", "torch's builder finds no nvcc in CUDA_HOME, on PATH or in /usr/local/cuda")
@@ -161,7 +162,7 @@ PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
   }
   // With the archs that cuext would choose, one trial serves both verdicts where the tools are the same.
   const Archs archs = choose_archs(listed, machine.driver, toolkit).archs;
-  const PairVerdict pair = judge_pair(machine, toolkit, tools.nvcc_host, standard, archs, trial);
+  const PairVerdict pair = judge_pair(machine, toolkit, tools.nvcc_host, standard, gencode_flags(archs), trial);
   verdict.proved = pair.tried;
   add(pair.obstacle);
   add(check_cxx(machine, tools));
@@ -172,32 +173,32 @@ PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
 
 void merge_plain(const PlainVerdict& plain, const Machine& machine, const std::optional<Pairing>& pairing,
                  Findings& findings) {
-  // A user who names tools has asked about those; and on a machine with no GPU, nothing is amiss.
-  const bool named = pairing && (pairing->toolkit.origin.kind == Origin::Kind::kNamed ||
-                                 pairing->compiler.origin.kind == Origin::Kind::kNamed);
+  // A user who names tools has asked about those, and not about pip's.
+  const auto is_named = [](const auto& tool) { return tool.origin.kind == Origin::Kind::kNamed; };
+  const bool named = std::any_of(machine.toolkits.begin(), machine.toolkits.end(), is_named) ||
+                     std::any_of(machine.compilers.begin(), machine.compilers.end(), is_named);
   const Strings run_pip = {
       "cuext", "run", "--", machine.python.executable, "-m", "pip", "install", "--no-build-isolation", "."};
   Strings lines = tool_lines(machine, plain.tools);
   for (Finding finding : plain.findings) {
-    const bool about_tools = finding.severity == Severity::kError && !finding.id.starts_with("arch-") &&
-                             !finding.id.starts_with("torch-") && !finding.id.starts_with("python-");
-    const Strings more = about_tools ? std::exchange(lines, {}) : Strings{};
+    const bool stops = finding.severity == Severity::kError;
+    const bool of_tools = stops && !finding.id.starts_with("arch-") && !has(plain.of_environment, finding.id);
+    const Strings more = of_tools ? std::exchange(lines, {}) : Strings{};
     const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& other) {
-      return other.id == finding.id && (other.severity != Severity::kNote || finding.severity == Severity::kNote);
+      return other.id == finding.id && (other.severity != Severity::kNote || !stops);
     });
     if (same != findings.end()) {
       if (!named) same->evidence.insert(same->evidence.begin(), more.begin(), more.end());
       continue;
     }
-    const bool stops = finding.severity == Severity::kError;
     finding.summary = fmt::format("plain pip install {} fail: {}", stops ? "would" : "may", finding.summary);
     finding.evidence.insert(finding.evidence.begin(), more.begin(), more.end());
-    finding.severity =
-        stops && pairing && !named && finding.id != "arch-list-empty" ? Severity::kWarning : Severity::kNote;
-    if (pairing && !named) {
-      finding = finding.with_fix("Use cuext build, or give pip the pairing that works:").with_command(run_pip);
-    }
-    findings.push_back(finding);
+    const bool run_cures = pairing && !named && !has(plain.of_environment, finding.id);
+    // On a machine with no GPU, nothing is amiss.
+    finding.severity = stops && run_cures && finding.id != "arch-list-empty" ? Severity::kWarning : Severity::kNote;
+    findings.push_back(
+        run_cures ? finding.with_fix("Use cuext build, or give pip the pairing that works:").with_command(run_pip)
+                  : finding);
   }
 }
 

@@ -7,8 +7,9 @@ namespace cuext {
 
 struct PlainVerdict {
   PlainTools tools;
-  Findings findings;    // errors stop every such build; notes stop some
-  bool proved = false;  // by a trial compile
+  Findings findings;       // errors stop every such build; notes stop some
+  Strings of_environment;  // the ids among them that no choice of tools would cure
+  bool proved = false;     // by a trial compile
 
   /// Nothing if that is not known.
   std::optional<bool> works() const;

@@ -19,6 +19,15 @@ Json manager_of(const Host& host) {
   return {};
 }
 
+/// The row for this release; an empty one if there is none.
+Json distribution_of(const Host& host) {
+  for (const Json& row : preset("distribution")) {
+    if (has(host.distributions, row.at("id").get<std::string>()) && meets(row, "release", Version::parse(host.release)))
+      return row;
+  }
+  return Json::object();
+}
+
 bool can_be_root(const Host& host) { return host.root || has(host.programs, "sudo"); }
 
 Strings as_root(const Host& host, Strings command) {
@@ -42,10 +51,7 @@ std::optional<std::string> gxx_package(const Machine& machine, const Toolkit& to
              compiler.version.major == major.value_or(compiler.version.major);
     });
   };
-  for (const Json& row : preset("distribution")) {
-    if (!has(host.distributions, row.at("id").get<std::string>()) ||
-        !meets(row, "release", Version::parse(host.release)))
-      continue;
+  if (const Json row = distribution_of(host); !row.empty()) {
     const std::vector<int> majors = suitable_gccs(machine, toolkit, row.at("gcc"));
     const auto major = std::find_if_not(majors.rbegin(), majors.rend(), is_installed);
     if (major == majors.rend()) return std::nullopt;
@@ -86,6 +92,10 @@ Strings torch_install(const Machine& machine, bool upgrade) {
   return command;
 }
 
+bool can_fetch_cuda(const Version& release) { return meets(preset("fetch"), "cuda_on_conda_forge", release); }
+
+bool has_nvcc_wheel(const Version& release) { return meets(preset("fetch"), "cuda_in_wheels", release); }
+
 std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors) {
   const int standard = limits_for(torch_version(machine), toolkit.version).usual_standard;
   std::erase_if(majors, [&](int major) {
@@ -100,17 +110,21 @@ std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, s
 
 Finding with_toolkit_command(const Finding& finding, const Machine& machine) {
   const Version cuda = torch_cuda(machine);
-  const auto offered = [&](const char* key) {
-    return cuda >= Version::parse(preset("fetch").at(key).get<std::string>());
-  };
   if (!cuda.known() || has(Strings{"cuda-home-malformed", "tool-timeout"}, finding.id)) return finding;
-  if (!offered("first_cuda_on_conda_forge")) {
+  if (!can_fetch_cuda(cuda)) {
+    const Json distribution = distribution_of(machine.host);
+    const auto is_packaged = [](const Toolkit& toolkit) { return toolkit.root == "/usr"; };
+    if (distribution.value("cuda", 0) == cuda.major && can_be_root(machine.host) &&
+        !manager_of(machine.host).is_null() &&
+        std::none_of(machine.toolkits.begin(), machine.toolkits.end(), is_packaged)) {
+      return finding.with_command(system_install(machine.host, distribution.at("cuda_package")));
+    }
     return finding.with_fix(
         fmt::format("Install CUDA {} with NVIDIA's installer, or move to a torch for CUDA 12 or "
                     "later, whose toolkit cuext toolchain install can fetch.",
                     cuda.release()));
   }
-  if (!offered("first_cuda_in_wheels") || machine.torch->is_libtorch) {
+  if (!has_nvcc_wheel(cuda) || machine.torch->is_libtorch) {
     return finding.with_command(toolchain_install_command(machine, {"--only", "cuda"}));
   }
   return finding.with_fix(finding.fix + " cuext toolchain install fetches one without changing the environment.")

@@ -11,6 +11,10 @@ Strings toolchain_install_command(const Machine& machine, const Strings& more);
 /// Reinstalls or upgrades torch with whatever installed it.
 Strings torch_install(const Machine& machine, bool upgrade);
 
+bool can_fetch_cuda(const Version& release);
+/// True if NVIDIA's wheels of that release hold an nvcc.
+bool has_nvcc_wheel(const Version& release);
+
 /// Those of `majors`, in order, with which a gcc could suit `toolkit`.
 std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors);
 

@@ -86,7 +86,7 @@ std::optional<Finding> check_compiler(const Machine& machine, const Toolkit& too
 }
 
 PairVerdict judge_pair(const Machine& machine, const Toolkit& toolkit, const HostCompiler& compiler, int standard,
-                       const Archs& archs, const TryPairing& trial) {
+                       Strings flags, const TryPairing& trial) {
   PairVerdict verdict{check_compiler(machine, toolkit, compiler, standard), false, {}};
   if (verdict.obstacle) return verdict;
   std::optional<Finding> expected;
@@ -94,7 +94,6 @@ PairVerdict judge_pair(const Machine& machine, const Toolkit& toolkit, const Hos
     if (row.shows == KnownBad::Shows::kInSome) verdict.notes.push_back(row.finding.as(Severity::kNote));
     if (row.shows == KnownBad::Shows::kInTrial && !expected) expected = row.finding;
   }
-  Strings flags = gencode_flags(archs);
   flags.push_back(fmt::format("-std=c++{}", standard));
   append(flags, machine.inherited_nvcc_flags);
   const Trial result = trial(toolkit, compiler, flags);

@@ -28,7 +28,8 @@ struct PairVerdict {
   Findings notes;      // on code that would still fail
 };
 
+/// The trial gets `flags`, the standard, and the user's own flags for nvcc.
 PairVerdict judge_pair(const Machine& machine, const Toolkit& toolkit, const HostCompiler& compiler, int standard,
-                       const Archs& archs, const TryPairing& trial);
+                       Strings flags, const TryPairing& trial);
 
 }  // namespace cuext

@@ -81,6 +81,7 @@ Json render_json(const Report& report) {
         {"nvcc", {{"path", pairing->toolkit.nvcc}, {"version", pairing->toolkit.version.str()}}},
         {"host_compiler", {{"path", pairing->compiler.path}, {"version", pairing->compiler.version.str()}}},
         {"archs", arch_names(pairing->archs)},
+        {"standard", pairing->limits.usual_standard},
         {"proof", pairing->proof}};
   }
   for (const ModuleReport& module : report.modules) {

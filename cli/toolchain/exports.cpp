@@ -36,10 +36,11 @@ fs::path write_shim(const fs::path& path, const std::string& body) {
 }
 
 /// The compiler, or a script of its name that adds what it needs: the JIT takes no flags from the environment.
-fs::path cxx_for(const Machine& machine, const HostCompiler& compiler, const Strings& folders, const fs::path& shims) {
+fs::path cxx_for(const Machine& machine, const Pairing& pairing, const Strings& folders, const fs::path& shims) {
+  const HostCompiler& compiler = pairing.compiler;
   const fs::path plain = plain_alias(compiler.path, shims / "links");
   Strings command = {plain};
-  append(command, host_compile_flags(machine, compiler));
+  append(command, host_compile_flags(machine, pairing.toolkit, compiler));
   Strings link = host_link_flags(machine, compiler);
   if (compiler.has_sysroot) {  // built as a cross compiler, it may ignore LIBRARY_PATH
     for (const std::string& folder : folders) link.push_back("-L" + folder);
@@ -90,14 +91,17 @@ std::string cmake_archs(const Archs& archs) {
   return join(names, ";");
 }
 
-/// The user's own flags for nvcc stay, less their choice of compiler. A last -ccbin beats a project's or conda's.
+/// The user's own flags for nvcc stay, less their choice of compiler. conda's activation script puts one there.
 void set_nvcc_flags(Environment& env, const Machine& machine, const Pairing& pairing) {
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
     Strings flags = shell_split(env_var(name));
-    if (take_ccbin(flags)) env[name] = flags.empty() ? std::nullopt : std::optional(shell_join(flags));
+    if (!take_ccbin(flags)) continue;
+    for (std::string& flag : flags) {
+      if (contains(flag, " ")) flag = '"' + flag + '"';  // nvcc knows only these quotes
+    }
+    env[name] = flags.empty() ? std::nullopt : std::optional(join(flags, " "));
   }
-  Strings more;
-  for (const std::string& flag : host_compile_flags(machine, pairing.compiler)) more.push_back("-Xcompiler=" + flag);
+  Strings more = host_flags_for_nvcc(machine, pairing.toolkit, pairing.compiler);
   const int standard = machine.torch ? machine.torch->builder_standard : 0;
   if (standard != 0 && standard < pairing.limits.oldest_standard) {
     more.push_back(fmt::format("-std=c++{}", pairing.limits.oldest_standard));
@@ -121,7 +125,7 @@ Environment exports_for(const Machine& machine, const Pairing& pairing, int jobs
   const fs::path nvcc = is_within(toolkit.nvcc, toolkit.root) ? home / toolkit.nvcc.lexically_relative(toolkit.root)
                                                               : plain_alias(toolkit.nvcc, shims / "links");
   const Strings libraries = library_folders(machine, toolkit, shims);
-  const fs::path cxx = cxx_for(machine, pairing.compiler, libraries, shims);
+  const fs::path cxx = cxx_for(machine, pairing, libraries, shims);
   const fs::path host = plain_alias(pairing.compiler.path, shims / "links");
   Environment env = {{"CUDA_HOME", home},
                      {"CUDA_PATH", home},

@@ -14,8 +14,6 @@ const Json& setting(const char* key) {
 
 long space_for(const char* kind) { return setting("space").at(kind); }
 
-Version first_cuda(const char* key) { return Version::parse(setting(key).get<std::string>()); }
-
 void check_space(const fs::path& root, const std::string& name, long mebibytes) {
   const auto free = static_cast<long>(fs::space(root).available >> 20);
   if (free >= mebibytes) return;
@@ -117,7 +115,7 @@ void Fetcher::add_math_headers(const fs::path& include_dir) const {
 
 fs::path Fetcher::cuda(const Version& release) {
   const std::string what = "CUDA " + release.release();
-  if (release < first_cuda("first_cuda_on_conda_forge")) {
+  if (!can_fetch_cuda(release)) {
     throw Stop(with_toolkit_command(
         error("cuda-toolkit-missing", "neither conda-forge nor a wheel has an nvcc of " + what), machine_));
   }
@@ -126,7 +124,7 @@ fs::path Fetcher::cuda(const Version& release) {
   const long space = space_for("cuda") + (at_hand ? 0 : space_for("math"));
   return install("cuda-" + release.release(), space, [&](const fs::path& folder, Manifest& manifest) {
     manifest.kind = "cuda";
-    if (release >= first_cuda("first_cuda_in_wheels") && downloader_->has_pip()) {
+    if (has_nvcc_wheel(release) && downloader_->has_pip()) {
       const fs::path wheels = downloader_->place("cuda-wheels");
       const std::string parts = fmt::format("nvcc,cccl,crt,nvvm,cudart{}", at_hand ? "" : ",cublas,cusolver,cusparse");
       manifest.source = "wheels";

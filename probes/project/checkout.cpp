@@ -80,7 +80,7 @@ Strings extension_folders(const fs::path& folder) {
   Strings folders;
   for (const fs::path file : project_files(folder, {".py"})) {
     if (file.filename() == "setup.py" && file.parent_path() != folder &&
-        contains(read_file(file).value_or(""), "Extension")) {
+        contains(read_file(file).value_or(""), "cpp_extension")) {
       folders.push_back(file.parent_path());
     }
   }

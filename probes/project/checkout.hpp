@@ -29,7 +29,7 @@ struct PythonPins {
 /// From the files under `folder` that mention torch's cpp_extension.
 PythonPins find_pins(const fs::path& folder);
 
-/// The folders under `folder` whose setup.py declares an extension.
+/// The folders under `folder` whose setup.py uses torch's builder.
 Strings extension_folders(const fs::path& folder);
 
 /// The files under `folder` with one of `extensions`, a few levels deep and outside environments and build folders.

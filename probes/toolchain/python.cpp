@@ -36,7 +36,9 @@ std::map<std::string, std::string> notable_packages(const Strings& path) {
     for (const fs::path& entry : list_folder(folder)) {
       if (entry.extension() != ".dist-info" && entry.extension() != ".egg-info") continue;
       const Strings parts = split(lower(entry.stem().string()), "-");
-      const auto names_it = [&](const Json& row) { return row.at("package") == parts[0]; };
+      const auto names_it = [&](const Json& row) {
+        return row.at("package") == parts[0] || row.value("without", "") == parts[0];
+      };
       if (parts.size() > 1 && std::any_of(rows.begin(), rows.end(), names_it)) versions.emplace(parts[0], parts[1]);
     }
   }

@@ -67,6 +67,10 @@ bool adopt_root(Toolkit& toolkit, const fs::path& root) {
     for (const char* name : {"lib64", "lib", "lib64/stubs", "lib/stubs"}) {
       if (is_folder(tree / name)) toolkit.library_dirs.push_back(tree / name);
     }
+    // Debian's lie among the system's libraries, where a compiler with its own sysroot does not look.
+    if (const fs::path system = tree / "lib" / (processor_name() + "-linux-gnu"); is_file(system / "libcudart.so")) {
+      toolkit.library_dirs = {system, system / "stubs"};
+    }
     return true;
   }
   return false;

@@ -3,14 +3,13 @@
 import os
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import projects
 import pytest
 import toolchains
 import torch
-from harness import BINARY, snapshot, without_programs, words, write_program
+from harness import BINARY, in_private_mounts, snapshot, without_programs, words, write_program
 
 needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
 
@@ -19,14 +18,6 @@ needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no m
 def folder(tmp_path):
     yield tmp_path / "toolchains"
     shutil.rmtree(tmp_path)  # a gigabyte
-
-
-def in_private_mounts(script, *command):
-    """`command`, after `script` has changed the mounts that it alone sees."""
-    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
-    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this machine allows no private mounts")
-    return [*prefix, *command]
 
 
 @needs_conda

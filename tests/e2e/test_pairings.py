@@ -15,13 +15,14 @@ TORCH = Path(torch.__file__).parent
 @pytest.mark.parametrize("version", ["10.3-defective", "16"])
 def test_the_verdict_agrees_with_a_real_compile(nvcc, version):
     compiler = toolchains.gxx(version)
-    standard, error = pairs.compile_says(nvcc, compiler, TORCH)
-    assert (pairs.doctor_says(nvcc, compiler, TORCH) is None) == (standard is not None), error
+    verdict, standard = pairs.doctor_says(nvcc, compiler, TORCH)
+    error = pairs.compile_error(nvcc, compiler, TORCH, standard)
+    assert (verdict is None) == (error is None), (verdict, error)
 
 
 @pytest.fixture
 def nvcc_11(bare_env, nvcc, tmp_path):
-    """nvcc 11 can't be installed, so the real nvcc and an empty torch only say that they are for CUDA 11.2."""
+    """The real nvcc and an empty torch only say that they are for CUDA 11.2. ci/matrix has a real nvcc 11.2."""
     lie = '[ "$1" = --version ] && exec echo "Cuda compilation tools, release 11.2, V11.2.152"'
     files = {"cuda/bin/nvcc.profile": "", "cuda/include/cuda_runtime.h": "", "torch/build-version": "1.10.2+cu113"}
     projects.write(tmp_path, {**files, "torch/lib/libc10.so": "", "torch/include/ATen/ATen.h": ""})

@@ -6,7 +6,7 @@ from pathlib import Path
 import projects
 import pytest
 import torch
-from harness import words, write_program
+from harness import BINARY, in_private_mounts, words, write_program
 
 
 def listed(report, kind, path):
@@ -63,6 +63,14 @@ def test_compilers_are_found_by_versioned_and_prefixed_names_and_behind_ccache(e
     assert report.pairing["host_compiler"]["path"] == f"{tmp_path}/ccache/g++"
 
 
+def test_a_gcc_toolset_is_found_without_being_enabled(env, gxx, tmp_path):
+    write_program(tmp_path / "rh/gcc-toolset-13/root/usr/bin/g++", f'exec {gxx} "$@"')
+    if gxx.is_relative_to("/opt") or env.python.resolve().is_relative_to("/opt"):
+        pytest.skip("this machine's tools are in /opt")
+    report = env.report(in_private_mounts(f"mount --bind {tmp_path} /opt", BINARY, "doctor", "--json"))
+    assert listed(report, "host_compilers", "/opt/rh/gcc-toolset-13/root/usr/bin/g++")["family"] == "gcc"
+
+
 def test_modules_are_found_without_being_loaded(env, nvcc, gxx, tmp_path):
     toolkit = toolkit_like(nvcc, tmp_path / "apps" / "cuda")
     compiler = write_program(tmp_path / "apps" / "gcc-12" / "bin" / "g++", f'exec {gxx} "$@"')
@@ -102,6 +110,7 @@ def test_a_plain_libtorch_needs_no_python(bare_env, tmp_path):
 
 
 DRIVER = """
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 extern "C" {
@@ -148,6 +157,21 @@ def test_the_toolkit_s_stub_is_not_a_driver(env, nvcc, tmp_path):
     (tmp_path / "libcuda.so.1").symlink_to(stubs[0])
     report = env.cuext("doctor", LD_LIBRARY_PATH=tmp_path).ok()
     assert report.json["machine"]["driver"] is None and "stub" in words(report.finding("no-gpu"))
+
+
+def test_a_driver_s_answer_is_kept_until_other_gpus_are_visible(env, with_driver, tmp_path):
+    starts = tmp_path / "log" / "starts"
+    starts.parent.mkdir()
+    with_driver(init=f'return system("echo >> {starts}")').ok()
+    dev = projects.write(tmp_path / "dev", {"null": "", "nvidia0": ""})
+    command = in_private_mounts(
+        f"mount --bind /dev/null {dev}/null; mount --rbind {dev} /dev", BINARY, "doctor", "--json"
+    )
+    counts = []
+    for visible in ("0", "0", "1"):
+        assert env.report(command, LD_LIBRARY_PATH=tmp_path, CUDA_VISIBLE_DEVICES=visible).json["machine"]["gpus"]
+        counts.append(len(starts.read_text()))
+    assert counts == [2, 2, 3]
 
 
 def test_a_hung_driver(with_driver):

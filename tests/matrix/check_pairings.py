@@ -16,14 +16,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import pairs
 import toolchains
 
-NVCCS = ["12.0", "12.4", "12.9", "13.0", "13.3", "13.5"]
+NVCCS = ["11.2", "11.8", "12.0", "12.4", "12.9", "13.0", "13.3", "13.5"]
 COMPILERS = ["9", "10.3-defective", "10.3-patched", "11", "12", "13", "14", "15", "16", "clang"]
-TORCH_FOR_CUDA_12 = "2.2.2"  # old enough to have the headers that known-bad rows are about
+OLD_TORCHES = {"11": "2.0.1", "12": "2.2.2"}  # old enough to have the headers that known-bad rows are about
 
 
 def torch_for(release):
-    if release.startswith("12"):
-        return toolchains.torch_files(TORCH_FOR_CUDA_12)
+    if release[:2] in OLD_TORCHES:
+        return toolchains.torch_files(OLD_TORCHES[release[:2]])
     return Path(importlib.util.find_spec("torch").origin).parent
 
 
@@ -46,12 +46,12 @@ def main():
 
     def compare(pair):
         (nvcc, torch), compiler = nvccs[pair[1]], compilers[pair[0]]
-        verdict = pairs.doctor_says(nvcc, compiler, torch)
-        standard, error = pairs.compile_says(nvcc, compiler, torch)
-        cell = verdict or ("works" if standard == 17 else f"works as C++{standard}")
-        if (verdict is None) != (standard is not None):
+        verdict, standard = pairs.doctor_says(nvcc, compiler, torch)
+        error = pairs.compile_error(nvcc, compiler, torch, standard)
+        cell = verdict or ("works" if standard == pairs.TORCHS_STANDARD else f"works as C++{standard}")
+        if (verdict is None) != (error is None):
             cell = f"WRONG: doctor says {verdict or 'works'}"
-        print(*pair, cell, error, file=sys.stderr, flush=True)
+        print(*pair, cell, error or "", file=sys.stderr, flush=True)
         return pair, cell
 
     with ThreadPoolExecutor(options.jobs) as pool:

@@ -8,6 +8,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CUEXT_BINARY", ROOT / "build" / "bin" / "cuext")).resolve()
 SITE = Path(sysconfig.get_path("platlib"))
@@ -116,6 +118,14 @@ def without_programs(folder, path, unwanted):
             if not unwanted(program.name) and not os.path.lexists(folder / program.name):
                 (folder / program.name).symlink_to(program)
     return folder
+
+
+def in_private_mounts(script, *command):
+    """`command`, after `script` has changed the mounts that it alone sees."""
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine allows no private mounts")
+    return [*prefix, *command]
 
 
 def snapshot(folder):

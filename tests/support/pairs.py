@@ -29,35 +29,26 @@ PYBIND11_MODULE(pair, module) { module.def("launch", &launch); }
 """
 
 
+TORCHS_STANDARD = 17
+
+
 def doctor_says(nvcc, compiler, torch):
-    """Return the id of what rules the pair out, or None."""
-    command = [
-        BINARY,
-        "doctor",
-        "--json",
-        "--arch=8.0",
-        "--nvcc",
-        nvcc,
-        "--host-compiler",
-        compiler,
-        "--libtorch",
-        torch,
-    ]
-    report = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
-    return None if report["pairing"] else report["findings"][0]["id"]
+    """Return the id of what rules the pair out, or None; and the C++ standard that the verdict is for."""
+    tools = ["--nvcc", nvcc, "--host-compiler", compiler, "--libtorch", torch]
+    report = json.loads(subprocess.run([BINARY, "doctor", "--json", "--arch=8.0", *tools], capture_output=True).stdout)
+    return (
+        (None, report["pairing"]["standard"]) if report["pairing"] else (report["findings"][0]["id"], TORCHS_STANDARD)
+    )
 
 
-def compile_says(nvcc, compiler, torch):
-    """Return the standard in which the source compiles, or None and the first error."""
-    errors = []
+def compile_error(nvcc, compiler, torch, standard):
+    """Return the first error, or None if the source compiles."""
+    command = [nvcc, "-ccbin", compiler, f"-std=c++{standard}", "-arch=sm_80", "--expt-relaxed-constexpr"]
+    command += [f"-I{torch}/include", f"-I{sysconfig.get_path('include')}", "-c", "pair.cu"]
+    command += ["-Xcompiler=-fPIC,-idirafter/usr/include"]  # for Debian's pyconfig.h
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pair.cu").write_text(SOURCE)
-        for standard in (17, 20):
-            command = [nvcc, "-ccbin", compiler, f"-std=c++{standard}", "-arch=sm_80", "--expt-relaxed-constexpr"]
-            command += [f"-I{torch}/include", f"-I{sysconfig.get_path('include')}", "-c", "pair.cu"]
-            command += ["-Xcompiler=-fPIC,-idirafter/usr/include"]  # for Debian's pyconfig.h
-            process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            if process.returncode == 0:
-                return standard, ""
-            errors += re.findall(r".*(?:error|fatal).*", process.stdout + process.stderr) or [process.stderr]
-    return None, errors[0]
+        process = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if process.returncode == 0:
+        return None
+    return (re.findall(r".*(?:error|fatal).*", process.stdout + process.stderr) or [process.stderr])[0]

@@ -27,7 +27,8 @@ class KnownTest : public PairingTest {
 
 TEST_F(KnownTest, TheChronoDefectCountsOnlyUnderNvcc11AndFromGcc10_3) {
   EXPECT_EQ(against("11.2", gcc("10.3"), {"gcc-100102"}), "gcc-chrono-ice");
-  EXPECT_EQ(against("11.8", gcc("11.1"), {"gcc-100102"}), "gcc-chrono-ice");
+  EXPECT_EQ(against("11.6", gcc("11.1"), {"gcc-100102"}), "gcc-chrono-ice");
+  EXPECT_EQ(against("11.8", gcc("10.3"), {"gcc-100102"}), "");
   EXPECT_EQ(against("11.2", gcc("10.3")), "");
   EXPECT_EQ(against("11.2", gcc("9.5"), {"gcc-100102"}), "");
   EXPECT_EQ(against("12.0", gcc("10.3"), {"gcc-100102"}), "");
@@ -121,10 +122,14 @@ TEST_F(KnownTest, TorchsOwnTableCanRefuseWhatNvccAccepts) {
 
 TEST_F(KnownTest, SomePackagesHarmOnlyAnOldTorch) {
   machine.python.packages = {{"numpy", "2.1.0"}, {"setuptools", "75.1.0"}};
-  EXPECT_TRUE(check_packages(machine).empty());
+  EXPECT_TRUE(check_packages(machine, {"builds", "programs"}).empty());
   machine.torch->version = "2.1.2";
-  EXPECT_EQ(check_packages(machine).size(), 2U);
-  EXPECT_EQ(check_packages(machine, true).at(0).id, "setuptools-too-new");
+  EXPECT_EQ(check_packages(machine, {"builds", "programs"}).size(), 2U);
+  EXPECT_EQ(check_packages(machine, {"builds"}).at(0).id, "setuptools-too-new");
+  machine.python.packages = {{"setuptools", "65.5.0"}};
+  EXPECT_EQ(check_packages(machine, {"pip"}).at(0).id, "wheel-missing");
+  machine.python.packages["wheel"] = "0.45";
+  EXPECT_TRUE(check_packages(machine, {"pip"}).empty());
 }
 
 TEST(Presets, EveryRowHasASourceAndNamesWhatExists) {
