@@ -3,6 +3,7 @@
 #include "probes/project/source_scan.hpp"
 #include "probes/project/source_uses.hpp"
 #include "probes/support/files.hpp"
+#include "probes/toolchain/compilers.hpp"
 
 namespace cuext {
 
@@ -35,11 +36,13 @@ bool needs(const Recipe& recipe, const Stage& stage, const EmptySubmodule& submo
     if (std::any_of(extension.sources.begin(), extension.sources.end(), inside)) return true;
     // A folder in the submodule would hold any name; it is meant for those that start like the submodule's own.
     const std::string name = lower(submodule.folder.filename().string());
+    Strings searched = system_include_dirs();
+    for (const std::string& folder : folders) searched.push_back(stage.project / folder);
     Strings own = folders;
     std::erase_if(own, [](const fs::path& folder) { return folder.is_absolute(); });
     for (const fs::path file : scan_sources(stage.project, extension.sources, own).files) {
       for (const auto& [header, use] : find_uses(read_file(stage.project / file).value_or("")).includes) {
-        if (use.conditional) continue;
+        if (use.conditional || any_holds(searched, header)) continue;  // as GLM may be the distribution's
         if (inside(file.parent_path() / header)) return true;
         for (const fs::path folder : folders) {
           if (inside(folder / header) && (!inside(folder) || lower(header).starts_with(name))) return true;

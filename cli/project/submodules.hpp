@@ -10,7 +10,8 @@ namespace cuext {
 /// The one finding for `empty`, which must not be empty itself.
 Finding submodule_finding(const std::vector<EmptySubmodule>& empty, Severity severity);
 
-/// True if a source of `recipe`, or a header that one includes, would lie in `submodule`.
+/// True if a source of `recipe`, or a header that one includes and that is found nowhere else, would
+/// lie in `submodule`.
 bool needs(const Recipe& recipe, const Stage& stage, const EmptySubmodule& submodule);
 
 }  // namespace cuext

@@ -233,4 +233,10 @@ Strings compiler_search_variables() {
   return settings;
 }
 
+Strings system_include_dirs() {
+  Strings folders = split(env_var("CPATH") + ":" + env_var("CPLUS_INCLUDE_PATH"), ":");
+  append(folders, {"/usr/local/include", "/usr/include"});
+  return folders;
+}
+
 }  // namespace cuext

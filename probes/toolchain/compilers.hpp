@@ -38,4 +38,7 @@ std::optional<std::string> take_ccbin(Strings& flags);
 /// The variables that change what a compiler or linker reads, as "NAME=VALUE".
 Strings compiler_search_variables();
 
+/// Where the system's compiler looks for <...> with no flag.
+Strings system_include_dirs();
+
 }  // namespace cuext

@@ -35,6 +35,7 @@ def clone(tmp_path):
 
 def test_an_empty_submodule_is_an_error_only_if_the_build_needs_it(env, clone):
     assert "viewer" not in words(env.cuext("build", clone / "ext").fails("submodule-missing"))
+    env.cuext("doctor", clone / "ext", CPATH=clone.parent / "library").ok()
     report = env.cuext("doctor", clone)
     finding = report.fails("submodule-missing")
     assert "third party/vec" in finding["summary"] and report.ids("warning") == ["submodule-missing"]
