@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
 
 // torch's headers need Thrust, which is a package of its own.

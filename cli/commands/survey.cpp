@@ -58,7 +58,8 @@ void Survey::fetch_lacking(const ToolRequest& request) {
     const Verdict verdict = choose();
     const bool lacks_headers =
         verdict.pairing ? !finds_math_headers(machine, verdict.pairing->toolkit)
-                        : has(Strings{"cuda-headers-missing", "cuda-library-not-linked"}, verdict.findings.at(0).id);
+                        : has(Strings{"cuda-headers-missing", "cuda-library-not-linked", "cuda-toolkit-mixed"},
+                              verdict.findings.at(0).id);
     if (verdict.pairing && !lacks_headers) return;
     const bool lacks_compiler = verdict.unpaired && !lacks_headers && !request.host_compiler;
     const std::optional<int> major = lacks_compiler ? gcc_to_fetch(machine, *verdict.unpaired) : std::nullopt;

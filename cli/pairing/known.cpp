@@ -12,7 +12,8 @@ const Json& rows(const char* kind) {
 
 bool meets_tools(const Json& row, const Toolkit& toolkit, const HostCompiler& compiler) {
   return meets(row, "nvcc", toolkit.version) && meets(row, "glibc", compiler.glibc) &&
-         meets(row, "gcc", compiler.family == "gcc" ? compiler.version : Version{});
+         meets(row, "gcc", compiler.family == "gcc" ? compiler.version : Version{}) &&
+         meets(row, "clang", compiler.family == "clang" ? compiler.version : Version{});
 }
 
 }  // namespace
@@ -43,6 +44,7 @@ std::vector<KnownBad> known_bad(const Machine& machine, const Toolkit& toolkit, 
                                                                {"in-some", KnownBad::Shows::kInSome}};
   Strings traits = compiler.traits;
   if (machine.torch) append(traits, machine.torch->traits);
+  if (toolkit.is_mixed()) traits.emplace_back("mixed-toolkit");
   std::vector<KnownBad> found;
   for (const Json& row : rows("bad")) {
     const Strings wanted = row.value("traits", Strings{});

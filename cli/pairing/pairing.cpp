@@ -84,7 +84,7 @@ class Search {
     if (!verdict_.pairing && !verdict_.unpaired) verdict_.unpaired = toolkit;
   }
 
-  /// False if the trial hung: it would most likely hang with each further compiler too.
+  /// False if the trial failed in a way that no further compiler is likely to change.
   bool consider(const Toolkit& toolkit, const HostCompiler& compiler, const ArchChoice& choice) {
     const Limits limits = limits_for(torch_version(machine_), toolkit.version);
     if (const std::optional<Finding> veto = check_compiler(machine_, toolkit, compiler, limits.usual_standard)) {
@@ -105,7 +105,7 @@ class Search {
     const PairVerdict judged = judge_pair(machine_, toolkit, compiler, limits.usual_standard, flags, trial_);
     if (judged.obstacle) {
       reject(*judged.obstacle, Reached::kTrial, toolkit, &compiler);
-      return judged.obstacle->id != "tool-timeout";
+      return !has(Strings{"tool-timeout", "cuda-toolkit-mixed"}, judged.obstacle->id);
     }
     chosen_ = &toolkit;
     verdict_.pairing = {

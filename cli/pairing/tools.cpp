@@ -5,8 +5,6 @@
 namespace cuext {
 namespace {
 
-constexpr int kFirstCudaToRefuseMixing = 13;  // its CCCL checks, and torch's headers include CCCL
-
 /// nvcc takes the last -std, and the user's variables come last.
 int standard_in_effect(const Machine& machine, int standard) {
   Strings flags = machine.inherited_nvcc_flags;
@@ -22,6 +20,10 @@ Finding trial_failure(const Toolkit& toolkit, const HostCompiler& compiler, cons
   Finding finding = error(recognise(trial.output, expected ? expected->id : "trial-compile-failed"),
                           fmt::format("{} fails a trial compile with {}", pair, with), first_error(trial.output));
   if (expected && expected->id == finding.id) append(finding.evidence, expected->evidence);
+  if (finding.id == "cuda-toolkit-mixed") {
+    finding.evidence.push_back(
+        fmt::format("the headers in {} are of CUDA {}", toolkit.include_dir, toolkit.headers.release()));
+  }
   return finding;
 }
 
@@ -48,11 +50,6 @@ std::optional<Finding> check_toolkit(const Machine& machine, const Toolkit& tool
   }
   if (toolkit.include_dir.empty()) {
     return error("cuda-headers-missing", fmt::format("{} has no cuda_runtime.h under {}", nvcc, toolkit.root));
-  }
-  if (toolkit.is_mixed() &&
-      (toolkit.version.major >= kFirstCudaToRefuseMixing || toolkit.headers.major != toolkit.version.major)) {
-    return error("cuda-toolkit-mixed", fmt::format("{} is CUDA {}, but its headers in {} are of CUDA {}", nvcc, release,
-                                                   toolkit.include_dir, toolkit.headers.release()));
   }
   const int needed = limits_for(torch_version(machine), toolkit.version).oldest_standard;
   if (toolkit.newest_standard != 0 && toolkit.newest_standard < needed) {

@@ -62,6 +62,7 @@ TEST_F(KnownTest, RowsOnTorchsHeaders) {
   EXPECT_EQ(against("13.3", gcc("13.2")), "cxx-standard-too-old");
   EXPECT_EQ(against("13.3", gcc("13.2"), {}, 20), "");
   EXPECT_EQ(against("13.4", gcc("13.2"), {}, 23), "nvcc-header-defect?");
+  EXPECT_EQ(against("13.3", {.family = "clang", .version = {14}}, {}, 20), "nvcc-header-defect");
   machine.inherited_nvcc_flags = {"-std=c++20"};
   EXPECT_EQ(against("13.3", gcc("13.2")), "");
   machine.torch->pybind11 = {2, 6, 2};
@@ -94,7 +95,13 @@ TEST_F(KnownTest, ToolkitsThatNoCompilerCanSave) {
   machine.torch->cuda = "13.0";
   machine.toolkits = {nvcc("13.1")};
   machine.toolkits[0].headers = {13, 0};
-  EXPECT_EQ(outcome(choose()), Strings{"cuda-toolkit-mixed!"});
+  machine.compilers.push_back(gcc("11.4"));
+  int trials = 0;
+  const auto failing = [&](const Toolkit&, const HostCompiler&, const Strings&) {
+    return Trial{++trials < 0, "error: x"};
+  };
+  EXPECT_EQ(outcome(choose_pairing(machine, std::nullopt, failing)), Strings{"cuda-toolkit-mixed!"});
+  EXPECT_EQ(trials, 1);
 }
 
 TEST_F(KnownTest, PtxNeedsADriverAsNewAsTheToolkit) {
