@@ -1,6 +1,7 @@
 // What a pairing must compile and link. Known-bad pairings fail inside these standard headers.
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
+#include <sys/stat.h>  // as Python.h does; it brings in the kernel's headers
 
 #include <chrono>
 #include <cmath>

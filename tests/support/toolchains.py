@@ -47,7 +47,8 @@ def from_wheels(name, *arguments):
 
 
 def gxx(version):
-    folder = from_conda_forge(f"gcc-{version}", f"gxx_impl_linux-64={GCC_BUILDS.get(version, version)}")
+    of_its_time = ["sysroot_linux-64=2.28"] if version in GCC_BUILDS else []  # nvcc 11.2 fails on newer headers
+    folder = from_conda_forge(f"gcc-{version}", f"gxx_impl_linux-64={GCC_BUILDS.get(version, version)}", *of_its_time)
     return folder / "bin" / "x86_64-conda-linux-gnu-g++"
 
 
