@@ -24,7 +24,8 @@ def checkout(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("way", ["wheel", *(pytest.param(way, marks=pytest.mark.slow) for way in ("folder", "git"))])
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["wheel", "folder", "git"])
 def test_pip_gives_a_cuext_that_works_without_the_checkout(env, checkout, tmp_path, way):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "tool"], check=True)
     pip, cuext = [tmp_path / "tool/bin/python", "-m", "pip"], tmp_path / "tool/bin/cuext"
