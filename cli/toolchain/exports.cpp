@@ -38,7 +38,7 @@ fs::path write_shim(const fs::path& path, const std::string& body) {
 /// The compiler, or a script of its name that adds what it needs: the JIT takes no flags from the environment.
 fs::path cxx_for(const Machine& machine, const Pairing& pairing, const Strings& folders, const fs::path& shims) {
   const HostCompiler& compiler = pairing.compiler;
-  const fs::path plain = plain_alias(compiler.path, shims / "links");
+  fs::path plain = plain_alias(compiler.path, shims / "links");
   Strings command = {plain};
   append(command, host_compile_flags(machine, pairing.toolkit, compiler));
   Strings link = host_link_flags(machine, compiler);
