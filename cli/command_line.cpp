@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/launcher/settings.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -55,8 +56,26 @@ void add_from(CLI::App& command, Options& options) {
   add_path(command, "--from", options.from, "FILE", "Build for the GPUs and driver in a file from doctor --save");
 }
 
+void add_build_choices(CLI::App& command, Options& options) {
+  command.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
+  command.add_flag("--no-repair", options.no_repair, "Leave aged flags and sources as they are");
+  add_setting(command, "--launcher", options.launcher, "EXE", "Start compilers through this, as ccache or sccache");
+}
+
+void define_cache_command(CLI::App& app, Options& options) {
+  CLI::App& cache = *app.add_subcommand("cache", "Show or trim the cache");
+  cache.require_subcommand(0, 1);
+  CLI::App& trim = *cache.add_subcommand("trim", "Remove what has gone unused the longest, down to the limit");
+  add_setting(trim, "--max-size", options.cache_size, "SIZE", "As in 500M (default: CUEXT_CACHE_SIZE, or 10G)");
+  for (CLI::App* command :
+       {&cache, &trim, cache.add_subcommand("show", "Show its folder, size and limit (the default)"),
+        cache.add_subcommand("clear", "Remove all but fetched toolchains")}) {
+    command->add_flag("--json", options.json, "Print one JSON object");
+  }
+}
+
 void define_project_commands(CLI::App& app, Options& options) {
-  const std::string kinds = "a folder with a setup.py, or " + join(bundled_names(), ", ");
+  const std::string kinds = "an extension's folder, a repository, or " + join(bundled_names(), ", ");
   const auto one_target = [&options](const std::string& value) { options.targets = {value}; };
   CLI::App& doctor =
       add_command(app, "doctor", "Report compilers, toolkits, GPUs and torch; pick a pairing and prove it", options);
@@ -70,10 +89,18 @@ void define_project_commands(CLI::App& app, Options& options) {
   build.add_option("TARGET", options.targets, "What to build: " + kinds)->required();
   build.add_flag("--install", options.install, "Install into the Python environment, with pip or uv");
   add_path(build, "--out", options.out, "DIR", "Put the result in this folder");
-  build.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
+  add_build_choices(build, options);
+  build.add_flag("--print-patch", options.print_patch, "Print the repairs as a diff, and build nothing")
+      ->excludes("--no-repair", "--install", "--out");
+  add_path(build, "--compile-commands", options.compile_commands, "FILE",
+           "Also write compile_commands.json, for editors");
   build.add_flag("--fetch-toolchain", options.fetch_toolchain,
                  "Download an nvcc, gcc, CMake or Ninja if one is needed");
   add_from(build, options);
+
+  CLI::App& jit = *add_command(app, kJitCommand, "", options).group("");
+  jit.add_option("REQUEST", options.targets)->required();
+  add_build_choices(jit, options);
 
   add_command(app, "verify", "Check the binaries that Python would load against sources, torch and GPUs", options)
       .add_option_function<std::string>("PROJECT", one_target, "What to check (default: every extension): " + kinds);
@@ -86,6 +113,7 @@ void define_toolchain_commands(CLI::App& app, Options& options) {
   env.add_option("--shell", options.shell, "The shell to write for (default: the one that runs cuext)")
       ->check(CLI::IsMember({"sh", "bash", "zsh", "fish"}));
   for (CLI::App* command : {&run, &env}) {
+    add_build_choices(*command, options);
     add_from(*command, options);
     add_libtorch(*command, options);
   }
@@ -108,12 +136,17 @@ void define_toolchain_commands(CLI::App& app, Options& options) {
 
 const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
                                                   {"build", build},
+                                                  {kJitCommand, build_for_jit},
+                                                  {"cache", cache_show},
+                                                  {"cache show", cache_show},
+                                                  {"cache trim", cache_trim},
+                                                  {"cache clear", cache_clear},
                                                   {"verify", verify},
                                                   {"run", export_pairing},
                                                   {"env", export_pairing},
                                                   {"toolchain list", toolchain_list},
                                                   {"toolchain install", toolchain_install}};
-const Strings kCommands = {"build", "doctor", "env", "run", "toolchain", "verify"};
+const Strings kCommands = {"build", "cache", "doctor", "env", "run", "toolchain", "verify"};
 
 Finding no_command(const Strings& arguments) {
   const bool named = !arguments.empty() && !arguments[0].starts_with('-');
@@ -140,6 +173,7 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
   app.require_subcommand(1);
   define_project_commands(app, options);
   define_toolchain_commands(app, options);
+  define_cache_command(app, options);
   put_command_first(arguments);
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == "env") options.shell = parent_program() == "fish" ? "fish" : "sh";
@@ -158,8 +192,8 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
     if ((options.cuda && options.only == "gcc") || (options.gcc && options.only == "cuda")) {
       throw CLI::ValidationError("--only", "leaves out what --cuda or --gcc asks for");
     }
-    return kHandlers.at(first == "toolchain" ? first + " " + command.get_subcommands().at(0)->get_name()
-                                             : command.get_name());
+    const std::vector<CLI::App*> inner = command.get_subcommands();
+    return kHandlers.at(command.get_name() + (inner.empty() ? "" : " " + inner[0]->get_name()));
   } catch (const CLI::Success& done) {
     app.exit(done);
     return std::nullopt;

@@ -3,6 +3,7 @@
 
 #include "cli/builder/schedule.hpp"
 #include "cli/command_line.hpp"
+#include "cli/launcher/launch.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/system.hpp"
 
@@ -28,14 +29,16 @@ int start_command(const Options& options, const Environment& exports) {
   return failure == std::errc::no_such_file_or_directory ? 127 : 126;
 }
 
-/// stdout belongs to the command of `run`, and to the script of `env`, which a shell evaluates.
+/// stdout belongs to the command of `run`, to the script of `env`, which a shell evaluates, and to a patch.
 int finish(const Report& report, const Options& options) {
   const bool starts = !options.command.empty() && report.exports;
   const bool scripts = !options.shell.empty() && !options.json;
-  std::FILE* stream = starts || scripts || (!options.command.empty() && !options.json) ? stderr : stdout;
+  std::FILE* stream =
+      starts || scripts || ((!options.command.empty() || options.print_patch) && !options.json) ? stderr : stdout;
   if (!print(rendered(report, options, stream), stream) && stream == stdout) return 1;
   if (starts) return start_command(options, *report.exports);
   if (scripts && report.exports && !print(export_script(*report.exports, options.shell), stdout)) return 1;
+  if (report.patch && !options.json && !print(*report.patch, stdout)) return 1;
   return report.exit_status(options.strict);
 }
 
@@ -62,6 +65,8 @@ int dispatch(const Strings& arguments) {
   catch_interruptions();
   try {
     if (arguments.size() == 2 && arguments[0] == kJobCommand) return run_job(arguments[1]);
+    if (arguments.size() > 2 && arguments[0] == kLaunchCommand)
+      return launch(read_json(arguments[1]), {arguments.begin() + 2, arguments.end()});
     return run_command(arguments);
   } catch (const Interrupted& interruption) {
     die_of(interruption);

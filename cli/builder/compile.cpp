@@ -1,107 +1,147 @@
 #include "cli/builder/compile.hpp"
 
+#include "cli/builder/cub_symbols.hpp"
+#include "cli/builder/host_only.hpp"
 #include "cli/builder/invoke.hpp"
+#include "cli/builder/object_cache.hpp"
+#include "cli/builder/std_includes.hpp"
 #include "probes/support/cache.hpp"
-#include "probes/support/embedded.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 
 namespace cuext {
 namespace {
 
-/// Covers all but the content of files, and not where the project is.
-Key command_key(const CompileJob& job) {
-  Key key;
-  key.add("source", job.source).add("flags", job.flags).add("includes", job.include_dirs).add("context", job.context);
-  return key.add("narrow", job.torch_headers.empty() ? "" : embedded_file("presets/narrow_headers.toml"));
+constexpr size_t kKeptWarnings = 1 << 14;
+
+/// One way to compile a source.
+struct Attempt {
+  CompileJob job;
+  NarrowHeaders narrow;
+  std::string method;
+  std::uint64_t memory;
+};
+
+/// The quickest first. The last is the source as torch's builder would compile it.
+std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& names) {
+  if (!uses_torch(names)) return {{job, {}, "no torch header", kMemoryWithCoreHeaders}};
+  std::vector<Attempt> attempts;
+  if (!job.torch_headers.empty()) {
+    if (auto core = narrow_headers(names, job.torch_headers, Width::kCore))
+      attempts.push_back({job, *core, "core headers", kMemoryWithCoreHeaders});
+    if (auto narrow = narrow_headers(names, job.torch_headers))
+      attempts.push_back({job, *narrow, "narrow headers", kMemoryWithNarrowHeaders});
+  }
+  attempts.push_back({job, {}, "full headers", kMemoryWithFullHeaders});
+  if (const std::optional<CompileJob> host = job.torch_headers.empty() ? std::nullopt : as_host_job(job, names)) {
+    const Attempt& first = attempts.front();
+    attempts.insert(attempts.begin(), {*host, first.narrow, first.method + ", host compiler", first.memory});
+  }
+  return attempts;
 }
 
-std::string object_key(const CompileJob& job) {
-  return command_key(job).add("content", sha256_file(job.project / job.source)).hex();
+Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& pool) {
+  const int weight = static_cast<int>((attempt.memory + pool.memory_per_slot - 1) / pool.memory_per_slot);
+  const Slots::Held held = pool.slots.take(weight);
+  return invoke_compiler(attempt.job, attempt.narrow, folder, pool.slots, weight);
 }
 
-SourceNames scan(const CompileJob& job) {
+/// Nothing, with `why` set, if another way is needed.
+std::optional<Invocation> try_shortcut(const Attempt& attempt, const fs::path& folder, const Pool& pool, Strings& why) {
+  try {
+    Invocation invocation = invoke(attempt, folder, pool);
+    const std::optional<std::string> doubt = distrust_narrow(invocation.files);
+    if (!doubt) return invocation;
+    why = {*doubt};
+  } catch (const ToolFailure& failure) {
+    // More headers would not bring a missing file, nor more memory.
+    const bool lacks_file = contains(failure.output, ": No such file") && !attempt.method.ends_with("host compiler");
+    if (lacks_file || recognise(failure.output, "") == "compiler-out-of-memory") throw;
+    why = first_error(failure.output);
+  }
+  return std::nullopt;
+}
+
+Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs::path& folder, const Pool& pool,
+                       Compiled& compiled) {
+  const std::vector<Attempt> attempts = attempts_for(job, names);
+  std::map<std::string, Strings> failed;
+  for (size_t i = 0;; ++i) {
+    const Attempt& attempt = attempts[i];
+    // An edit that leaves the stand-ins the same most likely leaves their failure, so it is not waited for again.
+    const std::string key =
+        Key().add("command", command_key(attempt.job)).add("stand-ins", to_text(attempt.narrow.stand_ins)).hex();
+    Strings why = read_as<Strings>(recall("fallbacks", key)).value_or(Strings{});
+    std::optional<Invocation> invocation;
+    if (i + 1 == attempts.size()) {
+      invocation = invoke(attempt, folder / "last", pool);
+    } else if (why.empty()) {
+      invocation = try_shortcut(attempt, folder / std::to_string(i), pool, why);
+    }
+    const bool is_narrow = !attempt.narrow.stand_ins.empty();
+    if (!invocation) {
+      failed[key] = why;
+      if (is_narrow) compiled.fallback = why;
+      continue;
+    }
+    // Only now is it known that the source was not at fault.
+    for (const auto& [failed_key, error] : failed) remember("fallbacks", failed_key, error);
+    if (is_narrow) compiled.fallback.clear();
+    compiled.headers = is_narrow ? "narrow" : uses_torch(names) ? "full" : "none";
+    compiled.method = attempt.method;
+    return *invocation;
+  }
+}
+
+}  // namespace
+
+SourceNames scan_job(const CompileJob& job) {
   Strings flags = job.flags;
-  Strings files = take_option(flags, {"-include", "--pre-include"});
+  const Strings forced = take_option(flags, {"-include", "--pre-include"});
+  Strings files = forced;
   files.push_back(job.source);
   SourceNames names = scan_sources(job.project, files, job.scanned_dirs);
+  for (const std::string& file : forced) {
+    if (!is_file(job.project / file)) scan_text(fmt::format("#include <{}>", file), names);
+  }
   for (const std::string& flag : flags) {
     if (flag.starts_with("-D")) scan_text(after(flag, "=").value_or(""), names);
   }
   return names;
 }
 
-/// Tries the narrow headers. Nothing, with `compiled.fallback` saying why, if the full ones are needed.
-std::optional<Invocation> try_narrow(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
-                                     Compiled& compiled) {
-  try {
-    Invocation invocation = invoke_compiler(job, narrow, folder);
-    const std::optional<std::string> doubt = distrust_narrow(invocation.files);
-    if (!doubt) return invocation;
-    compiled.fallback = {*doubt};
-  } catch (const ToolFailure& failure) {
-    // More headers would not bring a missing file, nor more memory.
-    if (contains(failure.output, ": No such file") || recognise(failure.output, "") == "compiler-out-of-memory") throw;
-    compiled.fallback = first_error(failure.output);
-  }
-  return std::nullopt;
-}
-
-Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs::path& folder, Compiled& compiled) {
-  compiled.headers = uses_torch(names) ? "full" : "none";
-  const bool wanted = uses_torch(names) && !job.torch_headers.empty();
-  const std::optional<NarrowHeaders> narrow = wanted ? narrow_headers(names, job.torch_headers) : std::nullopt;
-  if (!narrow) return invoke_compiler(job, {}, folder / "full");
-
-  // An edit that leaves the stand-ins the same most likely leaves their failure, so it is not waited for again.
-  const std::string attempt = command_key(job).add("stand-ins", to_text(narrow->stand_ins)).hex();
-  compiled.fallback = read_as<Strings>(recall("fallbacks", attempt)).value_or(Strings{});
-  if (compiled.fallback.empty()) {
-    if (std::optional<Invocation> invocation = try_narrow(job, *narrow, folder / "narrow", compiled)) {
-      compiled.headers = "narrow";
-      return *invocation;
-    }
-  }
-  Invocation invocation = invoke_compiler(job, {}, folder / "full");
-  remember("fallbacks", attempt, compiled.fallback);
-  return invocation;
-}
-
-}  // namespace
-
-std::optional<Compiled> find_compiled(const CompileJob& job) {
-  for (const Json& entry : recall("objects", object_key(job))) {
-    std::optional<Compiled> compiled = read_as<Compiled>(entry);
-    const auto same_content = [&](const auto& file) { return sha256_file(job.project / file.first) == file.second; };
-    const auto same_stamp = [](const auto& file) { return file_stamp(file.first) == file.second; };
-    if (compiled && std::all_of(compiled->project_files.begin(), compiled->project_files.end(), same_content) &&
-        std::all_of(compiled->system_files.begin(), compiled->system_files.end(), same_stamp) &&
-        find_blob(compiled->object)) {
-      return compiled;
-    }
-  }
-  return std::nullopt;
-}
-
-Compiled compile(const CompileJob& job, const fs::path& folder) {
-  const std::string key = object_key(job);
-  const SourceNames names = scan(job);
+Compiled compile(const CompileJob& job, const fs::path& folder, const Pool& pool) {
+  const std::unique_ptr<FileLock> lock = lock_object(job);
+  if (std::optional<Compiled> known = find_compiled(job)) return *known;
+  const auto started = std::chrono::steady_clock::now();
+  const SourceNames names = scan_job(job);
   FileHashes before;  // the stage only links to files outside the project, so those can change under the compiler
   for (const std::string& file : names.files) before[file] = sha256_file(job.project / file);
 
   Compiled compiled;
-  const Invocation invocation = invoke_best(job, names, folder, compiled);
+  compiled.added_includes = find_missing_includes(job, names, folder / "includes");
+  CompileJob mended = job;
+  for (const MissingInclude& missing : compiled.added_includes) append(mended.flags, {"-include", missing.header});
+  const Invocation invocation = invoke_best(mended, names, folder, pool, compiled);
   for (const std::string& file : invocation.files) {
-    const bool is_system = fs::path(file).is_absolute();
+    const bool is_system = fs::path(file).is_absolute() && !before.contains(file);
     const std::string state = is_system ? file_stamp(file) : sha256_file(job.project / file);
-    if (state.empty() || (!is_system && before.contains(file) && before.at(file) != state)) {
+    if (state.empty() || (before.contains(file) && before.at(file) != state)) {
       throw ToolFailure{job.compiler, fmt::format("{}: error: it changed during the build; build again", file)};
     }
     (is_system ? compiled.system_files : compiled.project_files)[file] = state;
   }
   compiled.object = store_blob(invocation.object);
-  remember_among("objects", key, compiled);
+  compiled.cub = cub_variables_in(read_file(invocation.object).value_or(""));
+  compiled.warnings = invocation.output.substr(0, kKeptWarnings);
+  compiled.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  store_compiled(job, names, compiled);
   return compiled;
+}
+
+Pool make_pool(const fs::path& folder, int jobs, std::uint64_t memory) {
+  const int count = std::min(jobs, 1024);  // each is a file
+  return {{folder, count}, std::max<std::uint64_t>(memory / count, 1 << 20)};
 }
 
 }  // namespace cuext

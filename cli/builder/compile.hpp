@@ -1,14 +1,18 @@
-// The compiler launcher: the object cache, narrow headers, and the way back to the full ones.
+// Compiling one source in the quickest way that works. Every build goes through this, whoever schedules it.
 #pragma once
 
 #include "cli/builder/jobs.hpp"
+#include "probes/project/source_scan.hpp"
 
 namespace cuext {
 
-/// An earlier result, if every file that it read is as it was. Project files are compared by content.
-std::optional<Compiled> find_compiled(const CompileJob& job);
+/// The names in the source, the project's headers that it includes, and its macros.
+SourceNames scan_job(const CompileJob& job);
 
-/// Compiles in `folder`, and stores the result. Throws ToolFailure.
-Compiled compile(const CompileJob& job, const fs::path& folder);
+/// Compiles in `folder` and stores the result, unless another process does so first. Throws ToolFailure.
+Compiled compile(const CompileJob& job, const fs::path& folder, const Pool& pool);
+
+/// For `jobs` compiles at a time in `memory` bytes, with its locks in `folder`.
+Pool make_pool(const fs::path& folder, int jobs, std::uint64_t memory);
 
 }  // namespace cuext

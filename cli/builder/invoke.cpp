@@ -1,7 +1,10 @@
 #include "cli/builder/invoke.hpp"
 
-#include "probes/support/files.hpp"
+#include "cli/builder/nvcc_steps.hpp"
+#include "cli/pairing/arch.hpp"
+#include "probes/support/cache.hpp"
 #include "probes/support/flags.hpp"
+#include "probes/support/hash.hpp"
 #include "probes/toolchain/trial.hpp"
 
 namespace cuext {
@@ -14,7 +17,17 @@ bool nvcc_would_mangle(const std::string& flag) {
          (contains(flag, ",") && flag.find_first_of("\"'({<") != std::string::npos);
 }
 
-/// Builds the command line, standing plain names in for those that nvcc can't take.
+/// Named after their content, so that a launcher such as ccache sees the same command line each time.
+fs::path write_stand_ins(const NarrowHeaders& narrow) {
+  fs::path folder = plain_folder("headers") / sha256(to_text(narrow.stand_ins)).substr(0, 16);
+  for (const auto& [name, text] : narrow.stand_ins) {
+    if (read_file(folder / name) != text) write_file(folder / name, text);
+  }
+  mark_used(folder);
+  return folder;
+}
+
+/// Builds the command line up to its outputs, standing plain names in for those that nvcc can't take.
 class CommandLine {
  public:
   CommandLine(const CompileJob& job, const fs::path& folder) : job_(job), folder_(folder) {}
@@ -23,13 +36,12 @@ class CommandLine {
     const fs::path links = folder_ / "links";
     Strings argv = {is_nvcc() ? plain_alias(job_.compiler, links) : job_.compiler};
     if (is_nvcc()) append(argv, {"-ccbin", plain_alias(job_.host_compiler, links)});
-    for (const auto& [name, text] : narrow.stand_ins) write_file(folder_ / "narrow" / name, text);
-    if (!narrow.stand_ins.empty()) argv.push_back("-I" + (folder_ / "narrow").string());
+    if (!narrow.stand_ins.empty()) argv.push_back("-I" + write_stand_ins(narrow).string());
     append(argv, narrow.flags);
     for (const std::string& include_dir : job_.include_dirs) argv.push_back("-I" + usable(include_dir));
     append(argv, flags());
-    if (fs::path(job_.source).extension() == ".cuh") append(argv, {"-x", "cu"});
-    append(argv, {"-MD", "-MF", folder_ / "unit.d", "-c", source(), "-o", folder_ / "unit.o"});
+    if (is_nvcc() && fs::path(job_.source).extension() != ".cu") append(argv, {"-x", "cu"});
+    argv.push_back(source());
     return argv;
   }
 
@@ -40,7 +52,7 @@ class CommandLine {
   }
 
  private:
-  bool is_nvcc() const { return !job_.host_compiler.empty(); }
+  bool is_nvcc() const { return job_.is_cuda(); }
 
   std::string usable(const std::string& folder) {
     if (!is_nvcc() || is_plain(folder)) return folder;
@@ -78,39 +90,86 @@ class CommandLine {
   std::map<std::string, std::string> aliases_;
 };
 
+std::string checked(const Outcome& outcome, const Strings& argv, const fs::path& project) {
+  std::string output = replace_all(outcome.output, project.string() + "/", "");
+  if (outcome.ok()) return output;
+  throw ToolFailure{shell_join(argv), output.empty() ? outcome.problem() : output};
+}
+
+Strings with(Strings argv, const Strings& more) {
+  append(argv, more);
+  return argv;
+}
+
+/// Returns what the compiler printed, and leaves the object and some files of dependencies in `folder`.
+std::string run_compiler(const CompileJob& job, Strings argv, const fs::path& folder, const Slots& slots, int weight) {
+  append(argv, {"-c", "-o", folder / "unit.o"});
+  // A script or a link in nvcc's place may do more than nvcc's steps.
+  if (job.is_cuda() && job.launcher.empty() && real_path(job.compiler).filename() == "nvcc" &&
+      !is_script(job.compiler)) {
+    const std::string id = Key()
+                               .add("source", job.source)
+                               .add("content", sha256_file(job.project / job.source))
+                               .add("flags", job.flags)
+                               .hex();
+    const std::optional<Outcome> outcome =
+        run_in_steps(tool_command(argv, job.project, folder), folder, id, slots, weight);
+    if (outcome) return checked(*outcome, argv, job.project);
+  }
+  if (!job.launcher.empty()) argv.insert(argv.begin(), job.launcher);
+  return run_tool(with(argv, {"-MD", "-MF", folder / "unit.d"}), job.project, folder);
+}
+
 }  // namespace
 
-void run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch) {
+Command tool_command(const Strings& argv, const fs::path& project, const fs::path& scratch) {
   Environment env = compiler_environment();
   env["TMPDIR"] = scratch;
   env["PWD"] = project;
-  const Outcome outcome = run({.argv = argv, .cwd = project, .env = env});
-  if (outcome.ok()) return;
-  const std::string output = outcome.output.empty() ? outcome.problem() : outcome.output;
-  throw ToolFailure{shell_join(argv), replace_all(output, project.string() + "/", "")};
+  return {.argv = argv, .cwd = project, .env = env};
 }
 
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder) {
+std::string run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch) {
+  return checked(run(tool_command(argv, project, scratch)), argv, project);
+}
+
+Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
+                           const Slots& slots, int weight) {
   fs::create_directories(folder);
   CommandLine command(job, folder);
+  Invocation result{folder / "unit.o", {}, {}};
   try {
-    run_tool(command.build(narrow), job.project, folder);
+    result.output = command.restore(run_compiler(job, command.build(narrow), folder, slots, weight));
   } catch (ToolFailure& failure) {
     failure.output = command.restore(failure.output);
     throw;
   }
-  Invocation result{folder / "unit.o", {}};
-  const std::optional<std::string> depfile = read_file(folder / "unit.d");
-  if (!depfile) throw ToolFailure{job.compiler, "error: the compiler did not list the files that it read"};
-  for (const std::string& listed : parse_depfile(*depfile)) {
-    const std::string file = replace_all(command.restore(listed), job.project.string() + "/", "");
+  std::set<std::string> listed;
+  for (const fs::path& file : list_folder(folder)) {
+    for (std::string& name : file.extension() == ".d" ? parse_depfile(*read_file(file)) : Strings{})
+      listed.insert(std::move(name));
+  }
+  if (listed.empty()) throw ToolFailure{job.compiler, "error: the compiler did not list the files that it read"};
+  const fs::path stand_ins = plain_folder("headers");
+  for (const std::string& name : listed) {
+    const std::string file = replace_all(command.restore(name), job.project.string() + "/", "");
     if (is_within(file, folder / "links")) {  // reached through an aliased compiler
       result.files.push_back(real_path(file));
-    } else if (!is_within(file, folder)) {
+    } else if (!is_within(file, folder) && !is_within(file, stand_ins)) {
       result.files.push_back(tidy_path(job.project, file));
     }
   }
   return result;
+}
+
+std::string preprocess(const CompileJob& job, const fs::path& folder) {
+  fs::create_directories(folder);
+  CommandLine command(job, folder);
+  Strings argv = command.build({});
+  const Archs archs = job.is_cuda() ? take_arch_flags(argv) : Archs{};  // nvcc -E takes only one
+  if (!archs.empty()) append(argv, gencode_flags({{archs.back().capability, archs.back().suffix}}));
+  if (!run(tool_command(with(argv, {"-E", "-o", folder / "unit.ii"}), job.project, folder)).ok()) return {};
+  return replace_all(command.restore(read_file(folder / "unit.ii").value_or("")), job.project.string() + "/", "");
 }
 
 }  // namespace cuext

@@ -13,15 +13,23 @@ struct ToolFailure {
 };
 CUEXT_JSON(ToolFailure, command, output)
 
-/// Runs a compiler or linker in `project`, with its temporary files in `scratch`. Throws ToolFailure.
-void run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch);
+/// How to run a compiler or linker in `project`, with its temporary files in `scratch`.
+Command tool_command(const Strings& argv, const fs::path& project, const fs::path& scratch);
+/// Runs it, and returns what it printed. Throws ToolFailure.
+std::string run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch);
 
 struct Invocation {
   fs::path object;
   Strings files;  // that the compiler read: relative to the project, or absolute
+  std::string output;
 };
 
-/// Works in `folder`, which must have a plain path. Throws ToolFailure.
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder);
+/// Works in `folder`, which must have a plain path. `weight` is how many of `slots` one compiler process takes: the
+/// caller holds that many, and spare ones let nvcc's steps run side by side. Throws ToolFailure.
+Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
+                           const Slots& slots, int weight);
+
+/// The preprocessed text of the source; empty if it can't be preprocessed.
+std::string preprocess(const CompileJob& job, const fs::path& folder);
 
 }  // namespace cuext

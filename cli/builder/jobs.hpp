@@ -4,6 +4,7 @@
 #include "cli/report/finding.hpp"
 #include "probes/binary/fingerprint.hpp"
 #include "probes/project/recipe.hpp"
+#include "probes/support/locks.hpp"
 
 namespace cuext {
 
@@ -15,21 +16,54 @@ struct CompileJob {
   fs::path host_compiler;  // that nvcc is to run; empty unless `source` is CUDA
   Strings flags;
   Strings include_dirs;
-  Strings scanned_dirs;    // those of `include_dirs` that hold the project's headers
-  fs::path torch_headers;  // the folder to make narrow headers from; empty for the full ones
-  std::string context;     // a hash of all else that decides the object: tools, variables, which headers exist
+  Strings scanned_dirs;                        // those of `include_dirs` that hold the project's headers
+  Strings environment_dirs;                    // and those that belong to torch or Python
+  fs::path torch_headers;                      // the folder to make narrow headers from; empty for the full ones
+  std::map<std::string, std::string> context;  // a hash of each other thing that decides the object, by its name
+  bool repair = true;
+  fs::path launcher;  // ccache or the like
+
+  bool is_cuda() const { return !host_compiler.empty(); }
 };
-CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, scanned_dirs, torch_headers,
-           context)
+CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, scanned_dirs, environment_dirs,
+           torch_headers, context, repair, launcher)
+
+// At which a compiler peaks: nvcc with torch's full headers was seen at 2.8 GB.
+constexpr std::uint64_t kMemoryWithCoreHeaders = std::uint64_t{1} << 30;
+constexpr std::uint64_t kMemoryWithNarrowHeaders = std::uint64_t{3} << 29;
+constexpr std::uint64_t kMemoryWithFullHeaders = std::uint64_t{3} << 30;
+
+/// The cores and memory that the compiles of one build share.
+struct Pool {
+  Slots slots;
+  std::uint64_t memory_per_slot = 1;
+};
+CUEXT_JSON(Slots, folder, count)
+CUEXT_JSON(Pool, slots, memory_per_slot)
+
+/// A standard name that a source uses before any header has declared it.
+struct MissingInclude {
+  std::string header;
+  std::string name;
+  std::string file;
+  int line = 0;
+};
+CUEXT_JSON(MissingInclude, header, name, file, line)
 
 struct Compiled {
   std::string object;   // a blob in the cache
   std::string headers;  // "narrow" or "full"; "none" if the source does not use torch
-  Strings fallback;     // the error that narrow headers gave, if they did
+  std::string method;   // in words: "core headers, host compiler"
+  Strings fallback;     // why it got the full headers after all
+  std::vector<MissingInclude> added_includes;
+  std::string cub;       // "versioned" or "exposed" if the object holds CUB's static variables
+  std::string warnings;  // what the compiler printed
+  double seconds = 0;
   FileHashes project_files;
   std::map<std::string, std::string> system_files;  // a stamp of each
 };
-CUEXT_JSON(Compiled, object, headers, fallback, project_files, system_files)
+CUEXT_JSON(Compiled, object, headers, method, fallback, added_includes, cub, warnings, seconds, project_files,
+           system_files)
 
 struct ModuleJob {
   std::string name;
@@ -43,17 +77,20 @@ struct ModuleJob {
   std::string context;   // a hash of the tools and of the libraries that are linked
   Strings generated;     // the files that setup.py wrote
   FileHashes originals;  // what the user's copies of those hold, and the files that setup.py made them from
-  Fingerprint known;     // all of the fingerprint that does not depend on what the compiler reads
+  FileHashes repaired;   // what the user's copies hold of the files that were repaired
+  bool repair = true;
+  Fingerprint known;  // all of the fingerprint that does not depend on what the compiler reads
 };
 CUEXT_JSON(Fingerprint, sources, abi, provenance)
 CUEXT_JSON(ModuleJob, name, file, project, units, nvcc, linker, device_link_flags, link_flags, context, generated,
-           originals, known)
+           originals, repaired, repair, known)
 
 struct BuiltModule {
   std::string binary;       // a blob in the cache
   std::string fingerprint;  // its text
   std::vector<Compiled> units;
   bool cached = false;
+  std::map<std::string, std::string> reasons{};  // why each source that was compiled had to be
 };
 CUEXT_JSON(BuiltModule, binary, fingerprint, units, cached)
 

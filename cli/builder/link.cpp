@@ -1,5 +1,6 @@
 #include "cli/builder/link.hpp"
 
+#include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/invoke.hpp"
 #include "probes/binary/elf.hpp"
 #include "probes/support/cache.hpp"
@@ -39,9 +40,13 @@ Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& un
     fingerprint.provenance["headers " + (source.is_absolute() ? source.filename() : source).string()] =
         units[i].headers;
     if (source.is_absolute()) fingerprint.provenance["outside " + source.filename().string()] = sha256_file(source);
+    if (!units[i].added_includes.empty()) fingerprint.provenance["repair missing-std-include"] = "applied";
+    if (job.repair && !units[i].cub.empty()) fingerprint.provenance["repair cub-symbol-clash"] = "applied";
     for (const auto& [file, hash] : units[i].project_files) {
+      if (fs::path(file).is_absolute()) continue;
+      if (job.repaired.contains(file)) fingerprint.provenance["repaired " + file] = hash;
       if (!has(job.generated, file)) {
-        fingerprint.sources[file] = hash;
+        fingerprint.sources[file] = job.repaired.contains(file) ? job.repaired.at(file) : hash;
         continue;
       }
       // The user's tree does not hold this text, so verify compares what it was made from.
@@ -71,6 +76,9 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   Strings argv = {job.linker, "-shared", "-pthread", "-o", folder / "module.so", folder / "note.s"};
   append(argv, objects);
   append(argv, job.link_flags);
+  if (job.repair && std::any_of(units.begin(), units.end(), [](const Compiled& unit) { return !unit.cub.empty(); })) {
+    hide_cub_symbols(argv, folder);
+  }
   run_tool(argv, job.project, folder);
   module.binary = store_blob(folder / "module.so");
   remember("modules", module_key(job, module), module.binary);

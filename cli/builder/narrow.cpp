@@ -1,5 +1,7 @@
 #include "cli/builder/narrow.hpp"
 
+#include <utility>
+
 #include "presets/presets.hpp"
 #include "probes/support/files.hpp"
 
@@ -11,18 +13,7 @@ const Json& rules() {
   return preset;
 }
 
-bool matches(const std::set<std::string>& names, const std::string& pattern) {
-  if (!pattern.ends_with('*')) return names.contains(pattern);
-  const std::string prefix = pattern.substr(0, pattern.size() - 1);
-  const auto first = names.lower_bound(prefix);
-  return first != names.end() && first->starts_with(prefix);
-}
-
-bool mentions(const SourceNames& source, const Strings& patterns) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
-    return matches(source.names, pattern) || matches(source.qualified, pattern) || matches(source.includes, pattern);
-  });
-}
+Strings list_of(const Json& rule, const char* key) { return rule.value(key, Strings{}); }
 
 /// ATen/ops/add.h declares add, add_, add_out and their kin. Any use of such a name counts, qualified or not,
 /// because argument-dependent lookup finds at::exp for exp(tensor).
@@ -36,42 +27,116 @@ bool needs_operator(const SourceNames& source, std::string name) {
                      [&](const std::string& ending) { return source.names.contains(name + ending); });
 }
 
-bool keeps(const std::string& include, const Json& rule, const SourceNames& source) {
-  constexpr std::string_view kOperators = "ATen/ops/";
-  if (rule.contains("operators") && include.starts_with(kOperators)) {
-    const std::string name = fs::path(include).stem();
-    return has(rule.at("operators").get<Strings>(), name) || needs_operator(source, name);
+/// torch's own header, less what `source` does not need.
+class StandIn {
+ public:
+  StandIn(const Json& rule, const SourceNames& source, Width width)
+      : rule_(rule), source_(source), core_(width == Width::kCore), operators_(list_of(rule, "operators")) {}
+
+  std::string from(const std::string& header) {
+    const bool includes_only = rule_.value("includes_only", false);
+    std::string text = includes_only ? "#pragma once\n" : "";
+    for (const std::string& name : list_of(rule_, "add")) text += fmt::format("#include <{}>\n", name);
+    std::string function;  // torch ends one at the top level with a brace in the first column
+    for (const std::string& line : split(header, "\n")) {
+      if (line.starts_with("#include <")) {
+        if (keeps(split(line, "<>").at(1))) text += line + "\n";
+      } else if (includes_only) {
+        continue;
+      } else if (!function.empty() || (drops_functions() && line.starts_with("inline ") && !line.ends_with('}'))) {
+        function += line + "\n";
+        if (line == "}") text += kept_of(std::exchange(function, {}));
+      } else {
+        text += line + "\n";
+      }
+    }
+    if (rule_.contains("factories") && !has_factory_) {
+      text = replace_all(text, fmt::format("#include <{}>\n", rule_.at("factories").get<std::string>()), "");
+    }
+    return text + function;
   }
-  if (!rule.contains("optional")) return true;
-  for (const Json& group : rule.at("optional")) {
-    if (has(group.at("includes").get<Strings>(), include)) return mentions(source, group.at("when"));
+
+ private:
+  bool drops_functions() const {
+    return core_ && (rule_.contains("factories") || rule_.contains("without_functions_of"));
+  }
+
+  std::string kept_of(const std::string& function) {
+    if (!rule_.contains("factories")) {
+      return contains(function, rule_.at("without_functions_of").get<std::string>()) ? "" : function;
+    }
+    const std::string name = split(function.substr(0, function.find('(')), " ").back();
+    if (!source_.qualified.contains("torch::" + name)) {
+      return deleted_.insert(name).second ? fmt::format("void {}(...) = delete;\n", name) : "";
+    }
+    has_factory_ = true;
+    return function;
+  }
+
+  bool keeps(const std::string& include) const {
+    if (rule_.contains("operators") && include.starts_with("ATen/ops/")) {
+      const std::string name = fs::path(include).stem();
+      return has(operators_, name) || needs_operator(source_, name);
+    }
+    if (core_ && has(list_of(rule_, "without"), include)) return false;
+    if (core_ && rule_.contains("only")) return has(list_of(rule_, "only"), include);
+    for (const Json& group : rule_.value("optional", Json::array())) {
+      if (has(list_of(group, "includes"), include)) return source_.mentions(group.at("when"));
+    }
+    return true;
+  }
+
+  const Json& rule_;
+  const SourceNames& source_;
+  bool core_;
+  Strings operators_;
+  std::set<std::string> deleted_;
+  bool has_factory_ = false;
+};
+
+bool tests_torchs_macros(const SourceNames& source) {
+  return std::any_of(source.tested.begin(), source.tested.end(), [&](const std::string& name) {
+    // "#ifndef X" before "#define X" is an include guard if X ends like a file, and else a fallback for torch's X.
+    const bool is_guard =
+        source.macros.contains(name) && (name.ends_with("_H") || name.ends_with('_') || name.ends_with("_CUH"));
+    return matches_any(rules().at("full_if_tested"), name) && !matches_any(rules().at("safe_to_test"), name) &&
+           !is_guard;
+  });
+}
+
+bool fits_core(const SourceNames& source, const fs::path& torch_headers) {
+  const Json& core = rules().at("core");
+  if (source.mentions(core.at("unless"))) return false;
+  for (const std::string& name : source.foreign) {
+    if (matches_any({"torch/*", "ATen/*", ""}, name) && !matches_any(core.at("includes"), name)) return false;
+  }
+  for (const std::string& pair : source.qualified) {
+    if (!pair.starts_with("at::") && !pair.starts_with("torch::")) continue;
+    const std::string header = read_file(torch_headers / "ATen/ops" / (*after(pair, "::") + ".h")).value_or("");
+    for (const std::string& type : list_of(core, "unless_operator_takes")) {
+      if (contains(header, type)) return false;
+    }
   }
   return true;
 }
 
-std::string stand_in(const std::string& header, const Json& rule, const SourceNames& source) {
-  const bool includes_only = rule.value("includes_only", false);
-  std::string text = includes_only ? "#pragma once\n" : "";
-  for (const std::string& line : split(header, "\n")) {
-    const bool is_include = line.starts_with("#include <");
-    if (is_include ? keeps(split(line, "<>").at(1), rule, source) : !includes_only) text += line + "\n";
-  }
-  return text;
-}
-
 }  // namespace
 
-bool uses_torch(const SourceNames& source) { return mentions(source, {"torch/*", "ATen/*"}); }
+bool uses_torch(const SourceNames& source) { return source.mentions({"torch/*", "ATen/*"}); }
 
-std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs::path& torch_headers) {
-  if (!is_folder(torch_headers / "ATen" / "ops") || mentions(source, rules().at("full_when"))) return std::nullopt;
+std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs::path& torch_headers, Width width) {
+  if (!is_folder(torch_headers / "ATen" / "ops") || source.mentions(rules().at("full_when")) ||
+      tests_torchs_macros(source) || (width == Width::kCore && !fits_core(source, torch_headers))) {
+    return std::nullopt;
+  }
   NarrowHeaders narrow{{}, rules().at("flags")};
   for (const Json& rule : rules().at("header")) {
+    if (rule.value("core", false) && width != Width::kCore) continue;
     const std::string name = rule.at("name");
     std::optional<std::string> header = read_file(torch_headers / name);
     if (!header) header = read_file(torch_headers / "torch/csrc/api/include" / name);
     if (!header) return std::nullopt;
-    narrow.stand_ins[name] = stand_in(*header, rule, source);
+    narrow.stand_ins[name] = StandIn(rule, source, width).from(*header);
   }
   return narrow;
 }

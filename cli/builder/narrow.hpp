@@ -7,6 +7,8 @@
 
 namespace cuext {
 
+enum class Width { kCore, kNarrow };
+
 struct NarrowHeaders {
   std::map<std::string, std::string> stand_ins;  // the text of each, by the name under which it is included
   Strings flags;
@@ -14,8 +16,9 @@ struct NarrowHeaders {
 
 bool uses_torch(const SourceNames& source);
 
-/// Nothing if the source needs the full headers, or this torch has no header for each operator.
-std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs::path& torch_headers);
+/// Nothing if the source needs wider headers, or this torch has no header for each operator.
+std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs::path& torch_headers,
+                                            Width width = Width::kNarrow);
 
 /// What is wrong with a narrow compile that succeeded after reading `files`; nothing if it can be trusted.
 std::optional<std::string> distrust_narrow(const Strings& files);

@@ -2,6 +2,7 @@
 
 #include "cli/builder/repairs.hpp"
 #include "cli/pairing/companions.hpp"
+#include "probes/project/source_scan.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
@@ -29,12 +30,6 @@ Strings all_include_dirs(const Strings& own, const PlanInputs& inputs) {
   return folders;
 }
 
-bool is_toolchain_folder(const fs::path& folder, const PlanInputs& inputs) {
-  const Python& python = inputs.machine.python;
-  return is_within(folder, python.torch_dir) || is_within(folder, inputs.pairing.toolkit.root) ||
-         is_within(folder, python.torch_dir.parent_path() / "nvidia") || has(python.include_dirs, folder.string());
-}
-
 Key tool_key(const PlanInputs& inputs) {
   Key key;
   key.add("nvcc", inputs.pairing.toolkit.identity).add("compiler", inputs.pairing.compiler.identity);
@@ -50,7 +45,7 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   job.project = inputs.stage.project;
   job.compiler = cuda ? inputs.pairing.toolkit.nvcc : inputs.pairing.compiler.path;
   if (cuda) job.host_compiler = inputs.pairing.compiler.path;
-  job.flags = cuda ? kNvccFlags : kHostFlags;
+  job.flags = cuda ? kNvccFlags : extension.is_jit ? Strings{"-fPIC"} : kHostFlags;
   append(job.flags, options.flags);
   append(job.flags, {"-DTORCH_API_INCLUDE_EXTENSION_H", "-DTORCH_EXTENSION_NAME=" + split(extension.name, ".").back()});
   append(job.flags, inputs.machine.torch->abi_defines);
@@ -59,16 +54,23 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   if (cuda) {
     append(job.flags, gencode_flags(repaired.archs));
     append(job.flags, inputs.machine.inherited_nvcc_flags);
+    append(job.flags, split_compile_flags(job.flags, inputs.pairing.toolkit));
   }
   job.include_dirs = all_include_dirs(options.include_dirs, inputs);
-  std::copy_if(job.include_dirs.begin(), job.include_dirs.end(), std::back_inserter(job.scanned_dirs),
-               [&](const std::string& folder) { return !is_toolchain_folder(folder, inputs); });
-  if (!inputs.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";
-  // A new header can hide one that was read before, or change what __has_include says.
+  place_job(job, environment_folders(inputs.machine.python), inputs.pairing.toolkit, inputs.pairing.compiler);
+  if (!inputs.choices.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";
+  job.repair = inputs.choices.repair;
+  job.launcher = inputs.choices.launcher;
+  // A new header can hide one that was read before, or change what __has_include says. The JIT's folder may be any
+  // folder, so there only the headers within the sources' reach count.
   Strings headers = inputs.stage.names();
   append(headers, inputs.recipe.written);
   std::erase_if(headers, [](const std::string& name) { return !is_header(name); });
-  job.context = tool_key(inputs).add("headers", headers).hex();
+  if (extension.is_jit) {
+    const std::set<std::string> reached = included_files(job.project, {source}, job.scanned_dirs);
+    headers.assign(reached.begin(), reached.end());
+  }
+  job.context["the list of the project's headers"] = Key().add("headers", headers).hex();
   return job;
 }
 
@@ -134,7 +136,9 @@ void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& 
       if (std::string hash = original_hash(file); !hash.empty()) hashes[file] = std::move(hash);
     }
   };
-  Fingerprint& known = job.known;
+  const bool has_cuda = std::any_of(job.units.begin(), job.units.end(), [](auto& unit) { return unit.is_cuda(); });
+  Fingerprint& known = job.known =
+      start_fingerprint(repaired.extension, has_cuda ? repaired.archs : Archs{}, inputs.machine, inputs.pairing);
   note(known.sources, recipe.scripts);
   note(known.sources, linked);
   job.generated = recipe.written;
@@ -149,14 +153,6 @@ void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& 
     if (has(recipe.written, file)) known.provenance["generated " + file] = sha256_file(job.project / file);
   }
 
-  known.abi = environment_abi(inputs.machine);
-  known.abi["module"] = job.name;
-  if (job.file.ends_with(".abi3.so")) known.abi["python"] = "abi3";
-  const bool has_cuda =
-      std::any_of(job.units.begin(), job.units.end(), [](auto& unit) { return is_cuda(unit.source); });
-  if (has_cuda) known.abi["archs"] = join(arch_names(repaired.archs), " ");
-  known.provenance["nvcc"] = inputs.pairing.toolkit.version.str();
-  known.provenance["host-compiler"] = inputs.pairing.compiler.title();
   Strings link = repaired.extension.link_flags;
   for (const std::string& library : repaired.extension.libraries) link.push_back("-l" + library);
   known.provenance["flags link"] = portable_flags(link);
@@ -167,12 +163,49 @@ void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& 
     }
     known.provenance[is_cuda(unit.source) ? "flags cuda" : "flags c++"] = portable_flags(flags);
   }
-  for (const Finding& finding : repaired.findings) {
+  for (const auto& [file, repair] : inputs.source_repairs) job.repaired[file] = sha256(repair.before);
+  Findings findings = repaired.findings;
+  append(findings, findings_of(inputs.source_repairs, job.name));
+  for (const Finding& finding : findings) {
     if (finding.severity == Severity::kWarning) known.provenance["repair " + finding.id] = "applied";
   }
 }
 
 }  // namespace
+
+Strings environment_folders(const Python& python) {
+  Strings folders = {python.torch_dir, python.torch_dir.parent_path() / "nvidia"};
+  append(folders, python.include_dirs);
+  if (is_file(python.prefix / "pyvenv.cfg")) folders.push_back(python.prefix / "include");
+  return folders;
+}
+
+void place_job(CompileJob& job, const Strings& environment, const Toolkit& toolkit, const HostCompiler& compiler) {
+  for (const std::string& folder : job.include_dirs) {
+    const auto holds = [&](const fs::path& outer) { return is_within(folder, outer); };
+    if (holds(toolkit.include_dir)) continue;
+    if (std::any_of(environment.begin(), environment.end(), holds)) {
+      job.environment_dirs.push_back(folder);
+    } else if (!holds(toolkit.root)) {
+      job.scanned_dirs.push_back(folder);
+    }
+  }
+  job.context["nvcc"] = toolkit.identity;
+  job.context["the host compiler"] = compiler.identity;
+  job.context["CPATH or another of the compiler's variables"] = sha256(join(compiler_search_variables(), "\n"));
+}
+
+Fingerprint start_fingerprint(const Extension& extension, const Archs& archs, const Machine& machine,
+                              const Pairing& pairing) {
+  Fingerprint fingerprint;
+  fingerprint.abi = environment_abi(machine);
+  fingerprint.abi["module"] = extension.name;
+  if (extension.file.ends_with(".abi3.so")) fingerprint.abi["python"] = "abi3";
+  if (!archs.empty()) fingerprint.abi["archs"] = join(arch_names(archs), " ");
+  fingerprint.provenance["nvcc"] = pairing.toolkit.version.str();
+  fingerprint.provenance["host-compiler"] = pairing.compiler.title();
+  return fingerprint;
+}
 
 void check_sources(const Extension& extension, const Stage& stage) {
   for (const fs::path source : extension.sources) {
@@ -198,12 +231,14 @@ FingerprintPart environment_abi(const Machine& machine) {
 
 ModuleJob plan_module(const Extension& extension, const PlanInputs& inputs, Findings& findings) {
   check_sources(extension, inputs.stage);
-  const Repaired repaired = repair(extension, inputs.pairing);
+  const Repaired repaired = repair(extension, inputs.pairing, inputs.choices.repair);
   append(findings, repaired.findings);
+  append(findings, findings_of(inputs.source_repairs, extension.name));
   ModuleJob job;
   job.name = extension.name;
   job.file = extension.file;
   job.project = inputs.stage.project;
+  job.repair = inputs.choices.repair;
   job.nvcc = inputs.pairing.toolkit.nvcc;
   job.linker = inputs.pairing.compiler.path;
   for (const std::string& source : extension.sources) job.units.push_back(plan_unit(source, repaired, inputs));

@@ -8,21 +8,59 @@
 namespace cuext {
 namespace {
 
-/// Returns the standard that had to be raised, if one had.
-std::optional<std::string> settle_standard(Strings& flags, const Limits& limits) {
-  const Strings given = take_option(flags, {"-std", "--std"});
-  std::string standard = given.empty() ? fmt::format("c++{}", limits.usual_standard) : given.back();
-  const bool too_old = standard_year(standard).value_or(limits.oldest_standard) < limits.oldest_standard;
-  if (too_old) standard = fmt::format("{}++{}", standard.starts_with("gnu") ? "gnu" : "c", limits.oldest_standard);
-  flags.push_back("-std=" + standard);
-  return too_old ? std::optional(given.back()) : std::nullopt;
+// The count reaches the binary, so it is the same whatever --jobs and the machine are.
+constexpr int kSplitCompile = 8;
+
+std::string raised(const std::string& standard, int oldest) {
+  if (standard_year(standard).value_or(oldest) >= oldest) return standard;
+  return fmt::format("{}++{}", standard.starts_with("gnu") ? "gnu" : "c", oldest);
 }
 
-Archs settle_archs(const Archs& pinned, const Pairing& pairing) {
-  Archs usable = pinned;
-  std::erase_if(usable, [&](const Arch& arch) { return !supports(pairing.toolkit, arch); });
-  if (pairing.default_archs && !usable.empty()) return usable;  // the project knows better than a guess
-  Archs archs = pairing.archs;
+/// Leaves exactly one -std, at the end.
+void name_standard(Strings& flags, int usual) {
+  const Strings given = take_option(flags, {"-std", "--std"});
+  flags.push_back("-std=" + (given.empty() ? fmt::format("c++{}", usual) : given.back()));
+}
+
+/// Has `change` replace the word that follows each `marker`.
+std::string replace_words(std::string text, const std::string& marker, const char* letters,
+                          const std::function<std::string(const std::string&)>& change) {
+  for (size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
+    const size_t start = at + marker.size();
+    const size_t length = text.find_first_not_of(letters, start) - start;
+    text.replace(start, length, change(text.substr(start, length)));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::string& owner) {
+  Strings rest = flags;
+  const Strings given = take_option(rest, {"-std", "--std"});
+  if (given.empty() || raised(given.back(), oldest) == given.back()) return std::nullopt;
+  flags = rest;
+  flags.push_back("-std=" + raised(given.back(), oldest));
+  return warning("cxx-standard-too-old",
+                 fmt::format("{} asks for -std={}, too old for this torch and toolkit; cuext uses C++{}", owner,
+                             given.back(), oldest));
+}
+
+Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string& owner, Findings& findings) {
+  Archs usable;
+  Archs dropped;
+  for (const Arch& arch : pinned) (supports(toolkit, arch) ? usable : dropped).push_back(arch);
+  if (dropped.empty()) return usable;
+  findings.push_back(
+      warning("arch-unsupported-by-nvcc", fmt::format("{} asks for {}, which nvcc {} lacks; cuext leaves that out",
+                                                      owner, join(arch_names(dropped), " "), toolkit.version.release()))
+          .with_fix("Remove it from the project, so that pip can build it too."));
+  return usable;
+}
+
+Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_default) {
+  if (wanted_by_default && !usable.empty()) return usable;  // the project knows better than a guess
+  Archs archs = wanted;
   for (Arch& arch : archs) {
     for (const Arch& own : usable) {  // code written for sm_90a does not compile for plain sm_90
       if (own.capability == arch.capability && arch.suffix.empty()) arch.suffix = own.suffix;
@@ -31,25 +69,49 @@ Archs settle_archs(const Archs& pinned, const Pairing& pairing) {
   return merged(archs);
 }
 
-}  // namespace
-
-std::optional<long> standard_year(const std::string& standard) {
-  static const std::map<std::string, long> drafts = {{"98", -2}, {"0x", 11}, {"1y", 14}, {"1z", 17}, {"2a", 20}};
-  const std::string year = after(standard, "++").value_or("");
-  return drafts.contains(year) ? drafts.at(year) : parse_number(year);
+std::string repair_script(const std::string& text, const Pairing& pairing) {
+  const int oldest = pairing.toolkit.capabilities.empty() ? 0 : pairing.toolkit.capabilities.front();
+  const auto at_least_oldest = [&](const std::string& number) {
+    if (parse_number(replace_all(number, ".", "")).value_or(oldest) >= oldest) return number;
+    return contains(number, ".") ? Arch{oldest}.name() : std::to_string(oldest);
+  };
+  std::string result;
+  for (size_t start = 0; start < text.size();) {
+    std::string line = text.substr(start, std::min(text.find('\n', start), text.size()) - start + 1);
+    start += line.size();
+    for (const char* marker : {"-std=", "/std:"}) {
+      line = replace_words(line, marker, "cgnu+0123456789xyza", [&](const std::string& standard) {
+        return raised(standard, pairing.limits.oldest_standard);
+      });
+    }
+    for (const char* marker : {"=compute_", "=sm_", "[compute_", "[sm_", ",compute_", ",sm_"}) {
+      line = replace_words(line, marker, "0123456789", at_least_oldest);
+    }
+    for (const char* marker : {"\"", "'", ";", " "}) {
+      if (!contains(line, "TORCH_CUDA_ARCH_LIST")) break;
+      line = replace_words(line, marker, "0123456789.",
+                           [&](const std::string& word) { return contains(word, ".") ? at_least_oldest(word) : word; });
+    }
+    result += line;
+  }
+  return result;
 }
 
-Repaired repair(const Extension& extension, const Pairing& pairing) {
+Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit) {
+  if (toolkit.version < Version{12, 4} || contains(join(flags, " "), "-split-compile")) return {};
+  return {fmt::format("--split-compile={}", kSplitCompile)};
+}
+
+Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {
   Repaired result{extension, {}, {}};
   Strings& nvcc = result.extension.nvcc.flags;
-  const std::optional<std::string> old_cxx = settle_standard(result.extension.cxx.flags, pairing.limits);
-  const std::optional<std::string> old_nvcc = settle_standard(nvcc, pairing.limits);
-  if (old_cxx || old_nvcc) {
-    result.findings.push_back(
-        warning("cxx-standard-too-old",
-                fmt::format("{} asks for -std={}, too old for this torch and toolkit; cuext uses C++{}", extension.name,
-                            old_nvcc ? *old_nvcc : *old_cxx, pairing.limits.oldest_standard)));
+  std::optional<Finding> too_old;
+  for (Strings* flags : {&result.extension.cxx.flags, &nvcc}) {
+    name_standard(*flags, pairing.limits.usual_standard);
+    if (!mend) continue;
+    if (auto finding = raise_standard(*flags, pairing.limits.oldest_standard, extension.name)) too_old = finding;
   }
+  if (too_old) result.findings.push_back(*too_old);
 
   // torch asks for link-time optimisation of all relocatable code. That needs a libnvvm.so, which toolkits from
   // wheels lack, and has something to work on only if the sources were compiled for it.
@@ -61,9 +123,13 @@ Repaired repair(const Extension& extension, const Pairing& pairing) {
   }
 
   take_arch_flags(result.extension.device_link_flags);
-  const Archs pinned = take_arch_flags(nvcc);
-  result.archs = settle_archs(pinned, pairing);
-  if (!pinned.empty() && (pinned != result.archs || pinned != pairing.archs)) {
+  Archs pinned = take_arch_flags(nvcc);
+  if (pinned.empty()) pinned = parse_archs_if_any(extension.arch_list);
+  result.archs = mend             ? settle_archs(drop_archs(pinned, pairing.toolkit, extension.name, result.findings),
+                                                 pairing.archs, pairing.default_archs)
+                 : pinned.empty() ? pairing.archs
+                                  : pinned;
+  if (mend && !pinned.empty() && (pinned != result.archs || pinned != pairing.archs)) {
     result.findings.push_back(note("project-flags-replaced",
                                    fmt::format("{} asks for the archs {}; it is built for {}", extension.name,
                                                join(arch_names(pinned), " "), join(arch_names(result.archs), " "))));

@@ -12,9 +12,22 @@ struct Repaired {
   Findings findings;
 };
 
-Repaired repair(const Extension& extension, const Pairing& pairing);
+/// Without `mend`, the project's own standard and archs stand, as they would for torch's builder.
+Repaired repair(const Extension& extension, const Pairing& pairing, bool mend = true);
 
-/// The year of "c++14", "gnu++1z" or "c++98", less 2000; nothing for a spelling that the compiler will have to judge.
-std::optional<long> standard_year(const std::string& standard);
+/// Raises a -std in `flags` that is below `oldest`, and returns the finding; `owner` is who asked for it.
+std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::string& owner);
+
+/// Those of the `pinned` archs that the toolkit has. Adds a finding if it lacks one.
+Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string& owner, Findings& findings);
+
+/// The archs to build for, given the project's own `usable` ones.
+Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_default);
+
+/// The same text with each such -std raised, and each such arch replaced by the toolkit's oldest: for a patch.
+std::string repair_script(const std::string& text, const Pairing& pairing);
+
+/// The flag that spreads one file's kernels over cores, if the toolkit has it and `flags` leave that choice open.
+Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit);
 
 }  // namespace cuext

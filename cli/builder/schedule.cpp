@@ -1,9 +1,14 @@
 #include "cli/builder/schedule.hpp"
 
+#include <fmt/ranges.h>
+
+#include <numeric>
+
 #include "cli/builder/compile.hpp"
 #include "cli/builder/invoke.hpp"
 #include "cli/builder/link.hpp"
-#include "cli/report/report.hpp"
+#include "cli/builder/object_cache.hpp"
+#include "cli/report/progress.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/system.hpp"
@@ -12,8 +17,6 @@
 namespace cuext {
 namespace {
 
-constexpr std::uint64_t kMemoryPerJob = std::uint64_t{3} << 30;  // nvcc with torch's full headers peaks at 2.8 GB
-
 /// Compilers name files relative to the project; the user knows them under their own folder.
 std::string in_users_terms(const std::string& line, const Order& order) {
   const std::string file = line.substr(0, line.find_first_of(":("));
@@ -21,11 +24,24 @@ std::string in_users_terms(const std::string& line, const Order& order) {
   return (order.folder / file).lexically_normal().string() + line.substr(file.size());
 }
 
+/// A guess at the seconds that a source takes, to start the long ones first.
+double expected_seconds(const CompileJob& job, const Forecast& forecast) {
+  if (forecast.seconds > 0) return forecast.seconds;
+  const std::string text = read_file(job.project / job.source).value_or("");
+  const double kilobytes = static_cast<double>(text.size()) / 1000;
+  if (!job.is_cuda()) return 8 + kilobytes / 10;
+  return 8 + kilobytes / 2 + (contains(text, "DISPATCH") ? 10 : 0) +
+         (contains(text, "cub/") || contains(text, "thrust/") ? 15 : 0);
+}
+
 /// A generated CMake project with a numbered job for each compile and link.
 class Schedule {
  public:
+  Schedule(const Machine& machine, int jobs) : machine_(machine), width_(jobs) {}
+
   /// `units` has a value for each source that is already compiled. Returns the number of the link job.
   size_t add(const Order& order, const std::vector<std::optional<Compiled>>& units) {
+    const Pool pool = make_pool(scratch_.path() / "slots", width_, machine_.host.memory);
     Json inputs = Json::array();
     std::string compiles;
     for (size_t i = 0; i < units.size(); ++i) {
@@ -33,57 +49,87 @@ class Schedule {
         inputs.push_back(*units[i]);
         continue;
       }
-      const size_t number = add_job(order, order.job.units[i].source, {{"compile", order.job.units[i]}});
+      const CompileJob& unit = order.job.units[i];
+      const Forecast known = forecast(order.job.name, unit);
+      const size_t number = add_job({&order, unit.source, known.reason, expected_seconds(unit, known)},
+                                    {{"compile", unit}, {"module", order.job.name}, {"pool", pool}}, "");
       inputs.push_back(file(number, "result"));
       compiles += fmt::format(" {}", number);
     }
-    const size_t number = add_job(order, "", {{"link", order.job}, {"inputs", inputs}});
-    script_ += fmt::format("cuext_module({}{})\n", number, compiles);
-    return number;
+    return add_job({&order, "", "", 0}, {{"link", order.job}, {"inputs", inputs}}, compiles);
   }
 
-  void run_all(const Machine& machine, int jobs) const {
+  void run_all(const std::function<void()>& nearly_done) {
     const fs::path& root = scratch_.path();
+    std::vector<size_t> numbers(jobs_.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::stable_sort(numbers.begin(), numbers.end(),
+                     [&](size_t a, size_t b) { return jobs_[a].seconds > jobs_[b].seconds; });
     write_file(root / "jobs.cmake", embedded_file("presets/cmake/jobs.cmake"));
-    write_file(root / "CMakeLists.txt", script_);
+    write_file(root / "CMakeLists.txt", script_ + fmt::format("cuext_run({})\n", fmt::join(numbers, " ")));
     fs::create_symlink(own_executable(), root / "cuext");
-    const fs::path ninja = plain_alias(machine.ninja.path, root / "links");
-    const Outcome configured = run({.argv = {machine.cmake.path, "-S", root, "-B", root / "build", "-GNinja",
+    const fs::path ninja = plain_alias(machine_.ninja.path, root / "links");
+    const Outcome configured = run({.argv = {machine_.cmake.path, "-S", root, "-B", root / "build", "-GNinja",
                                              "-DCMAKE_MAKE_PROGRAM=" + ninja.string()},
                                     .env = {{"CMAKE_TOOLCHAIN_FILE", std::nullopt}}});
     if (!configured.ok()) throw Stop(error("internal-error", "CMake failed", last_lines(configured.output, 8)));
 
-    progress(fmt::format("running {} jobs, {} at a time", jobs_.size(), jobs));
-    const auto started = std::chrono::steady_clock::now();
-    const auto show = [&](std::string_view line) {
-      const std::optional<long> number = parse_number(after(line, "] job ").value_or(""));
-      if (!number || !is_file(file(*number, "result"))) return;
-      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started;
-      const Job& job = jobs_.at(*number);
-      progress(fmt::format("{} {:5.1f} s  {}", line.substr(0, line.find(']') + 1), elapsed.count(),
-                           job.source.empty() ? "linked " + job.order->job.name : "compiled " + job.source));
+    progress(fmt::format("running {} jobs, {} at a time", jobs_.size(), width_));
+    const StatusLine status;
+    const auto on_wait = [&] {
+      Strings left;
+      for (const size_t number : numbers) {
+        if (!jobs_[number].done && !jobs_[number].source.empty())
+          left.push_back(fs::path(jobs_[number].source).filename());
+      }
+      if (left.size() <= 1) nearly_done();
+      status.show(fmt::format("[{}/{}] {}", finished_, jobs_.size(), left.empty() ? "linking" : join(left, ", ")));
     };
-    const Outcome built = run({.argv = {machine.ninja.path, "-C", root / "build", "-j", std::to_string(jobs)},
+    const Outcome built = run({.argv = {machine_.ninja.path, "-C", root / "build", "-j", std::to_string(width_)},
                                .env = {{"NINJA_STATUS", "[%f/%t] "}, {"CUEXT_CACHE_DIR", cache_root()}},
-                               .on_line = show});
+                               .on_line = [&](std::string_view line) { announce(line, status.seconds()); },
+                               .on_wait = on_wait});
     if (!built.ok()) throw Stop(explain(built));
   }
 
-  BuiltModule result(size_t number) const { return read_json(file(number, "result")); }
-  bool empty() const { return jobs_.empty(); }
+  BuiltModule result(size_t number) const {
+    BuiltModule module = read_json(file(number, "result"));
+    for (const Job& job : jobs_) {
+      if (job.order == jobs_[number].order && !job.source.empty()) module.reasons[job.source] = job.reason;
+    }
+    return module;
+  }
 
  private:
   struct Job {
     const Order* order;
     std::string source;  // empty for the link
+    std::string reason;
+    double seconds;
+    bool done = false;
   };
 
   fs::path file(size_t number, const char* kind) const { return scratch_.path() / fmt::format("{}.{}", number, kind); }
 
-  size_t add_job(const Order& order, const std::string& source, const Json& description) {
-    write_json(file(jobs_.size(), "json"), description);
-    jobs_.push_back({&order, source});
-    return jobs_.size() - 1;
+  size_t add_job(const Job& job, const Json& description, const std::string& after) {
+    const size_t number = jobs_.size();
+    write_json(file(number, "json"), description);
+    script_ += fmt::format("cuext_job({}{})\n", number, after);
+    jobs_.push_back(job);
+    return number;
+  }
+
+  void announce(std::string_view line, double seconds) {
+    const std::optional<long> number = parse_number(after(line, "] job ").value_or(""));
+    if (!number || !is_file(file(*number, "result"))) return;
+    Job& job = jobs_.at(*number);
+    job.done = true;
+    std::string text = "linked " + job.order->job.name;
+    if (!job.source.empty()) {
+      text = fmt::format("compiled {} ({})", job.source, read_json(file(*number, "result")).value("method", ""));
+      if (job.reason != kFirstCompile) text += ": " + job.reason;
+    }
+    progress(fmt::format("[{}/{}] {:5.1f} s  {}", ++finished_, jobs_.size(), seconds, text));
   }
 
   Finding explain(const Outcome& ninja) const {
@@ -103,6 +149,9 @@ class Schedule {
     return error("io-error", "the build stopped", evidence);
   }
 
+  const Machine& machine_;
+  int width_;
+  size_t finished_ = 0;
   TempFolder scratch_ = make_scratch();
   std::string script_ = "cmake_minimum_required(VERSION 3.18)\nproject(modules NONE)\ninclude(jobs.cmake)\n";
   std::vector<Job> jobs_;
@@ -110,8 +159,9 @@ class Schedule {
 
 }  // namespace
 
-std::vector<BuiltModule> build_modules(const std::vector<Order>& orders, const Machine& machine, int jobs) {
-  Schedule schedule;
+std::vector<BuiltModule> build_modules(const std::vector<Order>& orders, const Machine& machine, int jobs,
+                                       const std::function<void()>& nearly_done) {
+  Schedule schedule(machine, jobs);
   std::vector<BuiltModule> modules(orders.size());
   std::map<size_t, size_t> link_jobs;
   for (size_t i = 0; i < orders.size(); ++i) {
@@ -129,7 +179,7 @@ std::vector<BuiltModule> build_modules(const std::vector<Order>& orders, const M
       link_jobs[i] = schedule.add(orders[i], units);
     }
   }
-  if (!schedule.empty()) schedule.run_all(machine, jobs);
+  if (!link_jobs.empty()) schedule.run_all(nearly_done);
   for (const auto& [order, number] : link_jobs) modules[order] = schedule.result(number);
   return modules;
 }
@@ -139,7 +189,9 @@ int run_job(const fs::path& file) {
   const auto beside = [&](const char* extension) { return fs::path(file).replace_extension(extension); };
   try {
     if (job.contains("compile")) {
-      write_json(beside("result"), compile(job.at("compile"), beside("work")));
+      const Compiled compiled = compile(job.at("compile"), beside("work"), job.at("pool"));
+      note_compile(job.at("module"), job.at("compile"), compiled);
+      write_json(beside("result"), compiled);
       return 0;
     }
     std::vector<Compiled> units;
@@ -154,8 +206,8 @@ int run_job(const fs::path& file) {
   }
 }
 
-int default_job_count() {
-  long count = std::min<long>(usable_cores(), static_cast<long>(usable_memory() / kMemoryPerJob));
+int default_job_count(const Host& host, std::uint64_t memory_per_job) {
+  long count = std::min<long>(host.cores, static_cast<long>(host.memory / memory_per_job));
   if (const long asked = parse_number(env_var("MAX_JOBS")).value_or(0); asked > 0) count = std::min(count, asked);
   return static_cast<int>(std::max(count, 1L));
 }

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/survey.hpp"
@@ -36,6 +38,7 @@ fs::path deliver(const BuildResult& result, const Options& options, const Python
   if (options.out) return *options.out;
   fs::path kept = cache_folder("trees") / sha256(to_text(result.tree.receipt)).substr(0, 16);
   copy_out(result.tree, kept);
+  mark_used(kept);
   return kept;
 }
 
@@ -52,11 +55,8 @@ void check_destination(Options& options, const Python& python) {
   }
 }
 
-}  // namespace
-
-void build(Options& options, Report& report) {
-  const std::vector<Target> targets = load_targets(options);
-  Survey survey(options);
+/// False if something stops every build.
+bool prepare(Survey& survey, Options& options, Report& report) {
   const Machine& machine = survey.machine;
   if (const std::optional<Finding> problem = check_runtime(machine)) throw Stop(*problem);
   check_destination(options, machine.python);
@@ -64,20 +64,75 @@ void build(Options& options, Report& report) {
   survey.report_pairing(report, true);
   append(report.findings, check_build_tools(machine));
   append(report.findings, check_packages(machine, {"builds"}));
-  if (has_error(report.findings)) return;
+  return !has_error(report.findings);
+}
 
-  const Building building(targets, options, machine, report);
-  for (const BuildResult& result : building.results) {
-    const fs::path root = deliver(result, options, machine.python, report.findings);
+void build_and_deliver(Building& building, const Options& options, const Python& python, Report& report) {
+  for (const BuildResult& result : building.run()) {
+    const fs::path root = deliver(result, options, python, report.findings);
     for (size_t i = 0; i < result.modules.size(); ++i) {
       const Extension& extension = result.project->recipe.extensions[i];
       const BuiltModule& module = result.modules[i];
       const std::string state = fmt::format("{}{}", module.cached ? "taken from the cache" : "built",
                                             options.install ? ", and installed" : "");
       report.modules.push_back({extension.name, root / extension.file, sha256(module.fingerprint), module.cached, state,
-                                split(module.fingerprint, "\n")});
+                                split(module.fingerprint, "\n"), module.reasons});
     }
   }
+}
+
+/// Runs `work` with the cache in use, and trims the cache afterwards if that made it grow.
+void with_cache(const Options& options, const Report& report, const std::function<void()>& work) {
+  const std::uintmax_t limit = cache_limit(options);
+  std::unique_ptr<FileLock> in_use = use_cache();
+  work();
+  in_use.reset();
+  const auto is_new = [](const ModuleReport& module) { return !module.cached; };
+  if (std::any_of(report.modules.begin(), report.modules.end(), is_new)) trim_cache(limit, true);
+}
+
+bool is_same_choice(const Pairing& a, const Pairing& b) {
+  return a.toolkit.nvcc == b.toolkit.nvcc && a.compiler.path == b.compiler.path && a.archs == b.archs;
+}
+
+}  // namespace
+
+void build(Options& options, Report& report) {
+  const std::vector<Target> targets = load_targets(options);
+  build_choices(options);
+  with_cache(options, report, [&] {
+    // A first build reads the recipes beside the trial compile and torch's import, which take as long.
+    std::optional<Pairing> likely;
+    std::future<Projects> early;
+    Survey survey(options, [&](const Machine& so_far, const Pairing& pairing) {
+      likely = pairing;
+      early = std::async(std::launch::async, read_projects, targets, options, so_far, pairing);
+    });
+    if (!prepare(survey, options, report)) return;
+    const Machine& machine = survey.machine;
+    const bool guessed_right = likely && is_same_choice(*likely, *report.pairing);
+    Building building(guessed_right ? early.get() : read_projects(targets, options, machine, *report.pairing), options,
+                      machine, report);
+    if (options.print_patch) {
+      report.patch = building.patch(options.targets.size() == 1 ? targets[0].named : fs::current_path());
+    } else {
+      build_and_deliver(building, options, machine.python, report);
+    }
+  });
+}
+
+void build_for_jit(Options& options, Report& report) {
+  const Json request = read_json(options.targets.at(0));
+  const fs::path folder = request.at("project").get<std::string>();
+  with_cache(options, report, [&] {
+    Survey survey(options);
+    if (!prepare(survey, options, report)) return;
+    Projects projects;
+    projects.emplace_back(Target{folder, folder, folder, request.at("scripts")},
+                          request.at("extension").get<Extension>());
+    Building building(std::move(projects), options, survey.machine, report);
+    build_and_deliver(building, options, survey.machine.python, report);
+  });
 }
 
 }  // namespace cuext

@@ -1,9 +1,11 @@
 #include "cli/commands/building.hpp"
 
-#include <utility>
-
+#include "cli/builder/cub_symbols.hpp"
+#include "cli/builder/editor.hpp"
 #include "cli/builder/plan.hpp"
-#include "cli/builder/schedule.hpp"
+#include "cli/builder/std_includes.hpp"
+#include "cli/launcher/own_build.hpp"
+#include "cli/project/patch.hpp"
 #include "cli/project/submodules.hpp"
 #include "probes/binary/modules.hpp"
 
@@ -16,12 +18,19 @@ void check_submodules(const Project& project) {
   if (!empty.empty()) throw Stop(submodule_finding(empty, Severity::kError));
 }
 
-void note_fallbacks(const ModuleJob& job, const BuiltModule& module, Findings& findings) {
+/// What only compiling has shown.
+void note_outcome(const ModuleJob& job, const BuiltModule& module, Findings& findings) {
+  std::vector<MissingInclude> added;
+  std::string cub;
   for (size_t i = 0; i < module.units.size(); ++i) {
+    append(added, module.units[i].added_includes);
+    if (cub.empty()) cub = module.units[i].cub;
     if (module.units[i].fallback.empty()) continue;
     findings.push_back(note("full-headers", job.units[i].source + " needs torch's full headers, which are slower",
                             {"with narrow ones: " + module.units[i].fallback[0]}));
   }
+  if (!added.empty()) findings.push_back(missing_include_finding(job.name, added));
+  if (!cub.empty() && job.repair) findings.push_back(cub_finding(job.name, cub));
 }
 
 /// True if the import lacks a Python package or a GPU, which says nothing against the binary.
@@ -33,22 +42,27 @@ bool blames_the_machine(const std::string& problem, const Machine& machine) {
 }
 
 /// Loads each module before anything is installed, since a shared library links even with symbols undefined.
-void check_loads(const BuildResult& result, const Machine& machine, Findings& findings) {
-  for (const Extension& extension : result.project->recipe.extensions) {
-    const std::optional<std::string> problem =
-        try_loading(machine.python, extension.name, result.tree.root, extension.file);
-    if (!problem) continue;
-    if (blames_the_machine(*problem, machine)) {
-      findings.push_back(warning("not-checked", extension.name + " was built, but can't be imported here", {*problem}));
-      continue;
+void check_loads(const std::vector<BuildResult>& results, Loader& loader, const Machine& machine, Findings& findings) {
+  std::vector<ModuleFile> modules;
+  for (const BuildResult& result : results) {
+    for (const Extension& extension : result.project->recipe.extensions) {
+      modules.push_back({extension.name, result.tree.root, result.tree.root / extension.file});
     }
-    throw Stop(error(recognise(*problem, "import-failed"), extension.name + " was built, but does not import",
-                     last_lines(*problem, 4)));
+  }
+  const Strings problems = loader.load(modules);
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const std::string& problem = problems[i];
+    if (problem.empty()) continue;
+    if (!blames_the_machine(problem, machine)) {
+      throw Stop(error(recognise(problem, "import-failed"), modules[i].name + " was built, but does not import",
+                       last_lines(problem, 4)));
+    }
+    findings.push_back(warning("not-checked", modules[i].name + " was built, but can't be imported here", {problem}));
   }
 }
 
 /// In one destination, a project would replace another that shares its name or a module's.
-void check_distinct(const std::list<Project>& projects) {
+void check_distinct(const Projects& projects) {
   std::map<std::string, const Project*> owners;
   for (const Project& project : projects) {
     Strings names = {"the distribution " + project.recipe.name};
@@ -65,34 +79,79 @@ void check_distinct(const std::list<Project>& projects) {
 
 }  // namespace
 
-Building::Building(const std::vector<Target>& targets, const Options& options, const Machine& machine, Report& report) {
-  std::vector<Order> orders;
-  for (const Target& target : targets) {
-    const Project& project = projects.emplace_back(target, options, machine, report.pairing);
+Building::Building(Projects projects, const Options& options, const Machine& machine, Report& report)
+    : projects_(std::move(projects)),
+      options_(options),
+      machine_(machine),
+      report_(report),
+      choices_(build_choices(options)) {
+  projects_.remove_if([&](const Project& project) {
+    if (!project.recipe.extensions.empty()) return false;
+    report.findings.push_back(
+        note("no-extension", fmt::format("{} declares no extension until it is used", project.target.folder))
+            .with_fix("Start the program with cuext run, which builds for torch's load()."));
+    return true;
+  });
+  if (projects_.empty()) throw BadInput(error("no-extension", "there is nothing to build"));
+  for (Project& project : projects_) {
     check_submodules(project);
-    const PlanInputs inputs{machine, *report.pairing, project.stage, project.recipe, options.full_headers};
+    Planned& plan = planned_.emplace_back(Planned{&project, {}, orders_.size(), orders_.size()});
+    if (project.recipe.has_own_build) continue;
+    if (choices_.repair) plan.repairs = repair_sources(project.stage, project.recipe, machine, *report.pairing);
+    const PlanInputs inputs{machine, *report.pairing, project.stage, project.recipe, choices_, plan.repairs};
     for (const Extension& extension : project.recipe.extensions) {
-      orders.push_back({plan_module(extension, inputs, report.findings), target.folder});
+      orders_.push_back({plan_module(extension, inputs, report.findings), project.target.folder});
     }
+    plan.end_order = orders_.size();
   }
-  if (options.install || options.out) check_distinct(projects);
-  if (report.exit_status(options.strict) != 0) return;
+  if (options.install || options.out) check_distinct(projects_);
+  if (options.compile_commands) write_compile_commands(orders_, *options.compile_commands);
+}
 
-  const std::vector<BuiltModule> built = build_modules(orders, machine, options.jobs.value_or(default_job_count()));
-  for (size_t i = 0; i < orders.size(); ++i) note_fallbacks(orders[i].job, built[i], report.findings);
+std::string Building::patch(const fs::path& base) {
+  Patch patch(base);
+  for (const Planned& plan : planned_) {
+    std::vector<ModuleJob> jobs;
+    for (size_t i = plan.first_order; i < plan.end_order; ++i) jobs.push_back(orders_[i].job);
+    const Project& project = *plan.project;
+    patch.add_project(project.stage, project.recipe, plan.repairs, jobs, *report_.pairing, report_.findings);
+    if (!project.recipe.has_own_build) continue;
+    report_.findings.push_back(
+        note("not-checked",
+             fmt::format("{} has a build of its own, whose flags the patch leaves out", project.target.folder))
+            .with_fix("Build it: the warnings say which flags to change."));
+  }
+  return patch.text(machine_.python);
+}
+
+std::vector<BuildResult> Building::run() {
+  if (report_.exit_status(options_.strict) != 0) return {};
+  const auto jobs = [&](std::uint64_t memory) {
+    return options_.jobs.value_or(default_job_count(machine_.host, memory));
+  };
+  Loader loader(machine_.python);
+  const std::vector<BuiltModule> built =
+      build_modules(orders_, machine_, jobs(kMemoryWithCoreHeaders), [&] { loader.prepare(); });
+  for (size_t i = 0; i < orders_.size(); ++i) note_outcome(orders_[i].job, built[i], report_.findings);
 
   // Every project passes every check before the first is delivered, so a failure leaves what was there.
-  auto next = built.begin();
-  for (const Project& project : projects) {
-    const auto first = std::exchange(next, next + std::ssize(project.recipe.extensions));
-    const std::vector<BuiltModule> modules(first, next);
+  std::vector<BuildResult> results;
+  for (const Planned& plan : planned_) {
+    Project& project = *plan.project;
+    std::vector<BuiltModule> modules;
+    for (size_t i = plan.first_order; i < plan.end_order; ++i) modules.push_back(built[i]);
+    if (project.recipe.has_own_build) {
+      modules = build_by_own_means(project, machine_, *report_.pairing, choices_, jobs(kMemoryWithFullHeaders),
+                                   report_.findings);
+    }
     results.push_back({&project, modules,
-                       assemble(project.recipe, modules, project.target.source, machine.python.wheel_tag,
+                       assemble(project.recipe, modules, project.target.source, machine_.python.wheel_tag,
                                 project.scratch.path() / "tree")});
-    check_loads(results.back(), machine, report.findings);
-    if (options.out) check_out(results.back().tree, *options.out);
+    if (options_.out) check_out(results.back().tree, *options_.out);
   }
-  report.pairing->proof = "torch";
+  check_loads(results, loader, machine_, report_.findings);
+  report_.pairing->proof = "torch";
+  return results;
 }
 
 }  // namespace cuext

@@ -1,10 +1,9 @@
 // From targets to modules that have compiled, linked and imported: what `build` and `doctor --deep` share.
 #pragma once
 
-#include <list>
-
-#include "cli/builder/jobs.hpp"
+#include "cli/builder/schedule.hpp"
 #include "cli/commands/project.hpp"
+#include "cli/project/source_repairs.hpp"
 #include "cli/report/report.hpp"
 #include "cli/wheel/tree.hpp"
 
@@ -16,12 +15,32 @@ struct BuildResult {
   Tree tree;
 };
 
-struct Building {
-  /// Builds with `report.pairing`. There are no results if --strict meets a warning first. Failures throw Stop.
-  Building(const std::vector<Target>& targets, const Options& options, const Machine& machine, Report& report);
+class Building {
+ public:
+  /// Repairs and plans for `report.pairing`, and compiles nothing yet. Failures throw Stop.
+  Building(Projects projects, const Options& options, const Machine& machine, Report& report);
 
-  std::list<Project> projects;
-  std::vector<BuildResult> results;
+  /// The repairs as a diff, with paths from `base`.
+  std::string patch(const fs::path& base);
+
+  /// There are no results if --strict has met a warning.
+  std::vector<BuildResult> run();
+
+ private:
+  struct Planned {
+    Project* project;
+    SourceRepairs repairs;
+    size_t first_order;
+    size_t end_order;
+  };
+
+  Projects projects_;
+  const Options& options_;
+  const Machine& machine_;
+  Report& report_;
+  BuildChoices choices_;
+  std::vector<Planned> planned_;
+  std::vector<Order> orders_;
 };
 
 }  // namespace cuext

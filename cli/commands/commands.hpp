@@ -8,6 +8,11 @@ namespace cuext {
 
 void doctor(Options& options, Report& report);
 void build(Options& options, Report& report);
+/// For the hook of `cuext run`. The one target is the file that describes a call of load().
+void build_for_jit(Options& options, Report& report);
+void cache_show(Options& options, Report& report);
+void cache_trim(Options& options, Report& report);
+void cache_clear(Options& options, Report& report);
 void verify(Options& options, Report& report);
 void toolchain_list(Options& options, Report& report);
 void toolchain_install(Options& options, Report& report);

@@ -59,15 +59,16 @@ void prove_with_torch(const Options& options, const Machine& machine, Report& re
   const fs::path folder = unpack_embedded("presets/deep");
   Options plain_build = options;
   plain_build.strict = false;
-  const Building building({{folder, folder}}, plain_build, machine, report);
+  Building building(read_projects({{folder, folder}}, plain_build, machine, *report.pairing), plain_build, machine,
+                    report);
+  const std::vector<BuildResult> results = building.run();
   Strings devices = {"cpu"};
   for (size_t i = 0; machine.has_gpu_here() && i < machine.driver.gpus.size(); ++i) {
     if (runs_on(report.pairing->archs, machine.driver.gpus[i].capability)) devices.push_back(fmt::format("cuda:{}", i));
   }
-  const HelperReply reply =
-      call_helper({.python = machine.python.executable,
-                   .script = "cuext_run_deep",
-                   .request = {{"root", building.results.at(0).tree.root}, {"devices", devices}}});
+  const HelperReply reply = call_helper({.python = machine.python.executable,
+                                         .script = "cuext_run_deep",
+                                         .request = {{"root", results.at(0).tree.root}, {"devices", devices}}});
   const std::string problem = reply.answer.is_string() ? reply.answer.get<std::string>() : reply.outcome.problem();
   if (!problem.empty()) {
     report.pairing->proof = "toolchain";

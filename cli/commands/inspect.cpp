@@ -57,7 +57,11 @@ class Inspector {
       const bool whole = needed == empty_.end();
       needed_.insert(needed_.end(), needed, empty_.end());
       empty_.erase(needed, empty_.end());
-      for (const Extension& extension : project.recipe.extensions) check_extension(project, extension, whole);
+      const SourceRepairs repairs =
+          report_.pairing ? repair_sources(project.stage, project.recipe, machine_, *report_.pairing) : SourceRepairs{};
+      for (const Extension& extension : project.recipe.extensions) {
+        check_extension(project, extension, whole, repairs);
+      }
       return true;
     } catch (const BadInput&) {
       if (must_declare && project_files(target.folder, {".cu"}).empty() && empty_.empty()) throw;
@@ -67,7 +71,8 @@ class Inspector {
     return false;
   }
 
-  void check_extension(const Project& project, const Extension& extension, bool has_submodules) {
+  void check_extension(const Project& project, const Extension& extension, bool has_submodules,
+                       const SourceRepairs& repairs) {
     if (has_submodules) check_sources(extension, project.stage);
     SourceSet set{project.stage.project, project.target.source, extension.sources, {}, extension.cxx.flags};
     append(set.flags, extension.nvcc.flags);
@@ -75,9 +80,13 @@ class Inspector {
       std::copy_if(options->include_dirs.begin(), options->include_dirs.end(), std::back_inserter(set.include_dirs),
                    [](const fs::path& folder) { return folder.is_relative(); });
     }
-    append(findings_, check_aged_sources(set, machine_, report_.pairing));
+    append(findings_, check_aged_sources(set, machine_, report_.pairing));  // what the repairs have left
+    append(findings_, findings_of(repairs, extension.name));
     if (!report_.pairing) return;
-    append(findings_, repair(extension, *report_.pairing).findings);
+    Findings of_flags = repair(extension, *report_.pairing).findings;
+    // The checks of pins say more: where the arch is written, and what it means for pip.
+    std::erase_if(of_flags, [](const Finding& finding) { return finding.id == "arch-unsupported-by-nvcc"; });
+    append(findings_, of_flags);
     Strings flags = extension.nvcc.flags;
     append(findings_,
            check_pinned_archs(extension.name + "'s setup.py", take_arch_flags(flags), machine_, *report_.pairing));

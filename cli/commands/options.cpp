@@ -3,13 +3,15 @@
 #include "cli/report/finding.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/system.hpp"
+#include "probes/support/trim.hpp"
 
 namespace cuext {
 namespace {
 
 constexpr int kConfigSchema = 1;
 constexpr const char* kConfigName = "cuext.toml";
-const Strings kKeys = {"schema", "python", "nvcc", "host-compiler", "arch", "jobs", "setup-timeout", "strict"};
+const Strings kKeys = {"schema", "python",        "nvcc",   "host-compiler", "arch",
+                       "jobs",   "setup-timeout", "strict", "launcher"};
 
 /// A bare name is looked up on PATH; a relative path starts at the file's folder.
 std::string tool_value(const Json& value, const fs::path& file) {
@@ -54,6 +56,8 @@ void apply_key(Options& options, const std::string& key, const Json& value, cons
     fill(options.tools.nvcc, Setting{tool_value(value, file), origin});
   } else if (key == "host-compiler") {
     fill(options.tools.host_compiler, Setting{tool_value(value, file), origin});
+  } else if (key == "launcher") {
+    fill(options.launcher, Setting{tool_value(value, file), origin});
   } else if (key == "arch") {
     fill(options.archs, Setting{arch_value(value), origin});
   } else if (key == "jobs") {
@@ -91,10 +95,14 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
   std::vector<Target> targets;
   std::vector<fs::path> folders;
   for (const std::string& typed : options.targets) {
-    Target target = resolve_target(typed, any_project);
-    if (has(folders, target.folder)) continue;
-    folders.push_back(target.folder);
-    targets.push_back(std::move(target));
+    for (Target& target : any_project ? std::vector{resolve_target(typed)} : find_targets(typed)) {
+      if (has(folders, target.folder)) continue;
+      folders.push_back(target.folder);
+      targets.push_back(std::move(target));
+    }
+  }
+  for (const Target& target : targets) {
+    if (!has(folders, target.named)) folders.push_back(target.named);
   }
   folders.push_back(fs::current_path());
   for (const fs::path& folder : folders) {
@@ -109,6 +117,37 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
     options.archs = Setting{list, {Origin::Kind::kEnvironment, "TORCH_CUDA_ARCH_LIST"}};
   }
   return targets;
+}
+
+BuildChoices build_choices(const Options& options) {
+  BuildChoices choices{options.full_headers, !options.no_repair, {}};
+  if (options.launcher) {
+    const std::optional<fs::path> program = find_program(options.launcher->value);
+    if (!program) {
+      throw BadInput(error("command-not-found", fmt::format("there is no launcher {} (from {})",
+                                                            options.launcher->value, options.launcher->origin.label))
+                         .with_fix("Install it, or give its path."));
+    }
+    choices.launcher = *program;
+    return choices;
+  }
+  for (const char* name : {"CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER", "PYTORCH_NVCC", "CXX"}) {
+    const Strings words = shell_split(env_var(name));
+    if (words.empty() || !has(Strings{"ccache", "sccache"}, fs::path(words[0]).filename())) continue;
+    choices.launcher = find_program(words[0]).value_or("");
+    break;
+  }
+  return choices;
+}
+
+std::uintmax_t cache_limit(const Options& options) {
+  const Setting given = options.cache_size.value_or(
+      Setting{env_var("CUEXT_CACHE_SIZE"), {Origin::Kind::kEnvironment, "CUEXT_CACHE_SIZE"}});
+  const std::optional<std::uintmax_t> bytes = parse_size(given.value.empty() ? "10G" : given.value);
+  if (!bytes)
+    throw BadInput(error("usage", fmt::format("{}: '{}' is not a size", given.origin.label, given.value))
+                       .with_fix("Write it as in 500M or 20G."));
+  return *bytes;
 }
 
 }  // namespace cuext

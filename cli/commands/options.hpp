@@ -1,6 +1,7 @@
 // What the user asked for: flags first, then cuext.toml, then the environment.
 #pragma once
 
+#include "cli/builder/choices.hpp"
 #include "cli/commands/target.hpp"
 #include "probes/toolchain/machine.hpp"
 
@@ -16,6 +17,9 @@ struct Options {
   std::optional<fs::path> from;
   std::optional<fs::path> save;
   std::optional<fs::path> libtorch;
+  std::optional<fs::path> compile_commands;
+  std::optional<Setting> launcher;
+  std::optional<Setting> cache_size;
   std::optional<Version> cuda;  // these three are for `toolchain install`
   std::optional<int> gcc;
   std::string only;
@@ -25,14 +29,20 @@ struct Options {
   bool fetch_toolchain = false;
   bool install = false;
   bool full_headers = false;
+  bool no_repair = false;
+  bool print_patch = false;
   bool json = false;
   bool strict = false;
   bool verbose = false;
 };
 
 /// Resolves the targets, and fills what flags left open from their cuext.toml, then the current folder's.
-/// `any_project` is as for resolve_target(). Throws BadInput.
+/// With `any_project`, each is as resolve_target() has it; else as find_targets() has. Throws BadInput.
 std::vector<Target> load_targets(Options& options, bool any_project = false);
+
+// These throw BadInput for a launcher that does not exist, or a size that is none.
+BuildChoices build_choices(const Options& options);
+std::uintmax_t cache_limit(const Options& options);
 
 /// Fills what `options` leaves open from the text of the cuext.toml at `file`. Throws BadInput.
 void apply_config(Options& options, std::string_view text, const fs::path& file);

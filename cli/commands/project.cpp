@@ -1,5 +1,9 @@
 #include "cli/commands/project.hpp"
 
+#include <future>
+
+#include "cli/builder/schedule.hpp"
+#include "cli/project/source_repairs.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -31,8 +35,12 @@ RecipeRequest request_for(const Options& options, const Machine& machine, const 
   return request;
 }
 
+fs::path script_of(const Target& target) {
+  return target.folder / (target.jit_scripts.empty() ? "setup.py" : target.jit_scripts[0]);
+}
+
 Finding explain(const RecipeFailure& failure, const Target& target, const RecipeRequest& request) {
-  const fs::path setup = target.folder / "setup.py";
+  const fs::path setup = script_of(target);
   if (failure.kind == RecipeFailure::Kind::kUnsupported) {
     return error("setup-unsupported", fmt::format("cuext can't build {}: {}", target.folder, failure.message));
   }
@@ -52,14 +60,45 @@ Finding explain(const RecipeFailure& failure, const Target& target, const Recipe
 
 Project::Project(const Target& named, const Options& options, const Machine& machine,
                  const std::optional<Pairing>& pairing)
-    : target(named), stage(stage_project(named.folder, scratch.path() / "stage")) {
-  const RecipeRequest request = request_for(options, machine, pairing);
+    : target(named),
+      stage(stage_project(named.folder, scratch.path() / "stage")),
+      request(request_for(options, machine, pairing)) {
+  request.jit_scripts = target.jit_scripts;
   std::variant<Recipe, RecipeFailure> result = read_recipe(stage, machine.python, request);
   if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, target, request));
   recipe = std::get<Recipe>(std::move(result));
-  if (recipe.extensions.empty()) {
-    throw BadInput(error("no-extension", fmt::format("{} declares no extension", target.folder / "setup.py")));
+  if (recipe.extensions.empty() && target.folder == target.named) {
+    throw BadInput(error("no-extension", fmt::format("{} declares no extension", script_of(target))));
   }
+}
+
+Project::Project(const Target& caller, const Extension& extension)
+    : target(caller), stage(stage_project(caller.folder, scratch.path() / "stage", false)) {
+  recipe.name = extension.name;
+  recipe.stem = extension.name + "-0";
+  recipe.extensions = {extension};
+  recipe.scripts = caller.jit_scripts;
+  for (const std::string& file : own_files(extension, stage))
+    stage.rewrite(file, read_file(stage.project / file).value_or(""));
+}
+
+Projects read_projects(const std::vector<Target>& targets, const Options& options, const Machine& machine,
+                       const Pairing& pairing) {
+  const auto read = [&](const Target& target) {
+    Projects one;
+    one.emplace_back(target, options, machine, pairing);
+    return one;
+  };
+  const size_t width = options.jobs.value_or(default_job_count(machine.host, kMemoryWithCoreHeaders));
+  std::vector<std::future<Projects>> reading;
+  Projects projects;
+  for (size_t i = 0; i < targets.size(); ++i) {
+    while (reading.size() < std::min(i + width, targets.size())) {
+      reading.push_back(std::async(std::launch::async, read, targets[reading.size()]));
+    }
+    projects.splice(projects.end(), reading[i].get());
+  }
+  return projects;
 }
 
 }  // namespace cuext

@@ -1,6 +1,8 @@
 // A target, staged and with its recipe read: the first step of every command that needs setup.py.
 #pragma once
 
+#include <list>
+
 #include "cli/commands/options.hpp"
 #include "cli/pairing/pairing.hpp"
 #include "probes/project/recipe.hpp"
@@ -9,13 +11,23 @@
 namespace cuext {
 
 struct Project {
-  /// setup.py is shown `pairing`'s tools and archs. Throws Stop if it fails, and BadInput if it declares no extension.
+  /// setup.py is shown `pairing`'s tools and archs. Throws Stop if it fails, and BadInput if it declares no extension
+  /// although the user named its very folder.
   Project(const Target& named, const Options& options, const Machine& machine, const std::optional<Pairing>& pairing);
+  /// For one call of the JIT, which has said what it wants. Only the files that this needs are copied.
+  Project(const Target& caller, const Extension& extension);
 
   Target target;
   TempFolder scratch = make_scratch();
   Stage stage;
+  RecipeRequest request;
   Recipe recipe;
 };
+
+using Projects = std::list<Project>;
+
+/// Reads several at a time. Throws as Project does.
+Projects read_projects(const std::vector<Target>& targets, const Options& options, const Machine& machine,
+                       const Pairing& pairing);
 
 }  // namespace cuext

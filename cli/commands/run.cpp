@@ -1,6 +1,7 @@
 #include "cli/builder/schedule.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/survey.hpp"
+#include "cli/launcher/hooks.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/toolchain/exports.hpp"
 
@@ -17,8 +18,9 @@ void export_pairing(Options& options, Report& report) {
   }
   survey.report_pairing(report, true);
   if (report.exit_status(options.strict) != 0) return;
-  report.exports = exports_for(machine, *report.pairing, options.jobs.value_or(default_job_count()),
-                               options.tools.python.has_value());
+  const int jobs = options.jobs.value_or(default_job_count(machine.host, kMemoryWithFullHeaders));
+  report.exports = exports_for(machine, *report.pairing, jobs, options.tools.python.has_value());
+  add_launcher(*report.exports, machine, *report.pairing, build_choices(options), jobs);
 }
 
 }  // namespace cuext

@@ -31,10 +31,15 @@ void find_libtorch(Options& options) {
     options.tools.libtorch = read_libtorch(folder);
 }
 
-Survey::Survey(Options& options) : archs(options.archs) {
+Survey::Survey(Options& options, const std::function<void(const Machine&, const Pairing&)>& meanwhile)
+    : archs(options.archs) {
   if (options.from) options.tools.driver = load_facts(*options.from).machine.driver;
-  machine =
-      probe_machine(options.tools, [&](const Machine& so_far) { choose_pairing(so_far, archs, std::ref(trials)); });
+  machine = probe_machine(options.tools, [&](const Machine& so_far) {
+    const auto passes = [](const Toolkit&, const HostCompiler&, const Strings&) { return Trial{true}; };
+    if (const auto likely = meanwhile ? choose_pairing(so_far, archs, passes).pairing : std::nullopt)
+      meanwhile(so_far, *likely);
+    choose_pairing(so_far, archs, std::ref(trials));
+  });
 }
 
 Verdict Survey::choose() { return choose_pairing(machine, archs, std::ref(trials)); }
@@ -56,10 +61,8 @@ void Survey::fetch_lacking(const ToolRequest& request) {
   std::vector<int> fetched_gccs;
   for (;; probe_tools(machine, request)) {
     const Verdict verdict = choose();
-    const bool lacks_headers =
-        verdict.pairing ? !finds_math_headers(machine, verdict.pairing->toolkit)
-                        : has(Strings{"cuda-headers-missing", "cuda-library-not-linked", "cuda-toolkit-mixed"},
-                              verdict.findings.at(0).id);
+    const bool lacks_headers = verdict.pairing ? !finds_math_headers(machine, verdict.pairing->toolkit)
+                                               : blames_the_toolkit(verdict.findings.at(0));
     if (verdict.pairing && !lacks_headers) return;
     const bool lacks_compiler = verdict.unpaired && !lacks_headers && !request.host_compiler;
     const std::optional<int> major = lacks_compiler ? gcc_to_fetch(machine, *verdict.unpaired) : std::nullopt;

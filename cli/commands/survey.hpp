@@ -16,7 +16,8 @@ void find_libtorch(Options& options);
 class Survey {
  public:
   /// Probes this machine; with --from, it gets the other one's driver and GPUs.
-  explicit Survey(Options& options);
+  /// While a slow probe runs, `meanwhile` gets the facts so far and the pairing that is about to be tried.
+  explicit Survey(Options& options, const std::function<void(const Machine&, const Pairing&)>& meanwhile = {});
   explicit Survey(SavedFacts facts)
       : machine(std::move(facts.machine)), trials(std::move(facts.trials)), archs(std::move(facts.archs)) {}
 

@@ -8,15 +8,8 @@
 namespace cuext {
 namespace {
 
-constexpr size_t kMostSuggestions = 8;
-
 Finding no_setup(const fs::path& folder) {
-  Finding finding = error("no-extension", fmt::format("{} has no setup.py", folder));
-  Strings command = extension_folders(folder);
-  command.resize(std::min(command.size(), kMostSuggestions));
-  if (command.empty()) return finding;
-  command.insert(command.begin(), {"cuext", "build"});
-  return finding.with_command(command);
+  return error("no-extension", fmt::format("{} has no setup.py, and no script that calls torch's load()", folder));
 }
 
 Finding not_found(const std::string& typed) {
@@ -45,22 +38,36 @@ Strings bundled_names() {
   return names;
 }
 
-Target resolve_target(const std::string& typed, bool any_project) {
+Target resolve_target(const std::string& typed) {
   if (typed.empty()) throw BadInput(error("target-not-found", "the target is empty"));
-  const bool is_setup = fs::path(typed).filename() == "setup.py" && is_file(typed);
-  fs::path folder = real_path(is_setup ? fs::absolute(typed).parent_path() : fs::path(typed));
+  const bool is_script = is_file(typed) && (fs::path(typed).filename() == "setup.py" || calls_jit(typed));
+  fs::path folder = real_path(is_script ? fs::absolute(typed).parent_path() : fs::path(typed));
   if (!folder.has_filename()) folder = folder.parent_path();
-  if (is_file(folder / "setup.py")) {
-    if (Json::parse(to_text(folder.string())) != folder.string()) {
-      throw BadInput(error("target-not-found", fmt::format("the path {} is not UTF-8", folder))
-                         .with_fix("Rename the folder, or copy the project elsewhere."));
-    }
-    return {folder, folder};
+  const bool has_setup = is_file(folder / "setup.py");
+  if (!has_setup && has(bundled_names(), typed))
+    return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
+  if (!has_setup && !is_file(folder / ".gitmodules") && project_files(folder, {".py"}).empty()) {
+    throw BadInput(is_folder(folder) ? no_setup(folder) : not_found(typed));
   }
-  if (has(bundled_names(), typed)) return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
-  if (any_project && (is_file(folder / ".gitmodules") || !project_files(folder, {".py"}).empty()))
-    return {folder, folder};
-  throw BadInput(is_folder(folder) ? no_setup(folder) : not_found(typed));
+  if (Json::parse(to_text(folder.string())) != folder.string()) {
+    throw BadInput(error("target-not-found", fmt::format("the path {} is not UTF-8", folder))
+                       .with_fix("Rename the folder, or copy the project elsewhere."));
+  }
+  return {folder, folder};
+}
+
+std::vector<Target> find_targets(const std::string& typed) {
+  const Target named = resolve_target(typed);
+  const std::optional<std::string> setup = read_file(named.folder / "setup.py");
+  if (setup && contains(*setup, "ext_modules")) return {named};
+  std::vector<Target> targets;
+  for (const std::string& folder : extension_folders(named.folder)) targets.push_back({folder, folder, named.folder});
+  // A setup.py may have its extensions from another file, whose JIT is then only the way out.
+  for (const std::string& folder : setup&& contains(*setup, "cpp_extension") ? Strings{} : jit_folders(named.folder)) {
+    targets.push_back({folder, folder, named.folder, jit_scripts(folder)});
+  }
+  if (targets.empty() && !setup) throw BadInput(no_setup(named.folder));
+  return targets.empty() ? std::vector{named} : targets;
 }
 
 }  // namespace cuext

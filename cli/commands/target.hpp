@@ -1,4 +1,5 @@
-// A target on the command line: a folder with a setup.py, or a bundled extension.
+// A target on the command line: a folder with a setup.py or a JIT script, a repository that holds some, or a bundled
+// extension.
 #pragma once
 
 #include "probes/support/text.hpp"
@@ -6,14 +7,19 @@
 namespace cuext {
 
 struct Target {
-  fs::path folder;     // absolute; for a bundled extension, its sources unpacked in the cache
-  std::string source;  // how to name it from anywhere: the folder, or the bundled extension's name
+  fs::path folder;          // absolute; for a bundled extension, its sources unpacked in the cache
+  std::string source;       // how to name it from anywhere: the folder, or the bundled extension's name
+  fs::path named = folder;  // the folder on the command line, under which it was found
+  Strings jit_scripts{};    // that declare its extensions, if no setup.py does
 };
 
 Strings bundled_names();
 
-/// A folder with a setup.py wins over a bundled extension of the same name. With `any_project`, a folder
-/// with Python files or submodules will do too. Throws BadInput.
-Target resolve_target(const std::string& typed, bool any_project = false);
+/// The folder itself, if it has Python files or submodules. One with a setup.py wins over a bundled extension of the
+/// same name. Throws BadInput.
+Target resolve_target(const std::string& typed);
+
+/// The same if its setup.py has extensions; else every folder in it that builds one. Throws BadInput.
+std::vector<Target> find_targets(const std::string& typed);
 
 }  // namespace cuext

@@ -65,7 +65,8 @@ void toolchain_install(Options& options, Report& report) {
       fetched.host_compiler = as_named(fetched_gxx(fetcher.gcc(*major)));
     }
   }
-  if (options.only.empty() && (machine.cmake.path.empty() || machine.ninja.path.empty())) fetcher.build_tools();
+  if (options.only.empty() && (machine.cmake.version < kOldestCmake || machine.ninja.path.empty()))
+    fetcher.build_tools();
   report.toolchains = list_fetched();
   probe_tools(machine, fetched);
   survey.report_pairing(report, true);

@@ -66,6 +66,14 @@ Archs parse_archs(std::string_view text, const Archs& visible) {
   return merged(archs);
 }
 
+Archs parse_archs_if_any(std::string_view text) {
+  try {
+    return parse_archs(text);
+  } catch (const std::invalid_argument&) {
+    return {};
+  }
+}
+
 bool runs_on(const Archs& archs, int gpu_capability) {
   return std::any_of(archs.begin(), archs.end(), [&](const Arch& arch) { return arch.runs_on(gpu_capability); });
 }

@@ -21,6 +21,8 @@ using Archs = std::vector<Arch>;
 /// Reads "8.6", "86", "sm_86", "compute_86", "9.0a", "8.6+PTX", "Ampere" and "native" (which stands for `visible`),
 /// separated by semicolons, commas or spaces. The result is sorted, with no repeats. Throws std::invalid_argument.
 Archs parse_archs(std::string_view text, const Archs& visible = {});
+/// None for text that is no such list, as an f-string is not.
+Archs parse_archs_if_any(std::string_view text);
 
 /// Sorted, with the repeats of an arch made one.
 Archs merged(Archs archs);

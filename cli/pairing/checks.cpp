@@ -6,8 +6,6 @@
 namespace cuext {
 namespace {
 
-constexpr Version kOldestCmake{3, 18, 0};
-
 Findings check_torch_archs(const Machine& machine) {
   Archs archs;
   try {

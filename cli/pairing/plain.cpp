@@ -1,6 +1,7 @@
 #include "cli/pairing/plain.hpp"
 
 #include "cli/pairing/checks.hpp"
+#include "cli/pairing/remedies.hpp"
 #include "cli/pairing/targets.hpp"
 
 namespace cuext {
@@ -177,8 +178,8 @@ void merge_plain(const PlainVerdict& plain, const Machine& machine, const std::o
   const auto is_named = [](const auto& tool) { return tool.origin.kind == Origin::Kind::kNamed; };
   const bool named = std::any_of(machine.toolkits.begin(), machine.toolkits.end(), is_named) ||
                      std::any_of(machine.compilers.begin(), machine.compilers.end(), is_named);
-  const Strings run_pip = {
-      "cuext", "run", "--", machine.python.executable, "-m", "pip", "install", "--no-build-isolation", "."};
+  Strings run_pip = {"cuext", "run", "--"};
+  append(run_pip, pip_install(machine.python, {"--no-build-isolation", "."}));
   Strings lines = tool_lines(machine, plain.tools);
   for (Finding finding : plain.findings) {
     const bool stops = finding.severity == Severity::kError;

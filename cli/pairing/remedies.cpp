@@ -108,6 +108,10 @@ std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, s
   return majors;
 }
 
+bool blames_the_toolkit(const Finding& finding) {
+  return has(Strings{"cuda-headers-missing", "cuda-toolkit-mixed", "cuda-library-not-linked"}, finding.id);
+}
+
 Finding with_toolkit_command(const Finding& finding, const Machine& machine) {
   const Version cuda = torch_cuda(machine);
   if (!cuda.known() || has(Strings{"cuda-home-malformed", "tool-timeout"}, finding.id)) return finding;
@@ -134,7 +138,7 @@ Finding with_toolkit_command(const Finding& finding, const Machine& machine) {
 
 Finding with_compiler_command(const Finding& finding, const Machine& machine, const Toolkit& toolkit) {
   if (finding.id == "tool-timeout") return finding;
-  if (has(Strings{"cuda-headers-missing", "cuda-toolkit-mixed", "cuda-library-not-linked"}, finding.id)) {
+  if (blames_the_toolkit(finding)) {
     return with_toolkit_command(finding, machine);
   }
   const Strings fetch = toolchain_install_command(machine, {"--only", "gcc"});

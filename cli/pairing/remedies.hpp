@@ -18,6 +18,9 @@ bool has_nvcc_wheel(const Version& release);
 /// Those of `majors`, in order, with which a gcc could suit `toolkit`.
 std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors);
 
+/// True for a failed trial that no other compiler would cure.
+bool blames_the_toolkit(const Finding& finding);
+
 /// Each adds the command that installs what is lacking, where there is one.
 Finding with_toolkit_command(const Finding& finding, const Machine& machine);
 Finding with_compiler_command(const Finding& finding, const Machine& machine, const Toolkit& toolkit);

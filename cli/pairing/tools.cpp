@@ -9,7 +9,7 @@ namespace {
 int standard_in_effect(const Machine& machine, int standard) {
   Strings flags = machine.inherited_nvcc_flags;
   const Strings given = take_option(flags, {"-std", "--std"});
-  return given.empty() ? standard : Version::parse(after(given.back(), "++").value_or("")).major;
+  return given.empty() ? standard : static_cast<int>(standard_year(given.back()).value_or(standard));
 }
 
 Finding trial_failure(const Toolkit& toolkit, const HostCompiler& compiler, const Trial& trial,

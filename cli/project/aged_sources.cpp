@@ -1,5 +1,6 @@
 #include "cli/project/aged_sources.hpp"
 
+#include "cli/project/rewrite.hpp"
 #include "presets/presets.hpp"
 #include "probes/project/source_scan.hpp"
 #include "probes/project/source_uses.hpp"
@@ -73,7 +74,7 @@ class Checker {
     for (const std::string& source : set_.sources) {
       const SourceNames unit = scan_sources(set_.root, {source}, set_.include_dirs);
       if (std::any_of(unit.includes.begin(), unit.includes.end(), is_torch_header)) continue;
-      for (const Json& row : rules("implicit")) {
+      for (const Json& row : repair_rules("implicit")) {
         const Strings headers = row.at("headers");
         const Strings names = row.at("names");
         const auto used = std::find_if(names.begin(), names.end(), [&](const std::string& name) {

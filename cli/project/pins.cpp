@@ -1,21 +1,12 @@
 #include "cli/project/pins.hpp"
 
-#include "cli/builder/repairs.hpp"
 #include "cli/pairing/targets.hpp"
+#include "probes/support/flags.hpp"
 
 namespace cuext {
 namespace {
 
 bool is_in_setup(const Pin& pin) { return fs::path(pin.place).filename().string().starts_with("setup.py:"); }
-
-/// Nothing for text that is computed, as in an f-string.
-Archs archs_in(const Pin& pin) {
-  try {
-    return parse_archs(pin.value);
-  } catch (const std::invalid_argument&) {
-    return {};
-  }
-}
 
 }  // namespace
 
@@ -51,9 +42,9 @@ Findings check_python_pins(const PythonPins& pins, const Machine& machine, const
                            .with_fix("Remove those -std flags."));
   }
   for (const Pin& pin : pins.arch_lists)
-    append(findings, check_pinned_archs(pin.place, archs_in(pin), machine, pairing));
+    append(findings, check_pinned_archs(pin.place, parse_archs_if_any(pin.value), machine, pairing));
   for (const Pin& pin : pins.gencodes) {
-    const Archs archs = archs_in(pin);
+    const Archs archs = parse_archs_if_any(pin.value);
     if (is_in_setup(pin) || archs.empty() || supports(pairing.toolkit, archs[0])) continue;
     findings.push_back(unsupported_arch(pairing.toolkit, archs[0], pin.place).as(Severity::kWarning));
   }

@@ -21,12 +21,6 @@ Finding make(Severity severity, const std::string& id, std::string summary, Stri
   return {id, severity, std::move(summary), std::move(evidence), catalogue().at(id).at("fix"), {}};
 }
 
-bool states_error(const std::string& line) {
-  const Strings marks = {": error",      "error:",         ": fatal",       " fatal   :",         " error   :",
-                         "catastrophic", "cannot find -l", "multiple defi", "undefined reference"};
-  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(line, mark); });
-}
-
 }  // namespace
 
 Finding Finding::with_fix(std::string text) const {
@@ -75,6 +69,12 @@ std::string recognise(std::string_view output, const std::string& otherwise) {
     }
   }
   return otherwise;
+}
+
+bool states_error(const std::string& line) {
+  const Strings marks = {": error",      "error:",         ": fatal",       " fatal   :",         " error   :",
+                         "catastrophic", "cannot find -l", "multiple defi", "undefined reference"};
+  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(line, mark); });
 }
 
 Strings first_error(std::string_view output) {

@@ -36,6 +36,8 @@ bool has_error(const Findings& findings);
 
 /// The id of the first catalogue entry with a symptom in `output`, else `otherwise`.
 std::string recognise(std::string_view output, const std::string& otherwise);
+/// True for a line with which a compiler or linker reports an error.
+bool states_error(const std::string& line);
 /// The first real error in a compiler's or linker's output, with the lines that quote the source.
 Strings first_error(std::string_view output);
 

@@ -1,7 +1,6 @@
 #include "cli/report/report.hpp"
 
 #include <array>
-#include <cstdio>
 
 #include "cli/report/machine_view.hpp"
 
@@ -25,6 +24,12 @@ void add_finding(Strings& lines, const Finding& finding, bool colour) {
 Rows result_rows(const Report& report, bool verbose) {
   Rows rows;
   if (report.toolchains) rows = toolchain_rows(*report.toolchains);
+  if (const std::optional<CacheUsage>& cache = report.cache) {
+    rows.emplace_back("cache", cache->folder);
+    rows.emplace_back("size", fmt::format("{} in {} entries; the limit is {}", size_text(cache->bytes), cache->entries,
+                                          size_text(cache->limit)));
+    if (cache->freed > 0) rows.emplace_back("freed", size_text(cache->freed));
+  }
   if (report.plain) rows.emplace_back("plain pip", plain_text(*report.plain));
   if (const std::optional<Pairing>& pairing = report.pairing) {
     static const std::map<std::string, std::string> proofs = {
@@ -89,11 +94,20 @@ Json render_json(const Report& report) {
                                {"path", module.path},
                                {"fingerprint", module.fingerprint ? Json(*module.fingerprint) : Json()},
                                {"cached", module.cached}});
+    if (module.reasons) json["modules"].back()["compiled"] = *module.reasons;
   }
   if (report.machine) {
     json["machine"] = machine_json(*report.machine);
     json["plain"] = report.plain ? plain_json(*report.plain) : Json();
     json["passed_over"] = passed_over_json(report.passed_over);
+  }
+  if (report.patch) json["patch"] = *report.patch;
+  if (const std::optional<CacheUsage>& cache = report.cache) {
+    json["cache"] = {{"path", cache->folder},
+                     {"bytes", cache->bytes},
+                     {"limit", cache->limit},
+                     {"entries", cache->entries},
+                     {"freed", cache->freed}};
   }
   if (report.toolchains) json["toolchains"] = toolchains_json(*report.toolchains);
   for (const auto& [name, value] : report.exports.value_or(Environment{})) {
@@ -119,7 +133,5 @@ std::string render_text(const Report& report, bool verbose, bool colour) {
   add_rows(result_rows(report, verbose));
   return blocks.empty() ? "" : join(blocks, "\n\n") + "\n";
 }
-
-void progress(std::string_view line) { std::fputs((printable(line) + "\n").c_str(), stderr); }
 
 }  // namespace cuext

@@ -3,6 +3,8 @@
 
 #include "cli/pairing/plain.hpp"
 #include "cli/report/finding.hpp"
+#include "cli/report/progress.hpp"
+#include "probes/support/trim.hpp"
 #include "probes/toolchain/fetched.hpp"
 
 namespace cuext {
@@ -12,8 +14,9 @@ struct ModuleReport {
   fs::path path;
   std::optional<std::string> fingerprint;  // nothing if cuext did not build it
   bool cached = false;
-  std::string state;  // in words: "built", "matches its 4 source files"
-  Strings inputs;     // the lines of the fingerprint, shown by -v
+  std::string state;                                            // in words: "built", "matches its 4 source files"
+  Strings inputs;                                               // the lines of the fingerprint, shown by -v
+  std::optional<std::map<std::string, std::string>> reasons{};  // from build: why each source was compiled
 };
 
 struct Report {
@@ -26,6 +29,8 @@ struct Report {
   std::optional<std::vector<Fetched>> toolchains;
   std::optional<Environment> exports;  // from env and run
   std::vector<ModuleReport> modules;
+  std::optional<std::string> patch;
+  std::optional<CacheUsage> cache;
   bool bad_input = false;
 
   /// Errors first; otherwise in the order found, which puts causes before their effects.
@@ -35,8 +40,5 @@ struct Report {
 
 Json render_json(const Report& report);
 std::string render_text(const Report& report, bool verbose, bool colour);
-
-/// One line on stderr.
-void progress(std::string_view line);
 
 }  // namespace cuext

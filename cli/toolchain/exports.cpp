@@ -25,14 +25,7 @@ fs::path shim_folder(const Machine& machine, const Pairing& pairing) {
   key.add("tools", Strings{pairing.toolkit.nvcc, pairing.toolkit.identity, pairing.compiler.path, machine.ninja.path});
   key.add("python", Strings{machine.python.executable, torch_identity(machine.python)});
   key.add("link", host_link_flags(machine, pairing.compiler));
-  const fs::path parent = cache_folder("shims");
-  return (is_plain(parent.string()) ? parent : private_temp_folder() / "shims") / key.hex().substr(0, 16);
-}
-
-fs::path write_shim(const fs::path& path, const std::string& body) {
-  const std::string text = "#!/bin/sh\n" + body + "\n";
-  if (read_file(path) != text) write_program(path, text);
-  return path;
+  return plain_folder("shims") / key.hex().substr(0, 16);
 }
 
 /// The compiler, or a script of its name that adds what it needs: the JIT takes no flags from the environment.
@@ -117,6 +110,12 @@ std::string fish_quoted(const std::string& text) {
 }
 
 }  // namespace
+
+fs::path write_shim(const fs::path& path, const std::string& body) {
+  const std::string text = "#!/bin/sh\n" + body + "\n";
+  if (read_file(path) != text) write_program(path, text);
+  return path;
+}
 
 Environment exports_for(const Machine& machine, const Pairing& pairing, int jobs, bool python_first) {
   const fs::path shims = shim_folder(machine, pairing);

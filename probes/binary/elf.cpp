@@ -17,9 +17,7 @@ void require(bool condition, const char* problem) {
   if (!condition) throw std::invalid_argument(problem);
 }
 
-std::optional<std::string> read_note(Elf* elf, const GElf_Phdr& segment) {
-  Elf_Data* data = elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset), segment.p_filesz,
-                                        segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+std::optional<std::string> read_note(Elf_Data* data) {
   GElf_Nhdr header{};
   size_t name = 0;
   size_t text = 0;
@@ -93,8 +91,13 @@ Binary parse(Elf* elf, std::uintmax_t size) {
   for (int i = 0; i < header.e_phnum; ++i) {
     GElf_Phdr segment{};
     require(gelf_getphdr(elf, i, &segment) != nullptr && fits(segment.p_offset, segment.p_filesz), "it is truncated");
-    if (segment.p_type == PT_NOTE && !binary.note) binary.note = read_note(elf, segment);
+    if (segment.p_type != PT_NOTE || binary.note) continue;
+    binary.note = read_note(elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset), segment.p_filesz,
+                                                 segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
   }
+  each_section(elf, SHT_NOTE, [&](const GElf_Shdr& /*header*/, Elf_Scn* section) {  // one added after linking
+    if (!binary.note) binary.note = read_note(elf_getdata(section, nullptr));
+  });
   binary.needed = read_needed(elf);
   binary.versions = read_versions(elf);
   return binary;
@@ -152,6 +155,14 @@ std::string note_assembly(std::string_view text) {
       kNoteOwner.size(), text.size(), kFingerprintNote, kNoteOwner.substr(0, kNoteOwner.size() - 1));
   for (const char byte : text) assembly += fmt::format(".byte {}\n", static_cast<unsigned char>(byte));
   return assembly + ".balign 4\n";
+}
+
+std::string note_section(std::string_view text) {
+  const GElf_Nhdr header{static_cast<GElf_Word>(kNoteOwner.size()), static_cast<GElf_Word>(text.size()),
+                         kFingerprintNote};
+  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
+  for (const std::string_view part : {kNoteOwner, text}) bytes.append(part).append((4 - part.size() % 4) % 4, '\0');
+  return bytes;
 }
 
 }  // namespace cuext

@@ -27,5 +27,7 @@ Strings find_constants(const fs::path& library, const std::function<bool(std::st
 
 /// Assembly that puts `text` into an allocated note, which `strip` therefore keeps.
 std::string note_assembly(std::string_view text);
+/// The same note as the content of a section, for a library that is linked already.
+std::string note_section(std::string_view text);
 
 }  // namespace cuext

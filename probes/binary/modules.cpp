@@ -16,22 +16,42 @@ std::vector<Lookup> locate_modules(const Python& python, const std::optional<Str
   return reply.answer;
 }
 
-std::optional<std::string> try_loading(const Python& python, const std::string& name, const fs::path& root,
-                                       const std::string& file) {
-  const std::string key = Key()
-                              .add("name", name)
-                              .add("binary", sha256_file(root / file))
-                              .add("torch", torch_identity(python))
-                              .add("libraries", env_var("LD_LIBRARY_PATH"))
-                              .hex();
-  if (recall("loads", key) == true) return std::nullopt;
-  const HelperReply reply = call_helper({.python = python.executable,
-                                         .script = "cuext_load_module",
-                                         .request = {{"name", name}, {"root", root}, {"file", root / file}}});
-  const std::string problem = reply.answer.is_string() ? reply.answer.get<std::string>() : reply.outcome.problem();
-  if (!problem.empty()) return replace_all(problem, root.string() + "/", "");
-  remember("loads", key, true);
-  return std::nullopt;
+Loader::~Loader() {
+  std::error_code ignored;
+  if (reply_.valid()) fs::remove_all(scratch_.path(), ignored);  // which tells the script to give up
+}
+
+void Loader::prepare() {
+  if (reply_.valid()) return;
+  const HelperCall call{.python = python_.executable,
+                        .script = "cuext_load_module",
+                        .request = {{"list", scratch_.path() / "modules.json"}, {"seconds", work_limit().count()}},
+                        .limit = std::chrono::seconds(0)};
+  reply_ = std::async(std::launch::async, call_helper, call);
+}
+
+Strings Loader::load(const std::vector<ModuleFile>& modules) {
+  std::vector<ModuleFile> untried;
+  std::vector<std::pair<size_t, std::string>> keys;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    Key key;
+    key.add("name", modules[i].name).add("binary", sha256_file(modules[i].file));
+    key.add("torch", torch_identity(python_)).add("libraries", env_var("LD_LIBRARY_PATH"));
+    if (recall("loads", key.hex()) == true) continue;
+    untried.push_back(modules[i]);
+    keys.emplace_back(i, key.hex());
+  }
+  Strings problems(modules.size());
+  if (untried.empty()) return problems;
+  prepare();
+  write_json(scratch_.path() / "modules.json", untried);
+  const HelperReply reply = reply_.get();
+  const Strings answers = read_as<Strings>(reply.answer).value_or(Strings(untried.size(), reply.outcome.problem()));
+  for (size_t i = 0; i < untried.size(); ++i) {
+    problems[keys[i].first] = replace_all(answers.at(i), untried[i].root.string() + "/", "");
+    if (answers[i].empty()) remember("loads", keys[i].second, true);
+  }
+  return problems;
 }
 
 }  // namespace cuext

@@ -1,6 +1,10 @@
 // Where Python finds a module, and whether it loads.
 #pragma once
 
+#include <future>
+
+#include "probes/support/cache.hpp"
+#include "probes/support/helper.hpp"
 #include "probes/toolchain/python.hpp"
 
 namespace cuext {
@@ -22,8 +26,30 @@ CUEXT_JSON(Lookup, name, installed, from_folders, copies)
 /// Imports nothing. With no `names`, looks up every binary module on Python's path. Throws std::runtime_error.
 std::vector<Lookup> locate_modules(const Python& python, const std::optional<Strings>& names, const Strings& folders);
 
-/// Loads `root`/`file` after torch, in a child process. Returns the error, or nothing if it loads.
-std::optional<std::string> try_loading(const Python& python, const std::string& name, const fs::path& root,
-                                       const std::string& file);
+struct ModuleFile {
+  std::string name;
+  fs::path root;  // the folder for Python's path
+  fs::path file;
+};
+CUEXT_JSON(ModuleFile, name, root, file)
+
+/// Loads modules after torch, each in a child process of its own.
+class Loader {
+ public:
+  explicit Loader(const Python& python) : python_(python) {}
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  ~Loader();
+
+  /// Starts `import torch`, which takes seconds, while the modules are still being built.
+  void prepare();
+  /// The error of each, which is empty if it loads. Call it once.
+  Strings load(const std::vector<ModuleFile>& modules);
+
+ private:
+  const Python& python_;
+  TempFolder scratch_ = make_scratch();
+  std::future<HelperReply> reply_;
+};
 
 }  // namespace cuext

@@ -58,6 +58,10 @@ void add_pins(const std::string& line, const std::string& place, PythonPins& pin
   if (parts.size() > 1 && replace_all(parts[0], " ", "") == "]=") pins.arch_lists.push_back({place, parts[1]});
 }
 
+bool builds_extension(const std::string& setup) {
+  return contains(setup, "cpp_extension") || (contains(setup, "ext_modules") && contains(lower(setup), "cuda"));
+}
+
 }  // namespace
 
 std::vector<EmptySubmodule> empty_submodules(const fs::path& folder) {
@@ -80,7 +84,48 @@ Strings extension_folders(const fs::path& folder) {
   Strings folders;
   for (const fs::path file : project_files(folder, {".py"})) {
     if (file.filename() == "setup.py" && file.parent_path() != folder &&
-        contains(read_file(file).value_or(""), "cpp_extension")) {
+        builds_extension(read_file(file).value_or(""))) {
+      folders.push_back(file.parent_path());
+    }
+  }
+  return folders;
+}
+
+// Goes by the imports, since "load(" alone is far more often that of torch, json or NumPy.
+bool calls_jit(const fs::path& file) {
+  const std::string text = read_file(file).value_or("");
+  if (file.filename() == "setup.py" || !contains(text, "cpp_extension")) return false;
+  Strings calls = {"cpp_extension.load("};
+  for (const std::string& alias :
+       words_after(replace_all(replace_all(text, "\r", " "), "\n", " "), "cpp_extension as ")) {
+    calls.push_back(alias + ".load(");
+  }
+  if (std::any_of(calls.begin(), calls.end(), [&](const std::string& call) { return contains(text, call); }))
+    return true;
+  const std::string marker = "cpp_extension import ";
+  for (size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
+    const size_t start = at + marker.size();
+    const size_t end = text.find(text[start] == '(' ? ')' : '\n', start);
+    if (has(split(text.substr(start, end - start), "(, \t\r\n"), "load")) return true;
+  }
+  return false;
+}
+
+Strings jit_scripts(const fs::path& folder) {
+  Strings scripts;
+  for (const fs::path& file : list_folder(folder)) {
+    if (file.extension() == ".py" && calls_jit(file)) scripts.push_back(file.filename());
+  }
+  return scripts;
+}
+
+Strings jit_folders(const fs::path& folder) {
+  const Strings with_setup = extension_folders(folder);
+  Strings folders;
+  for (const fs::path file : project_files(folder, {".py"})) {
+    const auto owns = [&](const fs::path& project) { return is_within(file, project); };
+    if (!has(folders, file.parent_path()) && std::none_of(with_setup.begin(), with_setup.end(), owns) &&
+        calls_jit(file)) {
       folders.push_back(file.parent_path());
     }
   }

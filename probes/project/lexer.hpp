@@ -9,6 +9,7 @@ namespace cuext {
 
 inline bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 inline bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+inline bool is_identifier(std::string_view token) { return !token.empty() && is_word(token[0]) && !is_digit(token[0]); }
 
 /// Splits source text into identifiers and the punctuation between them.
 class Lexer {
@@ -26,8 +27,9 @@ class Lexer {
     while (length < rest_.size() && (is_word(rest_[length]) || (is_digit(first) && rest_[length] == '\''))) ++length;
     const std::string_view word = take(length);
     if (word.ends_with('R') && word.size() <= 3 && rest_.starts_with('"')) {  // R"tag(...)tag"
+      const std::string_view quote = rest_.substr(0, 1);
       skip_past(fmt::format("){}\"", rest_.substr(1, rest_.find('(') - 1)));
-      return "\"";
+      return quote;
     }
     return is_digit(first) ? word.substr(0, 1) : word;
   }
@@ -40,6 +42,16 @@ class Lexer {
     const std::string_view name = take(rest_.find_first_of(">\"\n"));
     take(1);
     return name;
+  }
+
+  /// What is still to come of this line, and of those that backslashes join to it.
+  std::string_view rest_of_line() const {
+    size_t end = rest_.find('\n');
+    while (end != std::string_view::npos &&
+           (rest_.substr(0, end).ends_with('\\') || rest_.substr(0, end).ends_with("\\\r"))) {
+      end = rest_.find('\n', end + 1);
+    }
+    return rest_.substr(0, end);
   }
 
   /// How much of the text is still to come.

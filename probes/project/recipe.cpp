@@ -42,7 +42,10 @@ std::string recipe_key(const Stage& stage, const Python& python, const RecipeReq
       if (entry.extension() == ".dist-info" && !is_file(entry / kReceiptName)) key.add("package", entry.string());
     }
   }
-  return key.add("folder", stage.project.filename().string()).add("listing", stage.names()).hex();
+  return key.add("folder", stage.project.filename().string())
+      .add("listing", stage.names())
+      .add("scripts", request.jit_scripts)
+      .hex();
 }
 
 std::string state_of(const Remembered& entry, const Stage& stage, const RecipeRequest& request) {
@@ -97,47 +100,69 @@ RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
   return failure;
 }
 
+fs::path payload_folder(const Stage& stage) { return stage.root.parent_path() / "payload"; }
+
+HelperCall call_for(const Stage& stage, const Python& python, const RecipeRequest& request) {
+  return {.python = python.executable,
+          .script = "cuext_read_recipe",
+          .request = {{"project", stage.original},
+                      {"stage", stage.root},
+                      {"staged_project", stage.project},
+                      {"payload", payload_folder(stage)},
+                      {"capability", request.capability},
+                      {"seconds", request.limit.count()},
+                      {"jit_scripts", request.jit_scripts},
+                      {"own_build", false}},
+          .limit = request.limit + work_limit(),
+          .env = request.env};
+}
+
+Recipe recipe_of(const Json& answer, const RecipeInputs& inputs, const Stage& stage) {
+  Recipe recipe;
+  answer.at("name").get_to(recipe.name);
+  answer.at("stem").get_to(recipe.stem);
+  answer.at("extensions").get_to(recipe.extensions);
+  answer.at("has_own_build").get_to(recipe.has_own_build);
+  recipe.scripts = inputs.scripts;
+  recipe.read = inputs.files;
+  const fs::path payload = payload_folder(stage);
+  for (const std::string& file : is_folder(payload) ? list_files(payload) : Strings{}) {
+    recipe.payload[file] = store_blob(payload / file);
+    if (is_program(payload / file)) recipe.executables.push_back(file);
+  }
+  return recipe;
+}
+
 }  // namespace
 
 std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python& python,
                                                 const RecipeRequest& request) {
   const std::string key = recipe_key(stage, python, request);
   if (std::optional<Recipe> known = recall_recipe(key, stage, request)) return *known;
-
-  const fs::path payload = stage.root.parent_path() / "payload";
-  const HelperReply reply = call_helper({.python = python.executable,
-                                         .script = "cuext_read_recipe",
-                                         .request = {{"project", stage.original},
-                                                     {"stage", stage.root},
-                                                     {"staged_project", stage.project},
-                                                     {"payload", payload},
-                                                     {"capability", request.capability},
-                                                     {"seconds", request.limit.count()}},
-                                         .limit = request.limit + work_limit(),
-                                         .env = request.env});
+  const HelperReply reply = call_helper(call_for(stage, python, request));
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
 
   Remembered entry;
   entry.inputs = reply.answer.at("inputs");
-  Recipe& recipe = entry.recipe;
-  const Json& answer = reply.answer.at("recipe");
-  answer.at("name").get_to(recipe.name);
-  answer.at("stem").get_to(recipe.stem);
-  answer.at("extensions").get_to(recipe.extensions);
-  recipe.scripts = entry.inputs.scripts;
-  recipe.scripts.emplace_back("setup.py");
-  recipe.read = entry.inputs.files;
-  recipe.written = stage.written();
-  for (const std::string& file : is_folder(payload) ? list_files(payload) : Strings{}) {
-    recipe.payload[file] = store_blob(payload / file);
-    if (is_program(payload / file)) recipe.executables.push_back(file);
-  }
+  entry.recipe = recipe_of(reply.answer.at("recipe"), entry.inputs, stage);
+  entry.recipe.written = stage.written();
   // Generated files exist only in this stage, so their setup.py has to run each time.
-  if (entry.inputs.complete && recipe.written.empty()) {
+  if (entry.inputs.complete && entry.recipe.written.empty()) {
     entry.state = state_of(entry, stage, request);
     remember_among("recipes", key, entry);
   }
-  return recipe;
+  return entry.recipe;
+}
+
+std::variant<Recipe, RecipeFailure> run_own_build(const Stage& stage, const Python& python,
+                                                  const RecipeRequest& request, const std::function<void()>& on_wait) {
+  HelperCall call = call_for(stage, python, request);
+  call.request["own_build"] = true;
+  call.limit = {};
+  call.on_wait = on_wait;
+  const HelperReply reply = call_helper(call);
+  if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
+  return recipe_of(reply.answer.at("recipe"), reply.answer.at("inputs"), stage);
 }
 
 }  // namespace cuext

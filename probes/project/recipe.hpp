@@ -1,4 +1,5 @@
-// What a project's setup.py would build, learnt by running it. Relative paths are relative to the project.
+// What a project's setup.py or JIT scripts would build, learnt by running them. Relative paths are relative to the
+// project.
 #pragma once
 
 #include <variant>
@@ -27,20 +28,24 @@ struct Extension {
   Strings library_dirs;
   Strings libraries;
   Strings link_flags;
+  std::string arch_list;  // what the script put into TORCH_CUDA_ARCH_LIST, if it did
+  bool is_jit = false;    // declared by load(), which passes none of Python's own flags
 };
-CUEXT_JSON(Extension, name, file, sources, cxx, nvcc, device_link_flags, library_dirs, libraries, link_flags)
+CUEXT_JSON(Extension, name, file, sources, cxx, nvcc, device_link_flags, library_dirs, libraries, link_flags, arch_list,
+           is_jit)
 
 struct Recipe {
   std::string name;  // of the distribution, as in a wheel's file name
   std::string stem;  // "name-version"
   std::vector<Extension> extensions;
-  FileHashes payload;   // the rest of the wheel, as blobs in the cache
-  Strings executables;  // those of `payload` that are
-  Strings scripts;      // setup.py and the project's modules that it imported
-  Strings read;         // every project file that it opened
-  Strings written;      // the files that it generated or changed
+  FileHashes payload;          // the rest of the wheel, as blobs in the cache
+  Strings executables;         // those of `payload` that are
+  Strings scripts;             // setup.py and the project's modules that it imported
+  Strings read;                // every project file that it opened
+  Strings written;             // the files that it generated or changed
+  bool has_own_build = false;  // it runs CMake or the like; only the names of the extensions are known
 };
-CUEXT_JSON(Recipe, name, stem, extensions, payload, executables, scripts, read, written)
+CUEXT_JSON(Recipe, name, stem, extensions, payload, executables, scripts, read, written, has_own_build)
 
 struct RecipeFailure {
   enum class Kind { kFailed, kTimedOut, kUnsupported };
@@ -54,9 +59,14 @@ struct RecipeRequest {
   Environment env;
   int capability = 0;  // setup.py is told of a GPU like this; 0 leaves torch's own answer
   std::chrono::seconds limit{};
+  Strings jit_scripts{};  // to run instead of setup.py
 };
 
 /// Runs the staged setup.py, unless nothing that it read last time has changed.
 std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python& python, const RecipeRequest& request);
+
+/// Lets setup.py build in the stage by its own means, with no time limit. The modules are then among the payload.
+std::variant<Recipe, RecipeFailure> run_own_build(const Stage& stage, const Python& python,
+                                                  const RecipeRequest& request, const std::function<void()>& on_wait);
 
 }  // namespace cuext

@@ -110,7 +110,7 @@ bool is_environment(const fs::path& folder) {
   return is_file(folder / "pyvenv.cfg") || is_folder(folder / "conda-meta") || folder.filename() == "node_modules";
 }
 
-Stage stage_project(const fs::path& original, const fs::path& root) {
+Stage stage_project(const fs::path& original, const fs::path& root, bool copy) {
   Stage stage{.original = real_path(original), .root = root, .project = root, .stamps = {}};
   std::vector<fs::path> chain = {stage.original};
   while (chain.size() < kLevelsAbove) chain.insert(chain.begin(), chain.front().parent_path());
@@ -129,7 +129,12 @@ Stage stage_project(const fs::path& original, const fs::path& root) {
       }
     }
   }
-  stage_folder(stage, "");
+  if (copy) {
+    stage_folder(stage, "");
+  } else {
+    for (const fs::path& entry : list_folder(stage.original))
+      fs::create_symlink(entry, stage.project / entry.filename());
+  }
   return stage;
 }
 
@@ -152,6 +157,26 @@ Strings Stage::written() const {
   }
   std::sort(result.begin(), result.end());
   return result;
+}
+
+bool Stage::rewrite(const fs::path& file, std::string_view content) const {
+  const fs::path target = (project / file).lexically_normal();
+  if (!is_within(target, root) || !same_file(target, project / file)) return false;
+  fs::path folder = root;
+  for (const fs::path& step : target.parent_path().lexically_relative(root)) {
+    folder /= step;
+    if (!fs::is_symlink(folder)) continue;
+    const fs::path real = real_path(folder);
+    if (is_within(real, real_path(root))) {
+      folder = real;
+      continue;
+    }
+    fs::remove(folder);
+    fs::create_directory(folder);
+    for (const fs::path& entry : list_folder(real)) fs::create_symlink(entry, folder / entry.filename());
+  }
+  write_file(folder / target.filename(), content);
+  return true;
 }
 
 }  // namespace cuext

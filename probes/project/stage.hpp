@@ -18,9 +18,13 @@ struct Stage {
   Strings names() const;
   /// The files that have been created or changed in the staged project.
   Strings written() const;
+  /// Changes a file, by its path from the project, in the stage alone: links on the way to it become copies.
+  /// False if it lies outside the stage.
+  bool rewrite(const fs::path& file, std::string_view content) const;
 };
 
-Stage stage_project(const fs::path& original, const fs::path& root);
+/// Without `copy`, the project's own entries are only linked too.
+Stage stage_project(const fs::path& original, const fs::path& root, bool copy = true);
 
 bool is_header(const fs::path& file);
 /// True for a folder of installed packages.

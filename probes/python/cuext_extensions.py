@@ -1,4 +1,4 @@
-"""Turn setuptools' Extension objects into plain data that does not depend on where the project was staged."""
+"""Turn setuptools' Extension objects, and calls of torch's JIT, into plain data that names no staged path."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import shlex
 import site
 import sys
+import sysconfig
 from typing import Any
 
 from cuext_helper import is_within
@@ -27,6 +28,12 @@ class Paths:
         foreign = [sys.prefix, sys.base_prefix, site.getusersitepackages(), os.environ["CUDA_HOME"], "/usr", "/opt"]
         foreign += [entry for entry in sys.path if entry.endswith("-packages")]
         self.foreign = [folder for folder in foreign if not is_within(self.real, folder) or "-packages" in folder]
+        self.given_arch_list = os.environ.get("TORCH_CUDA_ARCH_LIST", "")
+
+    def own_arch_list(self) -> str:
+        """Return the list of archs that the project has put in the place of cuext's, if it has."""
+        listed = os.environ.get("TORCH_CUDA_ARCH_LIST", "")
+        return "" if listed == self.given_arch_list else listed
 
     def relative(self, path: Any) -> str:
         """Keep absolute only what lies outside the project's repository, or belongs to an installed package."""
@@ -101,4 +108,42 @@ def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, 
         "library_dirs": [paths.relative(folder) for folder in [*extension.library_dirs, *command.library_dirs]],
         "libraries": [*extension.libraries, *command.libraries],
         "link_flags": paths.flags(link),
+        "arch_list": paths.own_arch_list(),
+        "is_jit": False,
+    }
+
+
+def named_only(name: str, file: str) -> dict[str, Any]:
+    """Return the fields of a cuext::Extension that the project compiles by itself."""
+    options: dict[str, Any] = {"include_dirs": [], "flags": []}
+    lists: dict[str, Any] = {
+        key: [] for key in ("sources", "device_link_flags", "library_dirs", "libraries", "link_flags")
+    }
+    return {"name": name, "file": file, "cxx": options, "nvcc": options, "arch_list": "", "is_jit": False, **lists}
+
+
+def describe_load(arguments: dict[str, Any], paths: Paths) -> dict[str, Any]:
+    """Return the fields of cuext::Extension for a call of the JIT with these `arguments`, by name."""
+    builder = sys.modules["torch.utils.cpp_extension"]
+
+    def flags(key: str) -> list[str]:  # the JIT joins them into a line for a shell
+        return paths.flags(shlex.split(" ".join(map(str, arguments.get(key) or []))))
+
+    sources = [arguments["sources"]] if isinstance(arguments["sources"], (str, os.PathLike)) else arguments["sources"]
+    sources = list(dict.fromkeys(paths.relative(source) for source in sources))
+    with_cuda = arguments.get("with_cuda") or any(source.endswith((".cu", ".cuh")) for source in sources)
+    usual = (builder.CUDAExtension if with_cuda else builder.CppExtension)(arguments["name"], [])
+    folders = [*(arguments.get("extra_include_paths") or []), *usual.include_dirs, sysconfig.get_path("include")]
+    include_dirs = [paths.relative(folder) for folder in folders]
+    cxx, nvcc = flags("extra_cflags"), flags("extra_cuda_cflags")
+    return {
+        **named_only(arguments["name"], arguments["name"] + ".so"),
+        "sources": sources,
+        "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
+        "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
+        "library_dirs": [paths.relative(folder) for folder in usual.library_dirs],
+        "libraries": usual.libraries,
+        "link_flags": flags("extra_ldflags"),
+        "arch_list": paths.own_arch_list(),
+        "is_jit": True,
     }

@@ -11,6 +11,10 @@ import sys
 from typing import Any, Callable
 
 
+class Finished(BaseException):
+    """Leaves a project's script early. It is no Exception, so that the script's own handlers let it pass."""
+
+
 def is_within(path: str, folder: str) -> bool:
     """Tell by name alone whether `path` is `folder` or lies under it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -8,6 +8,11 @@ import shutil
 from typing import Any
 
 
+def wheel_name(name: str) -> str:
+    """Spell a distribution's name as in a wheel's file name."""
+    return re.sub(r"[^a-z0-9]+", "_", name.lower())
+
+
 def requirement_lines(distribution: Any) -> list[str]:
     """Return Requires-Dist fields, which setuptools before 68.2 leaves out of PKG-INFO."""
     lines = [str(requirement) for requirement in distribution.install_requires or []]
@@ -45,7 +50,7 @@ def lay_out(distribution: Any, root: str) -> dict[str, str]:
     os.makedirs(root, exist_ok=True)
     distribution.run_command("egg_info")
     egg_info = distribution.get_command_obj("egg_info")
-    name = re.sub(r"[^a-z0-9]+", "_", distribution.get_name().lower())
+    name = wheel_name(distribution.get_name())
     stem = f"{name}-{egg_info.egg_version.replace('-', '_')}"
     write_metadata(distribution, egg_info.egg_info, os.path.join(root, stem + ".dist-info"))
     if distribution.has_scripts():

@@ -1,24 +1,22 @@
-"""Run a staged setup.py up to the moment at which it would start a compiler, and report what it would build."""
+"""Run a staged setup.py or JIT script up to the moment at which it would start a compiler, and report on that."""
 
 from __future__ import annotations
 
 import faulthandler
 import importlib
 import os
+import pathlib
 import runpy
 import sys
 import traceback
 import types
 from typing import Any
 
-from cuext_extensions import Paths, describe_extension
-from cuext_helper import is_within, serve
+from cuext_extensions import Paths, describe_extension, named_only
+from cuext_helper import Finished, is_within, serve
+from cuext_jit import read_scripts
 from cuext_package import lay_out
 from cuext_watch import Watch
-
-
-class Finished(BaseException):
-    """Leaves setup.py early. It is no Exception, so that setup.py's own handlers let it pass."""
 
 
 def present_gpu(torch: Any, capability: tuple[int, int]) -> None:
@@ -37,15 +35,18 @@ class Reader:
     def __init__(self, request: dict[str, Any]) -> None:
         self.payload: str = request["payload"]
         self.paths = Paths(request)
-        self.recipe: dict[str, Any] = {"name": "", "stem": "", "extensions": []}
+        self.recipe: dict[str, Any] = {"name": "", "stem": "", "extensions": [], "has_own_build": False}
+        self.own_build: bool = request["own_build"]
         self.unsupported = ""
 
     def install(self, setuptools: Any, cpp_extension: Any) -> None:
         """Patch base classes only, so that a project's own build_ext still adjusts its flags first."""
         setuptools.Distribution.fetch_build_eggs = lambda *_: []  # setup_requires would download
-        cpp_extension.is_ninja_available = lambda: True  # asking runs a program, and no recipe could be reused
         for distribution in (setuptools.Distribution, importlib.import_module("distutils.dist").Distribution):
             distribution.run_commands = lambda dist: self.run_commands(dist)
+        if self.own_build:
+            return
+        cpp_extension.is_ninja_available = lambda: True  # asking runs a program, and no recipe could be reused
         for command in cpp_extension.BuildExtension.__mro__:
             if "build_extensions" in vars(command):
                 command.build_extensions = lambda build_ext: self.capture(build_ext)
@@ -56,28 +57,49 @@ class Reader:
         raise Finished
 
     def run_commands(self, distribution: Any) -> None:
-        """Do what `setup.py build` does, short of compiling."""
+        """Do what `setup.py build` does; short of compiling, unless this is the project's own build."""
         extensions = distribution.ext_modules or []
-        own_build = [extension.name for extension in extensions if not extension.sources]
-        if own_build:
-            self.unsupported = f"{own_build[0]} lists no sources, so setup.py drives a build system of its own"
-        elif distribution.has_c_libraries():
-            self.unsupported = "setup.py builds static libraries through setup(libraries=...)"
-        if self.unsupported or not extensions:
+        if not extensions:
             return
         if distribution.get_name() == "UNKNOWN":
             distribution.metadata.name = extensions[0].name.strip("_")
         build = distribution.get_command_obj("build")
         build.build_base, build.build_lib = self.payload + ".build", self.payload
         distribution.get_command_obj("build_ext").inplace = False
+        if self.own_build:
+            distribution.run_command("build")
+            self.collect(distribution)
+        elif (
+            distribution.has_c_libraries()
+            or not all(each.sources for each in extensions)
+            or not self.intercept(distribution)
+        ):
+            self.recipe.update(name=distribution.get_name(), has_own_build=True)
+            self.recipe["extensions"] = [named_only(each.name, "") for each in extensions]
+
+    def intercept(self, distribution: Any) -> bool:
+        """Tell whether build_ext reached the compile step that cuext takes over."""
         if distribution.has_pure_modules():
             distribution.run_command("build_py")
         try:
             distribution.run_command("build_ext")
         except Finished:
             self.recipe.update(lay_out(distribution, self.payload))
-        else:
-            self.unsupported = "setup.py's build_ext compiles by a way of its own"
+            return True
+        return False
+
+    def collect(self, distribution: Any) -> None:
+        """Find the modules that the project's own build made, whatever their folder and suffix."""
+        made = sorted(os.path.relpath(file, self.payload) for file in pathlib.Path(self.payload).rglob("*.so"))
+        for file in made:
+            name = os.path.join(os.path.dirname(file), os.path.basename(file).partition(".")[0]).replace(os.sep, ".")
+            with open(os.path.join(self.payload, file), "rb") as binary:
+                is_module = f"\0PyInit_{name.rpartition('.')[2]}\0".encode() in binary.read()
+            if is_module or any(name == extension.name for extension in distribution.ext_modules):
+                self.recipe["extensions"].append(named_only(name, file))
+        if not self.recipe["extensions"]:
+            self.unsupported = f"its own build left no module for {distribution.ext_modules[0].name}"
+        self.recipe.update(lay_out(distribution, self.payload), has_own_build=True)
 
 
 def describe_failure(error: BaseException, paths: Paths) -> dict[str, str]:
@@ -105,10 +127,14 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
         sys.argv = ["setup.py", "build"]
         sys.dont_write_bytecode = True
         # The clock starts here, so that a slow `import torch` does not count. The dump shows where it hangs.
-        faulthandler.dump_traceback_later(request["seconds"], exit=True)
-        watch = Watch(project, request["stage"])
+        if not reader.own_build:
+            faulthandler.dump_traceback_later(request["seconds"], exit=True)
+        watch = Watch(project, request["stage"], request["jit_scripts"] or ["setup.py"])
         try:
-            runpy.run_path(os.path.join(project, "setup.py"), run_name="__main__")
+            if request["jit_scripts"]:
+                reader.recipe.update(read_scripts(request["jit_scripts"], reader.paths, reader.payload))
+            else:
+                runpy.run_path(os.path.join(project, "setup.py"), run_name="__main__")
         except SystemExit as stop:
             if stop.code:
                 raise

@@ -15,7 +15,8 @@ RUNS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", 
 class Watch:
     """From construction on, notes the files opened and the environment variables read."""
 
-    def __init__(self, project: str, stage: str) -> None:
+    def __init__(self, project: str, stage: str, scripts: list[str]) -> None:
+        self.scripts = scripts  # that are run, and so are not among the imported modules
         self.project = project
         self.stage = stage
         self.opened: set[str] = set()
@@ -58,6 +59,7 @@ class Watch:
                 outside.append(path)
         imported = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
         scripts = {os.path.abspath(file) for file in imported if isinstance(file, str) and os.path.isabs(file)}
+        scripts.update(os.path.join(self.project, script) for script in self.scripts)
         return {
             "complete": self.complete,
             "files": files,

@@ -43,7 +43,16 @@ fs::path cache_folder(std::string_view kind) {
   return versioned / kind;
 }
 
-Json recall(std::string_view kind, const std::string& key) { return read_json(cache_folder(kind) / (key + ".json")); }
+void mark_used(const fs::path& entry) {
+  std::error_code ignored;
+  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+}
+
+Json recall(std::string_view kind, const std::string& key) {
+  const fs::path file = cache_folder(kind) / (key + ".json");
+  mark_used(file);
+  return read_json(file);
+}
 
 void remember(std::string_view kind, const std::string& key, const Json& value) {
   write_json(cache_folder(kind) / (key + ".json"), value);
@@ -72,6 +81,7 @@ fs::path blob_path(const std::string& hash) { return cache_folder("blobs") / has
 
 std::optional<fs::path> find_blob(const std::string& hash) {
   if (hash.empty() || sha256_file(blob_path(hash)) != hash) return std::nullopt;
+  mark_used(blob_path(hash));
   return blob_path(hash);
 }
 
@@ -88,9 +98,11 @@ fs::path save_log(std::string_view text) {
   return path;
 }
 
-TempFolder make_scratch() {
-  const fs::path work = cache_folder("work");
-  return TempFolder(is_plain(work.string()) ? work : private_temp_folder() / "work");
+fs::path plain_folder(std::string_view kind) {
+  const fs::path folder = cache_folder(kind);
+  return is_plain(folder.string()) ? folder : private_temp_folder() / kind;
 }
+
+TempFolder make_scratch() { return TempFolder(plain_folder("work")); }
 
 }  // namespace cuext

@@ -12,6 +12,12 @@ fs::path cache_root();
 /// The place for one kind of entry. The path carries the version of the cache's format.
 fs::path cache_folder(std::string_view kind);
 
+/// The same, or a temporary folder where that path is not is_plain(): nvcc passes paths through a shell.
+fs::path plain_folder(std::string_view kind);
+
+/// Puts an entry last in line for trimming. Recalling one, or finding a blob, does so too.
+void mark_used(const fs::path& entry);
+
 /// Null if nothing is stored under `key`.
 Json recall(std::string_view kind, const std::string& key);
 void remember(std::string_view kind, const std::string& key, const Json& value);
@@ -31,7 +37,7 @@ fs::path blob_path(const std::string& hash);
 /// Keeps `text` for the user to read, and returns where.
 fs::path save_log(std::string_view text);
 
-/// A temporary folder whose path is_plain(), since nvcc passes its working folder through a shell.
+/// A temporary folder whose path is_plain().
 TempFolder make_scratch();
 
 }  // namespace cuext

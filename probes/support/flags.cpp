@@ -1,5 +1,7 @@
 #include "probes/support/flags.hpp"
 
+#include <map>
+
 namespace cuext {
 
 Strings take_option(Strings& flags, const Strings& names) {
@@ -45,6 +47,12 @@ Strings parse_depfile(std::string_view text) {
   }
   finish();
   return files;
+}
+
+std::optional<long> standard_year(const std::string& standard) {
+  static const std::map<std::string, long> drafts = {{"98", -2}, {"0x", 11}, {"1y", 14}, {"1z", 17}, {"2a", 20}};
+  const std::string year = after(standard, "++").value_or("");
+  return drafts.contains(year) ? drafts.at(year) : parse_number(year);
 }
 
 }  // namespace cuext

@@ -15,8 +15,11 @@ HelperReply call_helper(const HelperCall& call) {
   Environment env = call.env;
   env["PYTHONSAFEPATH"] = std::nullopt;  // the scripts import each other
   env["PYTHONUNBUFFERED"] = "1";
-  Outcome outcome =
-      run({.argv = {call.python, scripts / (call.script + ".py"), request, answer}, .env = env, .limit = call.limit});
+  Outcome outcome = run({.argv = {call.python, scripts / (call.script + ".py"), request, answer},
+                         .env = env,
+                         .limit = call.limit,
+                         .on_line = call.on_line,
+                         .on_wait = call.on_wait});
   return {read_json(answer), std::move(outcome)};
 }
 

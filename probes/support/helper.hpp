@@ -12,6 +12,8 @@ struct HelperCall {
   Json request = Json::object();
   std::chrono::seconds limit = work_limit();
   Environment env{};
+  std::function<void(std::string_view)> on_line{};
+  std::function<void()> on_wait{};
 };
 
 struct HelperReply {

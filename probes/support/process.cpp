@@ -158,6 +158,7 @@ Outcome run(const Command& command) {
   std::optional<int> status;
   while (!(status = child.status())) {
     child.read_into(outcome.output, 50);
+    if (command.on_wait) command.on_wait();
     const Clock::time_point now = Clock::now();
     outcome.timed_out = command.limit.count() > 0 && now - started > command.limit;
     if (!stopping && (outcome.timed_out || (pending_signal != 0 && !command.must_finish))) {

@@ -23,7 +23,8 @@ struct Command {
   Environment env{};
   std::chrono::seconds limit{0};  // 0: none
   std::function<void(std::string_view)> on_line{};
-  bool must_finish = false;  // an interruption waits for it: for steps that would do harm if left half done
+  std::function<void()> on_wait{};  // called several times a second
+  bool must_finish = false;         // an interruption waits for it: for steps that would do harm if left half done
 };
 
 struct Outcome {

@@ -11,8 +11,9 @@
 namespace cuext {
 namespace {
 
-/// The first that runs: a version manager's shim or a broken pip wrapper often comes before a good one.
-BuildTool probe_build_tool(const std::string& name, const Python& python) {
+/// The first that runs and is no older than `oldest`: a version manager's shim or a broken pip wrapper often comes
+/// before a good one.
+BuildTool probe_build_tool(const std::string& name, const Version& oldest, const Python& python) {
   std::vector<fs::path> folders = program_folders(python);
   for (const Fetched& fetched : list_fetched()) folders.push_back(fetched.folder / "bin");
   folders.push_back(own_executable().parent_path());
@@ -20,7 +21,10 @@ BuildTool probe_build_tool(const std::string& name, const Python& python) {
     const fs::path program = folder / name;
     if (!is_program(program)) continue;
     const std::string key = sha256(program.string());
-    if (const auto known = read_as<BuildTool>(recall_if_unchanged("build-tools", key))) return *known;
+    if (const auto known = read_as<BuildTool>(recall_if_unchanged("build-tools", key))) {
+      if (known->version >= oldest) return *known;
+      continue;
+    }
     const Outcome banner = run({.argv = {program, "--version"}, .limit = query_limit()});
     const size_t digit = banner.output.find_first_of("0123456789");
     if (!banner.ok() || digit == std::string::npos) continue;
@@ -28,7 +32,7 @@ BuildTool probe_build_tool(const std::string& name, const Python& python) {
     // What a shim runs depends on more than its text; pip's wrappers are written again with their package.
     const bool is_shim = is_script(program) && folder != python.prefix / "bin";
     if (!is_shim) remember_while_unchanged("build-tools", key, tool, {program});
-    return tool;
+    if (tool.version >= oldest) return tool;
   }
   return {};
 }
@@ -79,8 +83,9 @@ Machine probe(const ToolRequest& request, bool for_building, const std::function
 }  // namespace
 
 void probe_tools(Machine& machine, const ToolRequest& request) {
-  std::future<BuildTool> cmake = std::async(std::launch::async, probe_build_tool, "cmake", machine.python);
-  std::future<BuildTool> ninja = std::async(std::launch::async, probe_build_tool, "ninja", machine.python);
+  std::future<BuildTool> cmake =
+      std::async(std::launch::async, probe_build_tool, "cmake", kOldestCmake, machine.python);
+  std::future<BuildTool> ninja = std::async(std::launch::async, probe_build_tool, "ninja", Version{}, machine.python);
   const Places places = request.nvcc && request.host_compiler ? Places{} : tool_places(machine.python);
   std::future<std::vector<HostCompiler>> compilers =
       std::async(std::launch::async, probe_compilers, request.host_compiler, places);

@@ -8,6 +8,8 @@
 
 namespace cuext {
 
+constexpr Version kOldestCmake{3, 18, 0};
+
 struct BuildTool {
   fs::path path;  // empty if no working one was found
   Version version;

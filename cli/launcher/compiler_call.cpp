@@ -1,0 +1,102 @@
+#include "cli/launcher/compiler_call.hpp"
+
+#include "probes/project/source_scan.hpp"
+#include "probes/support/files.hpp"
+#include "probes/support/flags.hpp"
+
+namespace cuext {
+namespace {
+
+const Strings kTakesValue = {"-Xcompiler", "--compiler-options", "-Xptxas",  "-Xlinker", "-Xcudafe", "-Xclang",
+                             "-include",   "--pre-include",      "-isystem", "-iquote",  "-D",       "-U"};
+const Strings kOtherOutput = {"-E",
+                              "-S",
+                              "-M",
+                              "-MM",
+                              "-MJ*",
+                              "-ptx",
+                              "--ptx",
+                              "-cubin",
+                              "--cubin",
+                              "-fatbin",
+                              "--fatbin",
+                              "-dlink",
+                              "--keep*",
+                              "-keep*",
+                              "-save-temps*",
+                              "--coverage",
+                              "-ftest-coverage",
+                              "-fprofile-*",
+                              "-gsplit-dwarf",
+                              "-fmodule*",
+                              "-fdeps-*",
+                              "-ftime-trace*",
+                              "-Winvalid-pch",
+                              "-include-pch",
+                              "-fsyntax-only",
+                              "--dryrun",
+                              "-dryrun",
+                              "-v",
+                              "@*",
+                              "-Wp,-M*"};
+const Strings kDependencyFlags = {"-MD", "-MMD", "-MP", "--generate-dependencies-with-compile",
+                                  "--generate-nonsystem-dependencies-with-compile"};
+
+std::string last_value(Strings& words, const Strings& names) {
+  const Strings values = take_option(words, names);
+  return values.empty() ? "" : values.back();
+}
+
+}  // namespace
+
+CompilerCall parse_compiler_call(const Strings& arguments, bool is_nvcc) {
+  Strings words = arguments;
+  for (const std::string& file : is_nvcc ? take_option(words, {"--options-file", "-optf"}) : Strings{}) {
+    append(words, shell_split(read_file(file).value_or("")));
+  }
+  CompilerCall call;
+  call.object = last_value(words, {"-o", "--output-file"});
+  call.depfile = last_value(words, {"-MF", "--dependency-output"});
+  call.target = last_value(words, {"-MT", "-MQ", "--dependency-target-name"});
+  const std::string language = last_value(words, {"-x", "--x"});
+  bool compiles = false;
+  bool lists_files = false;
+  bool is_unusual = !language.empty() && language != (is_nvcc ? "cu" : "c++");
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    const bool has_next = i + 1 < words.size();
+    is_unusual = is_unusual || matches_any(kOtherOutput, word);
+    if (has(kTakesValue, word) && has_next) {
+      append(call.flags, word == "-D" || word == "-U" ? Strings{word + words[i + 1]} : Strings{word, words[i + 1]});
+      ++i;
+    } else if (word.starts_with("-I")) {
+      call.include_dirs.push_back(word == "-I" && has_next ? words[++i] : word.substr(2));
+    } else if (word == "-c" || word == "-dc") {
+      compiles = true;
+      if (word == "-dc") call.flags.emplace_back("-rdc=true");
+    } else if (has(kDependencyFlags, word)) {
+      lists_files = true;
+    } else if (!word.starts_with('-') &&
+               has(Strings{".cu", ".cpp", ".cc", ".cxx", ".cuh"}, fs::path(word).extension())) {
+      call.sources.push_back(word);
+      is_unusual = is_unusual || (is_nvcc && language.empty() && !word.ends_with(".cu"));
+    } else {
+      call.flags.push_back(word);
+    }
+  }
+  if (lists_files && call.depfile.empty()) call.depfile = fs::path(call.object).replace_extension(".d");
+  if (call.target.empty()) call.target = call.object;
+  call.is_plain_compile = compiles && !is_unusual && call.sources.size() == 1 && !call.object.empty();
+  return call;
+}
+
+std::string depfile_text(const std::string& target, const Strings& files) {
+  const auto escaped = [](const std::string& path) {
+    return replace_all(replace_all(replace_all(path, "$", "$$"), "#", "\\#"), " ", "\\ ");
+  };
+  std::string text = escaped(target) + ":";
+  for (const std::string& file : files) text += " \\\n  " + escaped(file);
+  return text + "\n";
+}
+
+}  // namespace cuext

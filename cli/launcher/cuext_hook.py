@@ -1,0 +1,127 @@
+"""Under `cuext run`, send torch's JIT to cuext's builder, and its setuptools builder through cuext's launcher."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from cuext_extensions import Paths, describe_load
+from cuext_helper import is_within
+from cuext_jit import replace_jit
+
+
+def calling_file() -> str:
+    """Return the file that called into torch's builder; "" for a prompt or a notebook."""
+    frame: Any = sys._getframe()
+    own = os.path.dirname(__file__)
+    while frame and (is_within(frame.f_code.co_filename, own) or "cpp_extension" in frame.f_code.co_filename):
+        frame = frame.f_back
+    file = frame.f_code.co_filename if frame else ""
+    return os.path.realpath(file) if os.path.isfile(file) else ""
+
+
+class Jit:
+    """Takes the place of the function in which load() and load_inline() end."""
+
+    def __init__(self, builder: Any, settings: dict[str, Any]) -> None:
+        self.builder = builder
+        self.settings = settings
+        self.versions: dict[str, list[str]] = {}
+        self.modules: dict[str, Any] = {}
+        self.original = replace_jit(builder, self.load)
+
+    def load(self, arguments: dict[str, Any]) -> Any:
+        """Return what torch's function would."""
+        if arguments.get("is_standalone") or arguments.get("with_sycl"):
+            return self.original(**arguments)
+        # The project is the caller's folder if that holds the sources, as it is for `cuext build`.
+        sources = [os.path.realpath(source) for source in arguments["sources"]]
+        caller = calling_file()
+        project = os.path.commonpath([os.path.dirname(source) for source in sources])
+        beside_caller = bool(caller) and is_within(project, os.path.dirname(caller))
+        project = os.path.dirname(caller) if beside_caller else project
+        paths = Paths({"stage": project, "staged_project": project, "project": project})
+        paths.given_arch_list = self.settings["arch_list"]
+        extension = describe_load({**arguments, "sources": sources}, paths)
+        name = self.versioned(extension, sources)
+        if name not in self.modules:
+            extension.update(name=name, file=name + ".so")
+            scripts = [os.path.basename(caller)] if beside_caller else []
+            file = self.build({"project": project, "scripts": scripts, "extension": extension})
+            if arguments["is_python_module"]:
+                self.modules[name] = self.builder._import_module_from_library(name, os.path.dirname(file), True)
+            else:
+                sys.modules["torch"].ops.load_library(file)
+                self.modules[name] = file
+        return self.modules[name]
+
+    def versioned(self, extension: dict[str, Any], sources: list[str]) -> str:
+        """A process can load a name only once, so a changed extension gets another, as it does from torch."""
+        digest = hashlib.sha256(json.dumps(extension, sort_keys=True).encode())
+        for source in sources:
+            with open(source, "rb") as file:
+                digest.update(file.read())
+        seen = self.versions.setdefault(extension["name"], [])
+        if digest.hexdigest() not in seen:
+            seen.append(digest.hexdigest())
+        version = seen.index(digest.hexdigest())
+        return f"{extension['name']}_v{version}" if version else str(extension["name"])
+
+    def build(self, request: dict[str, Any]) -> str:
+        """Return the module's path. Progress goes to stderr."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
+            json.dump(request, file)
+            file.flush()
+            command = [*self.settings["jit_command"], "--python", sys.executable, file.name]
+            undone = {name: was for name, (now, was) in self.settings["undo"].items() if os.environ.get(name) == now}
+            variables = {**os.environ, **undone}
+            report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=variables).stdout or "{}")
+        lines = []
+        for finding in report.get("findings", []):
+            if finding["severity"] != "note":
+                lines += [
+                    "{severity}[{id}]: {summary}".format(**finding),
+                    *(f"  {line}" for line in finding["evidence"]),
+                ]
+        if not report.get("modules"):
+            raise RuntimeError("\n".join([f"Error building extension '{request['extension']['name']}'", *lines]))
+        if lines and not report["modules"][0]["cached"]:
+            print(*lines, sep="\n", file=sys.stderr)
+        return str(report["modules"][0]["path"])
+
+
+def launch_compilers(builder: Any, settings: dict[str, Any]) -> None:
+    """Have BuildExtension run the launcher's stand-ins, with Ninja or without."""
+    join_cuda_home, build_extensions = builder._join_cuda_home, builder.BuildExtension.build_extensions
+
+    def in_cuda_home(*parts: str) -> Any:
+        return settings["nvcc"] if parts == ("bin", "nvcc") else join_cuda_home(*parts)
+
+    def build(command: Any) -> None:
+        for role in ("compiler_so", "compiler_so_cxx", "compiler_cxx", "linker_so", "linker_so_cxx"):
+            words = getattr(command.compiler, role, None)
+            if words and words[0] in (os.environ.get("CC"), os.environ.get("CXX")):
+                setattr(command.compiler, role, [settings["cxx"], *words[1:]])
+        before = dict(os.environ)
+        os.environ.update(CXX=settings["cxx"], PYTORCH_NVCC=settings["nvcc"])
+        builder._join_cuda_home = in_cuda_home
+        try:
+            build_extensions(command)
+        finally:
+            builder._join_cuda_home = join_cuda_home
+            os.environ.clear()
+            os.environ.update(before)
+
+    builder.BuildExtension.build_extensions = build
+
+
+def adapt(builder: Any, settings: dict[str, Any]) -> None:
+    """Change torch.utils.cpp_extension, which has just been imported."""
+    if hasattr(builder, "_jit_compile"):
+        Jit(builder, settings)
+    launch_compilers(builder, settings)

@@ -1,0 +1,91 @@
+#include "cli/launcher/hooks.hpp"
+
+#include "cli/toolchain/exports.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/embedded.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr const char* kSiteMark = "cuext-site";  // cuext_site.py knows its folders by this file
+
+Strings jit_command(const Pairing& pairing, const BuildChoices& choices, int jobs) {
+  Strings command = {own_executable(), kJitCommand, "--json", "--jobs", std::to_string(jobs)};
+  append(command, {"--nvcc", pairing.toolkit.nvcc, "--host-compiler", pairing.compiler.path});
+  if (!pairing.default_archs) append(command, {"--arch", join(arch_names(pairing.archs), ";")});
+  if (choices.full_headers) command.emplace_back("--full-headers");
+  if (!choices.repair) command.emplace_back("--no-repair");
+  if (!choices.launcher.empty()) append(command, {"--launcher", choices.launcher});
+  return command;
+}
+
+/// The JIT's build must see the variables that `cuext build` would, or the two would not share their objects.
+Json undoing(const Environment& exports) {
+  Json changes = Json::object();
+  for (const char* name : {"CPATH", "LIBRARY_PATH", "NVCC_APPEND_FLAGS", "TORCH_CUDA_ARCH_LIST"}) {
+    if (exports.contains(name) && exports.at(name)) changes[name] = {*exports.at(name), env_var(name)};
+  }
+  return changes;
+}
+
+}  // namespace
+
+void add_launcher(Environment& exports, const Machine& machine, const Pairing& pairing, const BuildChoices& choices,
+                  int jobs, const fs::path& stage) {
+  const std::string nvcc = exports.at("CUDACXX").value();
+  const std::string cxx = exports.at("CXX").value();
+  // `jobs` were chosen so that each has room for the full headers. A reading of free memory would change the folder.
+  const Json settings = LaunchSettings{pairing.toolkit,
+                                       pairing.compiler,
+                                       nvcc,
+                                       pairing.limits.oldest_standard,
+                                       join(arch_names(pairing.archs), ";"),
+                                       pairing.default_archs,
+                                       machine.python.torch_dir,
+                                       environment_folders(machine.python),
+                                       Version::parse(machine.python.version),
+                                       choices,
+                                       jobs,
+                                       jobs * kMemoryWithFullHeaders,
+                                       stage};
+  Json hook = {{"scripts", unpack_embedded("python")},
+               {"jit_command", jit_command(pairing, choices, jobs)},
+               {"arch_list", exports.at("TORCH_CUDA_ARCH_LIST").value()},
+               {"undo", undoing(exports)}};
+  const fs::path folder =
+      stage.empty() ? plain_folder("shims") / sha256(to_text({settings, hook, cxx})).substr(0, 16) : stage / "shims";
+  const auto keep = [](const fs::path& file, std::string_view text) {
+    if (read_file(file) != text) write_file(file, text);
+  };
+  keep(folder / "launch.json", to_text(settings));
+  // A build folder that CMake configured outlives this cuext.
+  const fs::path launcher = write_shim(
+      folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
+                                     shell_join({own_executable()}), kLaunchCommand, folder / "launch.json"));
+  for (const auto& [role, tool] : {std::pair{"nvcc", nvcc}, {"cxx", cxx}}) {
+    hook[role] = write_shim(folder / role / fs::path(tool).filename(),
+                            fmt::format("exec {} \"$@\"", shell_join({launcher, tool})));
+  }
+  keep(folder / "site/hook.json", to_text(hook));
+  keep(folder / "site/sitecustomize.py", embedded_file("python/cuext_site.py"));
+  keep(folder / "site" / kSiteMark, "");
+
+  Strings path = split(env_var("PYTHONPATH"), ":");
+  std::erase_if(path, [](const fs::path& entry) { return is_file(entry / kSiteMark); });
+  path.insert(path.begin(), folder / "site");
+  exports["PYTHONPATH"] = join(path, ":");
+  for (const char* name :
+       {"CMAKE_CXX_COMPILER_LAUNCHER", "CMAKE_CUDA_COMPILER_LAUNCHER", "CMAKE_CXX_LINKER_LAUNCHER"}) {
+    // Under `cuext run`, the user's own launcher stays.
+    const fs::path own = env_var(name);
+    if (own.empty() || own.filename() == launcher.filename() || !stage.empty()) exports[name] = launcher;
+  }
+  exports["CUDA_NVCC_EXECUTABLE"] = hook.at("nvcc").get<std::string>();  // for CMake's old FindCUDA
+  if (choices.repair && machine.cmake.version.major >= 4 && !env_var_if_set("CMAKE_POLICY_VERSION_MINIMUM")) {
+    exports["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5";
+  }
+}
+
+}  // namespace cuext

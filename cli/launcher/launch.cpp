@@ -1,0 +1,212 @@
+#include "cli/launcher/launch.hpp"
+
+#include "cli/builder/compile.hpp"
+#include "cli/builder/cub_symbols.hpp"
+#include "cli/builder/invoke.hpp"
+#include "cli/builder/object_cache.hpp"
+#include "cli/builder/repairs.hpp"
+#include "cli/builder/std_includes.hpp"
+#include "cli/launcher/compiler_call.hpp"
+#include "cli/report/report.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
+#include "probes/support/trim.hpp"
+
+namespace cuext {
+namespace {
+
+Version pybind11_in(const fs::path& folder) {
+  const std::string header = read_file(folder / "pybind11/detail/common.h").value_or("");
+  const auto part = [&](const char* name) {
+    return after(header, fmt::format("#define PYBIND11_VERSION_{} ", name)).value_or("0");
+  };
+  return Version::parse(part("MAJOR") + "." + part("MINOR"));
+}
+
+class Launch {
+ public:
+  Launch(const LaunchSettings& settings, Strings command)
+      : settings_(settings),
+        program_(find_program(command.at(0)).value_or(command[0])),
+        arguments_(command.begin() + 1, command.end()),
+        is_nvcc_(program_.filename() == "nvcc"),
+        call_(parse_compiler_call(arguments_, is_nvcc_)) {}
+
+  int run() {
+    if (is_nvcc_ && !same_file(program_, settings_.nvcc)) return pass_on();  // the project chose another toolkit
+    if (call_.sources.size() != 1) return is_nvcc_ || !has(arguments_, "-shared") ? pass_on() : link();
+    CompileJob job = describe();
+    const SourceNames names = scan_job(job);
+    owner_ = job.source;
+    if (!call_.is_plain_compile || !(is_nvcc_ || uses_torch(names) || !settings_.stage.empty())) {
+      Strings first;
+      mend(arguments_, first, names);
+      for (const std::string& folder : first) arguments_.insert(arguments_.begin(), "-I" + folder);
+      return pass_on();
+    }
+    mend(job.flags, job.include_dirs, names);
+    if (is_nvcc_) append(job.flags, split_compile_flags(job.flags, settings_.toolkit));
+    job.context["the list of the project's headers"] =
+        Key().add("headers", Strings(names.files.begin(), names.files.end())).hex();
+    try {
+      return compile_here(job);
+    } catch (const ToolFailure& failure) {
+      std::fputs(failure.output.c_str(), stderr);
+      return 1;
+    }
+  }
+
+ private:
+  /// Within the stage, relative; so the cache knows it again in the next stage.
+  std::string portable(const std::string& path) const {
+    return settings_.stage.empty() || !is_within(path, settings_.stage)
+               ? path
+               : fs::path(path).lexically_relative(here_).string();
+  }
+
+  CompileJob describe() const {
+    CompileJob job;
+    job.source = portable(call_.sources[0]);
+    job.project = here_;
+    job.compiler = program_;
+    job.flags = call_.flags;
+    for (const std::string& folder : call_.include_dirs) job.include_dirs.push_back(portable(folder));
+    place_job(job, settings_.environment, settings_.toolkit, settings_.compiler);
+    if (is_nvcc_) {
+      take_ccbin(job.flags);
+      job.host_compiler = settings_.compiler.path;
+      append(job.flags, inherited_nvcc_flags());
+    } else {
+      job.context["the compiler that the project chose"] = file_stamp(program_);
+    }
+    const fs::path headers = settings_.torch_dir / "include";
+    const auto is_torchs = [&](const std::string& folder) { return same_file(folder, headers); };
+    if (!settings_.choices.full_headers && std::any_of(job.include_dirs.begin(), job.include_dirs.end(), is_torchs)) {
+      job.torch_headers = headers;
+    }
+    job.repair = settings_.choices.repair;
+    job.launcher = settings_.choices.launcher;
+    return job;
+  }
+
+  void mend(Strings& flags, Strings& include_dirs, const SourceNames& names) {
+    if (!settings_.choices.repair) return;
+    // Other code may be of its time in ways that a newer standard refuses.
+    if (uses_torch(names) || names.mentions({"cub/*", "thrust/*", "cuda/*", "cooperative_groups*"})) {
+      if (auto finding = raise_standard(flags, settings_.oldest_standard, owner_)) entry_.findings.push_back(*finding);
+    }
+    if (is_nvcc_) mend_archs(flags);
+    if (names.mentions({"pybind11/*"})) mend_pybind11(include_dirs);
+  }
+
+  void mend_archs(Strings& flags) {
+    Strings rest = flags;
+    const Archs pinned = take_arch_flags(rest);
+    const Archs usable = drop_archs(pinned, settings_.toolkit, owner_, entry_.findings);
+    const bool is_named_by_word = pinned.empty() && rest != flags;  // -arch=native, -arch=all
+    if (settings_.stage.empty() && (is_named_by_word || (!pinned.empty() && usable == pinned))) return;
+    Archs archs = settle_archs(usable, parse_archs(settings_.archs), settings_.default_archs);
+    if (!call_.is_plain_compile && has(flags, "-M")) archs = {{archs.back().capability, archs.back().suffix}};
+    flags = rest;
+    append(flags, gencode_flags(archs));
+    entry_.archs = arch_names(archs);
+  }
+
+  void mend_pybind11(Strings& include_dirs) {
+    const auto has_copy = [](const fs::path& folder) { return is_folder(folder / "pybind11/detail"); };
+    const auto own = std::find_if(call_.include_dirs.begin(), call_.include_dirs.end(), has_copy);
+    const fs::path torchs = settings_.torch_dir / "include";
+    if (own == call_.include_dirs.end() || pybind11_in(*own) >= pybind11_in(torchs)) return;
+    for (const Json& row : repair_rules("pybind11")) {
+      if (!meets(row, "python", settings_.python) ||
+          pybind11_in(*own) >= Version::parse(row.at("oldest").get<std::string>()))
+        continue;
+      const fs::path folder = plain_folder("shims") / sha256(torchs.string()).substr(0, 16);
+      fs::create_directories(folder);
+      std::error_code exists;
+      fs::create_directory_symlink(torchs / "pybind11", folder / "pybind11", exists);
+      include_dirs.insert(include_dirs.begin(), folder);
+      entry_.findings.push_back(
+          warning("pybind11-too-old",
+                  fmt::format("the project's pybind11 {} is too old for Python {}; cuext uses torch's {}",
+                              pybind11_in(*own).release(), settings_.python.release(), pybind11_in(torchs).release())));
+      return;
+    }
+  }
+
+  int compile_here(const CompileJob& job) {
+    const std::unique_ptr<FileLock> in_use = use_cache();
+    std::optional<Compiled> compiled = find_compiled(job);
+    if (!compiled) {
+      entry_.reason = forecast(kLaunchCommand, job).reason;
+      const TempFolder scratch = make_scratch();
+      const fs::path slots = (settings_.stage.empty() ? private_temp_folder() : settings_.stage) / "slots";
+      compiled = compile(job, scratch.path(), make_pool(slots, settings_.jobs, settings_.memory));
+      note_compile(kLaunchCommand, job, *compiled);
+    }
+    std::fputs(compiled->warnings.c_str(), stderr);
+    if (!compiled->added_includes.empty())
+      entry_.findings.push_back(missing_include_finding(owner_, compiled->added_includes));
+    Strings files;
+    for (const auto& [file, hash] : compiled->project_files) {
+      files.push_back((here_ / file).lexically_normal());
+      entry_.files[files.back()] = hash;
+    }
+    for (const auto& [file, stamp] : compiled->system_files) files.push_back(file);
+    if (!call_.depfile.empty()) write_file(here_ / call_.depfile, depfile_text(call_.target, files));
+    write_file(here_ / call_.object, read_file(blob_path(compiled->object)).value());
+    entry_.source = (here_ / job.source).lexically_normal();
+    report();
+    return 0;
+  }
+
+  int link() {
+    std::string variables;
+    for (const std::string& word : arguments_) {
+      if (variables.empty() && word.ends_with(".o")) variables = cub_variables_in(read_file(word).value_or(""));
+    }
+    if (variables.empty() || !settings_.choices.repair) return pass_on();
+    hide_cub_symbols(arguments_, plain_folder("shims"));
+    entry_.findings.push_back(cub_finding(fs::path(call_.object).filename(), variables));
+    report();
+    return pass_on();
+  }
+
+  void report() const {
+    if (!settings_.stage.empty()) {
+      write_json(journal_folder(settings_.stage) / (sha256((here_ / call_.object).string()) + ".json"), entry_);
+      return;
+    }
+    for (const Finding& finding : entry_.findings) {
+      if (finding.severity == Severity::kWarning)
+        progress(fmt::format("cuext: warning[{}]: {}", finding.id, finding.summary));
+    }
+  }
+
+  int pass_on() {
+    Strings argv = {program_};
+    if (is_nvcc_ && same_file(program_, settings_.nvcc) && take_ccbin(arguments_)) {
+      append(argv, {"-ccbin", plain_alias(settings_.compiler.path, plain_folder("shims") / "links")});
+    }
+    append(argv, arguments_);
+    const std::error_code failure = become(argv, {});
+    progress(fmt::format("cuext: can't run {}: {}", program_, failure.message()));
+    return 127;
+  }
+
+  const LaunchSettings& settings_;
+  fs::path program_;
+  Strings arguments_;
+  bool is_nvcc_;
+  CompilerCall call_;
+  fs::path here_ = fs::current_path();
+  std::string owner_;
+  JournalEntry entry_;
+};
+
+}  // namespace
+
+int launch(const LaunchSettings& settings, Strings command) { return Launch(settings, std::move(command)).run(); }
+
+}  // namespace cuext

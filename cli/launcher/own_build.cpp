@@ -1,0 +1,144 @@
+#include "cli/launcher/own_build.hpp"
+
+#include "cli/builder/invoke.hpp"
+#include "cli/launcher/hooks.hpp"
+#include "cli/report/progress.hpp"
+#include "cli/toolchain/exports.hpp"
+#include "probes/binary/elf.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+namespace {
+
+bool is_cmake_file(const fs::path& file) { return file.filename() == "CMakeLists.txt" || file.extension() == ".cmake"; }
+
+std::optional<Finding> check_cmake_minimum(const Stage& stage, const Machine& machine) {
+  for (const std::string& file : machine.cmake.version.major >= 4 ? stage.names() : Strings{}) {
+    if (fs::path(file).filename() != "CMakeLists.txt") continue;
+    const std::string asked =
+        after("\n" + lower(read_file(stage.project / file).value_or("")), "\ncmake_minimum_required(version")
+            .value_or("");
+    const Version newest = Version::parse(after(asked, "...").value_or(asked));
+    if (!newest.known() || newest >= Version{3, 5}) continue;
+    return warning("cmake-minimum-too-old",
+                   fmt::format("{} is written for CMake {}, which CMake 4 refuses; cuext has it taken for 3.5", file,
+                               newest.release()));
+  }
+  return std::nullopt;
+}
+
+Finding explain(const RecipeFailure& failure, const Project& project) {
+  const std::string summary = fmt::format("the build of {} failed", project.target.folder);
+  if (failure.kind == RecipeFailure::Kind::kUnsupported)
+    return error("setup-unsupported", summary + ": " + failure.message);
+  const std::string output = failure.output.substr(0, failure.output.rfind("Traceback (most recent call last)"));
+  const size_t cmake = output.find("CMake Error");
+  Strings evidence = first_error(output);
+  if (!states_error(evidence.empty() ? "" : evidence[0])) {
+    evidence = split(cmake == std::string::npos ? failure.message : output.substr(cmake), "\n");
+    evidence.resize(std::min<size_t>(evidence.size(), 4));
+  }
+  const std::string id = recognise(join(evidence, "\n"),
+                                   !evidence.empty() && states_error(evidence[0]) ? "compile-failed" : "setup-failed");
+  for (std::string& line : evidence) {  // the launcher gives compilers paths from their build folder
+    const std::string staged = project.stage.project.lexically_relative(project.scratch.path());
+    if (const size_t at = line.find(staged); line.starts_with("../") && at != std::string::npos) {
+      line = project.target.folder.string() + line.substr(at + staged.size());
+    }
+  }
+  evidence.push_back("full log: " + save_log(failure.output).string());
+  return error(id, summary, evidence);
+}
+
+/// The launcher's entries, with paths from the project; without those for CMake's own trial programs.
+std::vector<JournalEntry> read_journal(const Project& project) {
+  std::vector<JournalEntry> entries;
+  const fs::path& root = project.stage.project;
+  for (const fs::path& file : list_folder(journal_folder(project.scratch.path()))) {
+    JournalEntry entry = read_json(file);
+    if (!entry.source.empty() && !is_within(entry.source, project.stage.root)) continue;
+    entry.source = fs::path(entry.source).lexically_relative(root);
+    FileHashes files;
+    for (const auto& [path, hash] : entry.files) {
+      const fs::path name = fs::path(path).lexically_relative(root);
+      if (is_within(path, project.stage.root) && sha256_file(project.target.folder / name) == hash) files[name] = hash;
+    }
+    entry.files = files;
+    entries.push_back(std::move(entry));
+  }
+  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.source < b.source; });
+  return entries;
+}
+
+std::string with_note(const std::string& blob, const std::string& text, const Project& project,
+                      const Pairing& pairing) {
+  const fs::path& folder = project.scratch.path();
+  write_file(folder / "note", note_section(text));
+  try {
+    const std::string named = trim(run_tool({pairing.compiler.path, "-print-prog-name=objcopy"}, folder, folder));
+    run_tool({find_program(named).value_or(named), "--add-section", ".note.cuext=note", "--set-section-alignment",
+              ".note.cuext=4", blob_path(blob), "noted.so"},
+             folder, folder);
+  } catch (const ToolFailure& failure) {
+    throw Stop(error("link-failed", "objcopy can't add the fingerprint", first_error(failure.output))
+                   .with_fix("Install binutils."));
+  }
+  return store_blob(folder / "noted.so");
+}
+
+}  // namespace
+
+std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& pairing,
+                                            const BuildChoices& choices, int jobs, Findings& findings) {
+  RecipeRequest request = project.request;
+  Environment exports = exports_for(machine, pairing, jobs, true);
+  add_launcher(exports, machine, pairing, choices, jobs, project.scratch.path());
+  for (const char* name : {"Python_ROOT_DIR", "Python3_ROOT_DIR"}) exports[name] = machine.python.prefix;
+  exports.merge(request.env);
+  request.env = exports;
+
+  Findings repairs;
+  if (auto finding = choices.repair ? check_cmake_minimum(project.stage, machine) : std::nullopt)
+    repairs.push_back(*finding);
+  progress(fmt::format("running the own build of {}", project.target.folder));
+  StatusLine status;
+  const auto result =
+      run_own_build(project.stage, machine.python, request, [&] { status.show("the project's own build"); });
+  if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, project));
+  project.recipe = std::get<Recipe>(result);
+
+  FileHashes sources;
+  Strings archs;
+  BuiltModule common{.binary = "", .fingerprint = "", .units = {}, .cached = true};
+  for (JournalEntry& entry : read_journal(project)) {
+    sources.merge(entry.files);
+    append(archs, entry.archs);
+    if (!entry.reason.empty()) common.reasons[entry.source] = entry.reason;
+    for (Finding& finding : entry.findings) {
+      if (std::any_of(repairs.begin(), repairs.end(), [&](const Finding& other) { return other.id == finding.id; }))
+        continue;
+      if (finding.summary.starts_with("../")) finding.summary.replace(0, finding.summary.find(entry.source + " "), "");
+      repairs.push_back(finding);
+    }
+  }
+  common.cached = common.reasons.empty() && !sources.empty();
+  for (const std::string& file : project.stage.names()) {
+    if (has(project.recipe.scripts, file) || is_cmake_file(file))
+      sources[file] = sha256_file(project.target.folder / file);
+  }
+  std::vector<BuiltModule> modules;
+  for (const Extension& extension : project.recipe.extensions) {
+    Fingerprint fingerprint = start_fingerprint(extension, parse_archs_if_any(join(archs, ";")), machine, pairing);
+    fingerprint.sources = sources;
+    fingerprint.provenance["build"] = "own";
+    for (const Finding& finding : repairs) fingerprint.provenance["repair " + finding.id] = "applied";
+    BuiltModule& module = modules.emplace_back(common);
+    module.fingerprint = fingerprint.text();
+    module.binary = with_note(project.recipe.payload.at(extension.file), module.fingerprint, project, pairing);
+  }
+  append(findings, repairs);
+  return modules;
+}
+
+}  // namespace cuext

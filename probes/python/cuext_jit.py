@@ -1,0 +1,103 @@
+"""Learn what a script would have torch's JIT build, by standing in for the step that compiles."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import inspect
+import os
+import sys
+import types
+from typing import Any, Callable
+
+from cuext_extensions import Paths, describe_load
+from cuext_helper import Finished
+from cuext_package import wheel_name
+
+PACKAGE = "_cuext_project"
+
+
+def replace_jit(builder: Any, handler: Callable[[dict[str, Any]], Any]) -> Callable[..., Any]:
+    """Give `handler` the named arguments of the function in which load() and load_inline() end; return the original."""
+    original: Callable[..., Any] = builder._jit_compile
+    signature = inspect.signature(original)
+
+    def compile_instead(*arguments: Any, **keywords: Any) -> Any:
+        return handler(dict(signature.bind(*arguments, **keywords).arguments))
+
+    compile_instead.__signature__ = signature  # type: ignore[attr-defined]
+    builder._jit_compile = compile_instead
+    return original
+
+
+def load_calls(tree: ast.AST, aliases: set[str]) -> int:
+    """Count the calls of the JIT, which the script knows under `aliases`."""
+
+    def spelling(node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{spelling(node.value)}.{node.attr}"
+        return node.id if isinstance(node, ast.Name) else ""
+
+    called = [spelling(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return sum(name in aliases or name.endswith("cpp_extension.load") for name in called)
+
+
+def jit_aliases(tree: ast.AST) -> set[str]:
+    """Return the spellings of load() that the script's imports allow."""
+    aliases = set()
+    for node in ast.walk(tree):
+        for alias in node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else []:
+            if alias.name == "load" and "cpp_extension" in (getattr(node, "module", None) or ""):
+                aliases.add(alias.asname or "load")
+            elif alias.name.endswith("cpp_extension") and alias.asname:
+                aliases.add(alias.asname + ".load")
+    return aliases
+
+
+def run_script(script: str, paths: Paths) -> list[dict[str, Any]]:
+    """Run it until its last call of load(). If importing it makes none, call the functions that hold one."""
+    path = os.path.join(paths.staged, script)
+    with open(path, "rb") as file:
+        tree = ast.parse(file.read(), path)
+    aliases = jit_aliases(tree)
+    loops = any(isinstance(node, (ast.For, ast.comprehension)) and load_calls(node, aliases) for node in ast.walk(tree))
+    extensions: list[dict[str, Any]] = []
+
+    def record(arguments: dict[str, Any]) -> Any:
+        extensions.append(describe_load(arguments, paths))
+        if len(extensions) >= load_calls(tree, aliases) and not loops:
+            raise Finished
+        return importlib.import_module("unittest.mock").MagicMock()
+
+    replace_jit(sys.modules["torch.utils.cpp_extension"], record)
+    module = types.ModuleType(f"{PACKAGE}.{script[:-3]}")
+    module.__file__, module.__package__ = path, PACKAGE
+    sys.modules[module.__name__] = module
+    try:
+        exec(compile(tree, path, "exec"), vars(module))
+        lazy = [node for node in tree.body if isinstance(node, ast.FunctionDef) and load_calls(node, aliases)]
+        for node in [] if extensions else lazy:
+            if len(node.args.args) == len(node.args.defaults):
+                getattr(module, node.name)()
+    except Finished:
+        pass
+    except Exception:
+        if not extensions:  # after that, the script has been working with a module that is not real
+            raise
+    return extensions
+
+
+def read_scripts(scripts: list[str], paths: Paths, payload: str) -> dict[str, Any]:
+    """Return the `name`, `stem` and `extensions` of a recipe, and write its metadata into `payload`."""
+    os.environ["TORCH_EXTENSIONS_DIR"] = payload + ".jit"
+    sys.modules[PACKAGE] = types.ModuleType(PACKAGE)  # for relative imports, without the real __init__.py's needs
+    sys.modules[PACKAGE].__path__ = [paths.staged]
+    sys.path.append(os.path.dirname(paths.staged))
+    extensions = {each["name"]: each for script in scripts for each in run_script(script, paths)}
+    if not extensions:
+        return {}
+    name = wheel_name(next(iter(extensions))).strip("_")
+    os.makedirs(os.path.join(payload, f"{name}-0.dist-info"))
+    with open(os.path.join(payload, f"{name}-0.dist-info", "METADATA"), "w", encoding="utf-8") as file:
+        file.write(f"Metadata-Version: 2.1\nName: {name}\nVersion: 0\n")
+    return {"name": name, "stem": f"{name}-0", "extensions": list(extensions.values())}

@@ -1,0 +1,63 @@
+#include "probes/support/locks.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "probes/support/process.hpp"
+
+namespace cuext {
+namespace {
+
+void pause_briefly() {
+  throw_if_interrupted();
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+Slots::Held gather(const Slots& slots, int wanted) {
+  const auto needed = static_cast<size_t>(std::min(wanted, slots.count));
+  Slots::Held held;
+  for (int i = 0; i < slots.count && held.size() < needed; ++i) {
+    if (auto lock = FileLock::attempt(slots.folder / std::to_string(i))) held.push_back(std::move(lock));
+  }
+  if (held.size() < needed) held.clear();
+  return held;
+}
+
+}  // namespace
+
+std::unique_ptr<FileLock> FileLock::attempt(const fs::path& file, Mode mode) {
+  std::error_code ignored;
+  fs::create_directories(file.parent_path(), ignored);
+  const int descriptor = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  auto lock = std::make_unique<FileLock>(descriptor);
+  const bool refused = flock(descriptor, (mode == Mode::kShared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0;
+  return refused && errno == EWOULDBLOCK ? nullptr : std::move(lock);
+}
+
+std::unique_ptr<FileLock> FileLock::take(const fs::path& file, Mode mode) {
+  for (;; pause_briefly()) {
+    if (std::unique_ptr<FileLock> lock = attempt(file, mode)) return lock;
+  }
+}
+
+FileLock::~FileLock() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+Slots::Held Slots::take(int wanted) const {
+  if (folder.empty()) return {};
+  const std::unique_ptr<FileLock> turn = FileLock::take(folder / "turn");
+  for (;; pause_briefly()) {
+    if (Held held = gather(*this, wanted); !held.empty()) return held;
+  }
+}
+
+Slots::Held Slots::spare(int wanted) const {
+  const std::unique_ptr<FileLock> turn = folder.empty() ? nullptr : FileLock::attempt(folder / "turn");
+  return turn ? gather(*this, wanted) : Held{};
+}
+
+}  // namespace cuext

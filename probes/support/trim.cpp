@@ -1,0 +1,97 @@
+#include "probes/support/trim.hpp"
+
+#include <chrono>
+#include <cmath>
+
+#include "probes/support/cache.hpp"
+
+namespace cuext {
+namespace {
+
+// Running commands, and build folders that CMake configured under `cuext run`, name the files in these.
+const Strings kKeptKinds = {"embedded", "shims", "work"};
+
+struct Entry {
+  fs::file_time_type used;
+  fs::path path;
+  std::uintmax_t bytes;
+};
+
+/// Other processes add and remove files meanwhile, so no error counts.
+std::uintmax_t size_of(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_directory(fs::symlink_status(path, error))) {
+    const std::uintmax_t bytes = fs::file_size(path, error);
+    return error ? 0 : bytes;
+  }
+  std::uintmax_t bytes = 0;
+  for (const fs::path& inner : list_folder(path)) bytes += size_of(inner);
+  return bytes;
+}
+
+std::vector<Entry> oldest_first() {
+  std::vector<Entry> entries;
+  for (const fs::path& kind : list_folder(cache_folder(""))) {
+    if (has(kKeptKinds, kind.filename().string())) continue;
+    for (const fs::path& path : list_folder(kind)) {
+      std::error_code gone;
+      const fs::file_time_type used = fs::last_write_time(path, gone);
+      if (!gone) entries.push_back({used, path, size_of(path)});
+    }
+  }
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.used < b.used; });
+  return entries;
+}
+
+CacheUsage usage_of(const std::vector<Entry>& entries, std::uintmax_t limit) {
+  CacheUsage usage{cache_root(), 0, limit, entries.size(), 0};
+  for (const Entry& entry : entries) usage.bytes += entry.bytes;
+  return usage;
+}
+
+}  // namespace
+
+std::optional<std::uintmax_t> parse_size(std::string_view text) {
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string number(text.substr(0, end));
+  if (!parse_number(replace_all(number, ".", "")) || std::count(number.begin(), number.end(), '.') > 1) return {};
+  const std::string unit = lower(trim(text.substr(end)));
+  const Strings prefixes = {"", "k", "m", "g", "t"};
+  for (size_t power = 0; power < prefixes.size(); ++power) {
+    const std::string& prefix = prefixes[power];
+    if (unit != prefix && unit != prefix + "b" && (power == 0 || unit != prefix + "ib")) continue;
+    return static_cast<std::uintmax_t>(std::min(std::stod(number) * std::pow(1024.0, power), 1e18));
+  }
+  return std::nullopt;
+}
+
+std::string size_text(std::uintmax_t bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes) : fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+std::unique_ptr<FileLock> use_cache() { return FileLock::take(cache_folder("in-use"), FileLock::Mode::kShared); }
+
+CacheUsage measure_cache(std::uintmax_t limit) { return usage_of(oldest_first(), limit); }
+
+CacheUsage trim_cache(std::uintmax_t limit, bool spare_results) {
+  const std::unique_ptr<FileLock> alone = FileLock::attempt(cache_folder("in-use"));
+  const std::vector<Entry> entries = oldest_first();
+  CacheUsage usage = usage_of(entries, limit);
+  for (const Entry& entry : entries) {
+    if (usage.bytes <= limit && limit != 0) break;
+    const auto age = fs::file_time_type::clock::now() - entry.used;
+    const bool is_result = entry.path.parent_path().filename() == "trees";
+    if ((!alone && age < std::chrono::hours(24)) || (spare_results && is_result && age < std::chrono::hours(1)))
+      continue;
+    std::error_code error;
+    fs::remove_all(entry.path, error);
+    if (error) continue;
+    usage.bytes -= entry.bytes;
+    usage.freed += entry.bytes;
+    --usage.entries;
+  }
+  return usage;
+}
+
+}  // namespace cuext
