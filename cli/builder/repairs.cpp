@@ -72,8 +72,7 @@ Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_defa
 std::string repair_script(const std::string& text, const Pairing& pairing) {
   const int oldest = pairing.toolkit.capabilities.empty() ? 0 : pairing.toolkit.capabilities.front();
   const auto at_least_oldest = [&](const std::string& number) {
-    if (parse_number(replace_all(number, ".", "")).value_or(oldest) >= oldest) return number;
-    return contains(number, ".") ? Arch{oldest}.name() : std::to_string(oldest);
+    return parse_number(number).value_or(oldest) < oldest ? std::to_string(oldest) : number;
   };
   std::string result;
   for (size_t start = 0; start < text.size();) {
@@ -87,10 +86,11 @@ std::string repair_script(const std::string& text, const Pairing& pairing) {
     for (const char* marker : {"=compute_", "=sm_", "[compute_", "[sm_", ",compute_", ",sm_"}) {
       line = replace_words(line, marker, "0123456789", at_least_oldest);
     }
-    for (const char* marker : {"\"", "'", ";", " "}) {
-      if (!contains(line, "TORCH_CUDA_ARCH_LIST")) break;
-      line = replace_words(line, marker, "0123456789.",
-                           [&](const std::string& word) { return contains(word, ".") ? at_least_oldest(word) : word; });
+    for (const std::string& quoted : contains(line, "TORCH_CUDA_ARCH_LIST") ? split(line, "\"'") : Strings{}) {
+      const Archs listed = contains(quoted, ".") ? parse_archs_if_any(quoted) : Archs{};
+      Archs archs = listed;
+      for (Arch& arch : archs) arch.capability = std::max(arch.capability, oldest);
+      if (archs != listed) line = replace_all(line, quoted, join(arch_names(merged(archs)), ";"));
     }
     result += line;
   }

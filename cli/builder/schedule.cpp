@@ -1,7 +1,5 @@
 #include "cli/builder/schedule.hpp"
 
-#include <fmt/ranges.h>
-
 #include <numeric>
 
 #include "cli/builder/compile.hpp"
@@ -43,7 +41,7 @@ class Schedule {
   size_t add(const Order& order, const std::vector<std::optional<Compiled>>& units) {
     const Pool pool = make_pool(scratch_.path() / "slots", width_, machine_.host.memory);
     Json inputs = Json::array();
-    std::string compiles;
+    std::vector<size_t> compiles;
     for (size_t i = 0; i < units.size(); ++i) {
       if (units[i]) {
         inputs.push_back(*units[i]);
@@ -51,12 +49,12 @@ class Schedule {
       }
       const CompileJob& unit = order.job.units[i];
       const Forecast known = forecast(order.job.name, unit);
-      const size_t number = add_job({&order, unit.source, known.reason, expected_seconds(unit, known)},
-                                    {{"compile", unit}, {"module", order.job.name}, {"pool", pool}}, "");
+      const size_t number = add_job({&order, unit.source, known.reason, expected_seconds(unit, known), {}},
+                                    {{"compile", unit}, {"module", order.job.name}, {"pool", pool}});
       inputs.push_back(file(number, "result"));
-      compiles += fmt::format(" {}", number);
+      compiles.push_back(number);
     }
-    return add_job({&order, "", "", 0}, {{"link", order.job}, {"inputs", inputs}}, compiles);
+    return add_job({&order, "", "", 0, compiles}, {{"link", order.job}, {"inputs", inputs}});
   }
 
   void run_all(const std::function<void()>& nearly_done) {
@@ -66,7 +64,7 @@ class Schedule {
     std::stable_sort(numbers.begin(), numbers.end(),
                      [&](size_t a, size_t b) { return jobs_[a].seconds > jobs_[b].seconds; });
     write_file(root / "jobs.cmake", embedded_file("presets/cmake/jobs.cmake"));
-    write_file(root / "CMakeLists.txt", script_ + fmt::format("cuext_run({})\n", fmt::join(numbers, " ")));
+    write_file(root / "CMakeLists.txt", script(numbers));
     fs::create_symlink(own_executable(), root / "cuext");
     const fs::path ninja = plain_alias(machine_.ninja.path, root / "links");
     const Outcome configured = run({.argv = {machine_.cmake.path, "-S", root, "-B", root / "build", "-GNinja",
@@ -106,17 +104,29 @@ class Schedule {
     std::string source;  // empty for the link
     std::string reason;
     double seconds;
+    std::vector<size_t> after;
     bool done = false;
   };
 
   fs::path file(size_t number, const char* kind) const { return scratch_.path() / fmt::format("{}.{}", number, kind); }
 
-  size_t add_job(const Job& job, const Json& description, const std::string& after) {
+  size_t add_job(const Job& job, const Json& description) {
     const size_t number = jobs_.size();
     write_json(file(number, "json"), description);
-    script_ += fmt::format("cuext_job({}{})\n", number, after);
     jobs_.push_back(job);
     return number;
+  }
+
+  std::string script(const std::vector<size_t>& in_turn) const {
+    Strings turns(jobs_.size());
+    for (size_t turn = 0; turn < in_turn.size(); ++turn) turns[in_turn[turn]] = fmt::format("turn-{:06}", turn);
+    std::string text = "cmake_minimum_required(VERSION 3.18)\nproject(modules NONE)\ninclude(jobs.cmake)\n";
+    for (const size_t number : in_turn) {
+      text += fmt::format("cuext_job({} {}", number, turns[number]);
+      for (const size_t earlier : jobs_[number].after) text += " " + turns[earlier];
+      text += ")\n";
+    }
+    return text + fmt::format("add_custom_target(modules ALL DEPENDS {})\n", join(turns, " "));
   }
 
   void announce(std::string_view line, double seconds) {
@@ -153,7 +163,6 @@ class Schedule {
   int width_;
   size_t finished_ = 0;
   TempFolder scratch_ = make_scratch();
-  std::string script_ = "cmake_minimum_required(VERSION 3.18)\nproject(modules NONE)\ninclude(jobs.cmake)\n";
   std::vector<Job> jobs_;
 };
 

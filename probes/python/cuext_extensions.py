@@ -129,8 +129,7 @@ def describe_load(arguments: dict[str, Any], paths: Paths) -> dict[str, Any]:
     def flags(key: str) -> list[str]:  # the JIT joins them into a line for a shell
         return paths.flags(shlex.split(" ".join(map(str, arguments.get(key) or []))))
 
-    sources = [arguments["sources"]] if isinstance(arguments["sources"], (str, os.PathLike)) else arguments["sources"]
-    sources = list(dict.fromkeys(paths.relative(source) for source in sources))
+    sources = list(dict.fromkeys(paths.relative(source) for source in arguments["sources"]))
     with_cuda = arguments.get("with_cuda") or any(source.endswith((".cu", ".cuh")) for source in sources)
     usual = (builder.CUDAExtension if with_cuda else builder.CppExtension)(arguments["name"], [])
     folders = [*(arguments.get("extra_include_paths") or []), *usual.include_dirs, sysconfig.get_path("include")]

@@ -29,10 +29,14 @@ def test_no_such_folder(env, command):
     assert "no/such folder" in env.cuext(command, "no/such folder").fails("target-not-found", 2)["summary"]
 
 
-def test_a_repository_s_root_points_to_its_extensions(env, tmp_path):
-    projects.plain(tmp_path / "submodules" / "it's")
-    finding = env.cuext("build", tmp_path).fails("no-extension", 2)
-    env.apply_fix(finding)
+def test_a_folder_with_nothing_to_build(env, tmp_path):
+    env.cuext("build", projects.write(tmp_path, {"train.py": "import torch\n"})).fails("no-extension", 2)
+
+
+def test_a_launcher_or_a_size_that_is_none(env, tmp_path):
+    env.cuext("build", projects.plain(tmp_path), "--launcher", "no-such-cache").fails("command-not-found", 2)
+    env.cuext("build", tmp_path, CUEXT_CACHE_SIZE="lots").fails("usage", 2)
+    env.cuext("cache", "trim", "--max-size", "1.2.3G").fails("usage", 2)
 
 
 @pytest.mark.parametrize("setup", ["", "from setuptools import setup\nsetup(name='pure')\n"])
@@ -103,8 +107,8 @@ def test_ctrl_c_leaves_no_process_and_no_work_folder(env, tmp_path, cache):
     assert set(cache.glob("v1/work/*")) <= before
 
 
-def test_a_project_that_drives_its_own_build_is_not_run(env, tmp_path):
-    setup = "from setuptools import Extension, setup\nsetup(name='x', ext_modules=[Extension('x', sources=[])])\n"
+def test_an_own_build_that_leaves_no_module(env, tmp_path):
+    setup = projects.CMAKE_SETUP.replace("subprocess.check_call", "print")
     env.cuext("build", projects.write(tmp_path, {"setup.py": setup})).fails("setup-unsupported")
 
 

@@ -1,11 +1,18 @@
 """What is reused, and that nothing stale ever is."""
 
+import fcntl
+import json
 import os
 import shutil
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import projects
+import pytest
+import toolchains
+from harness import BINARY, SITE, Environment, link_packages
 
 
 def answer(env, report):
@@ -89,3 +96,101 @@ def test_builds_at_once_share_a_cache(env, tmp_path):
         reports = list(pool.map(lambda _: env.cuext("build", project), range(3)))
     assert len({report.module["fingerprint"] for report in reports}) == 1
     assert {answer(env, report) for report in reports} == {"1004"}
+
+
+def test_each_compile_says_why(env, tmp_path):
+    def reasons(*flags, **variables):
+        return env.cuext("build", tmp_path, *flags, **variables).module["compiled"]
+
+    projects.plain(tmp_path, module="_why", answer=1006)
+    assert set(reasons("--arch", "8.0")) == {"src/binding.cpp", "src/kernel.cu"}
+    assert reasons("--arch", "8.0") == {}
+    projects.set_answer(tmp_path, 1007)
+    assert reasons("--arch", "8.0") == {"src/kernel.cu": "src/answer.h changed"}
+    assert "code=sm_86 is new" in reasons("--arch", "8.6")["src/kernel.cu"]
+
+
+def test_a_kernel_that_needs_no_torch_serves_another_torch_and_module(env, tmp_path, cache):
+    env.cuext("build", projects.plain(tmp_path / "a", answer=1008)).ok()
+    packages = tmp_path / "packages"
+    packages.mkdir()
+    link_packages(packages, lambda name: name != "torch" and not name.startswith(("pip", "cuext")))
+    (packages / "torch").mkdir()  # another torch, as far as its place and the times of its files go
+    for entry in (SITE / "torch").iterdir():
+        (packages / "torch" / entry.name).symlink_to(entry)
+    other = Environment(tmp_path / "env", [packages], cache)
+    report = other.cuext("build", projects.plain(tmp_path / "b", module="_other", answer=1008))
+    assert list(report.module["compiled"]) == ["src/binding.cpp"]
+    assert other.evaluate("_other", "m.answer", cwd=Path(report.module["path"]).parent) == "1008"
+
+
+def test_the_cache_keeps_to_its_limit_and_loses_the_oldest_first(env, tmp_path):
+    own = {"CUEXT_CACHE_DIR": tmp_path / "cache"}
+    project = projects.plain(tmp_path / "project")
+    env.cuext("build", project, **own).ok()
+    size = env.cuext("cache", **own).ok().json["cache"]["bytes"]
+    old = tmp_path / "cache/v1/blobs" / ("0" * 64)
+    old.write_bytes(bytes(4 << 20))
+    os.utime(old, (1, 1))
+    limit = size + (2 << 20)
+    report = env.cuext("build", projects.set_answer(project, 1009), CUEXT_CACHE_SIZE=limit, **own)
+    assert not old.exists() and answer(env, report) == "1009"
+    assert env.cuext("build", projects.set_answer(project, 42), **own).module["cached"]
+    assert env.cuext("cache", "trim", "--max-size", "20K", **own).json["cache"]["bytes"] <= 20 << 10
+
+    toolchain = projects.write(tmp_path / "cache/toolchains", {"kept": ""})
+    assert env.cuext("cache", "clear", **own).json["cache"]["bytes"] == 0 and (toolchain / "kept").exists()
+
+
+def test_a_trim_spares_what_a_running_build_may_need(env, tmp_path):
+    blobs = projects.write(tmp_path / "v1/blobs", {"recent": "1", "old": "2"})
+    os.utime(blobs / "old", (1, 1))
+    with (tmp_path / "v1/in-use").open("w+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        env.cuext("cache", "clear", CUEXT_CACHE_DIR=tmp_path).ok()
+    assert [blob.name for blob in blobs.iterdir()] == ["recent"]
+
+
+def test_a_build_that_is_killed_leaves_no_lock_and_no_half_entry(env, tmp_path):
+    slow = "".join(f"__global__ void k{i}(float* x) {{ *x = sinf(*x + {i}); }}\n" for i in range(100))
+    project = projects.plain(tmp_path, answer=1010)
+    projects.write(project, {"src/kernel.cu": slow + projects.PLAIN_KERNEL})
+    for delay in (0.2, 0.8):
+        with subprocess.Popen([BINARY, "build", project], env=env.variables, stderr=subprocess.PIPE) as process:
+            assert process.stderr.readline().startswith(b"running")
+            time.sleep(delay)
+            process.kill()
+    assert answer(env, env.cuext("build", project)) == "1010"
+
+
+def test_ccache_as_a_launcher_answers_a_cleared_cache(env, tmp_path):
+    if shutil.which("ccache") is None:
+        pytest.skip("ccache is not installed")
+    own = {"CUEXT_CACHE_DIR": tmp_path / "cache", "CCACHE_DIR": tmp_path / "ccache"}
+    project = projects.plain(tmp_path / "project")
+    env.cuext("build", project, "--launcher", "ccache", **own).ok()
+    shutil.rmtree(tmp_path / "cache/v1/objects")
+    report = env.cuext("build", project, CMAKE_CUDA_COMPILER_LAUNCHER="ccache", **own)
+    assert len(report.module["compiled"]) == 2 and answer(env, report) == "42"
+    counts = dict(line.split("\t") for line in env.run(["ccache", "--print-stats"], **own).stdout.splitlines())
+    assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 2
+
+
+@pytest.mark.slow
+def test_sccache_as_a_launcher(env, tmp_path):
+    sccache = toolchains.from_conda_forge("sccache", "sccache") / "bin/sccache"
+    own = {
+        "CUEXT_CACHE_DIR": tmp_path / "cache",
+        "SCCACHE_DIR": tmp_path / "s",
+        "SCCACHE_SERVER_UDS": tmp_path / "socket",
+    }
+    project = projects.plain(tmp_path / "project")
+    assert env.run([sccache, "--start-server"], **own).returncode == 0
+    try:
+        for _ in range(2):
+            shutil.rmtree(tmp_path / "cache/v1/objects", ignore_errors=True)
+            assert answer(env, env.cuext("build", project, "--launcher", sccache, **own)) == "42"
+        stats = json.loads(env.run([sccache, "--show-stats", "--stats-format=json"], **own).stdout)["stats"]
+    finally:
+        env.run([sccache, "--stop-server"], **own)
+    assert stats["requests_executed"] >= 4 and stats["cache_hits"]["counts"]

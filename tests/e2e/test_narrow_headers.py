@@ -37,6 +37,19 @@ def test_the_full_headers_give_the_same_behaviour_and_gpu_code(env, tmp_path):
     assert machine_code(env, narrow) == machine_code(env, full)
 
 
+def test_core_headers_and_the_host_compiler_keep_the_behaviour_of_a_cu_file(env, tmp_path):
+    report, modes = build(env, projects.core(tmp_path / "project"), tmp_path / "out")
+    assert modes == {"core.cu": "narrow"} and "(core headers, host compiler)" in report.stderr
+    assert env.evaluate("_core", projects.CORE_CALLS, cwd=tmp_path / "out") == projects.CORE_RESULTS
+
+
+@pytest.mark.slow
+def test_nvcc_with_the_full_headers_gives_that_behaviour_too(env, tmp_path):
+    report, _ = build(env, projects.core(tmp_path / "project"), tmp_path / "out", "--full-headers")
+    assert "(full headers)" in report.stderr
+    assert env.evaluate("_core", projects.CORE_CALLS, cwd=tmp_path / "out") == projects.CORE_RESULTS
+
+
 def test_falls_back_to_the_full_headers_by_itself(env, tmp_path):
     source = """
     #include <torch/extension.h>

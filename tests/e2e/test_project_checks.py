@@ -52,12 +52,19 @@ def test_removed_api_is_traced_to_its_lines(env, tmp_path):
           AT_CHECK(x.defined(), "THCudaCheck in a text");
           AT_DISPATCH_FLOATING_TYPES(
               x.type(), "f", [] {});
+          THCudaTensor* beyond_repair;
         }
     """
     projects.write(projects.plain(tmp_path), {"src/kernel.cu": source})
     before = snapshot(tmp_path)
-    evidence = env.cuext("doctor", tmp_path).fails("removed-torch-api")["evidence"]
-    assert [line.split(": ")[0] for line in evidence] == [f"src/kernel.cu:{number}" for number in (1, 5, 6)]
+    report = env.cuext("doctor", tmp_path)
+    report.fails("removed-torch-api")
+    places = {
+        each["severity"]: [line.split(": ")[0] for line in each["evidence"]]
+        for each in report.findings
+        if each["id"] == "removed-torch-api"
+    }
+    assert places == {"error": ["src/kernel.cu:8"], "warning": [f"src/kernel.cu:{number}" for number in (1, 5, 7)]}
     assert snapshot(tmp_path) == before
 
 

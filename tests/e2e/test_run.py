@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from pathlib import Path
 
 import projects
 import pytest
@@ -79,7 +80,7 @@ def test_torch_s_jit_builds_with_a_toolkit_from_wheels_and_a_gcc_newer_than_pyth
         "from torch.utils.cpp_extension import load; print(load('demo', ['src/binding.cpp', 'src/kernel.cu']).answer)"
     )
     tools = ["--nvcc", toolchains.nvcc(torch.version.cuda), "--host-compiler", toolchains.gxx("15")]
-    command = [BINARY, "run", *tools, "--", env.python, "-c", script]
+    command = [BINARY, "run", *tools, "--", env.python, "-E", "-c", script]  # -E: without cuext's hook
     process = env.run(command, cwd=tmp_path, TORCH_EXTENSIONS_DIR=tmp_path / "jit", LIBRARY_PATH=None)
     assert process.stdout.splitlines()[-1:] == ["42"], process.stdout + process.stderr
 
@@ -90,3 +91,50 @@ def test_cmake_builds_with_the_pairing(env, tmp_path, hostile):
     script = write_program(tmp_path / "make", "cmake -GNinja -B out . && cmake --build out --verbose")
     process = env.run([BINARY, "run", "--arch", "8.6", "--", script], cwd=tmp_path, **hostile)
     assert process.returncode == 0 and "code=[sm_86]" in process.stdout, process.stdout + process.stderr
+
+
+def test_a_jit_load_gets_the_repaired_module_that_build_has_cached(env, tmp_path):
+    package = projects.jit(tmp_path / "encoder", answer=3001)
+    built = env.cuext("build", package).module
+    script = "from encoder import backend; print(backend.answer, backend.label, backend.__file__)"
+    process = env.run([BINARY, "run", "--", env.python, "-B", "-c", script], cwd=tmp_path)
+    assert process.stdout.split()[:2] == ["3001", "jit"] and "compiled" not in process.stderr, process.stderr
+    assert Path(process.stdout.split()[2]).read_bytes() == Path(built["path"]).read_bytes()
+
+    projects.set_answer(package, "undeclared_name")
+    process = env.run([BINARY, "run", "--", env.python, "-B", "-c", script], cwd=tmp_path)
+    assert "RuntimeError: Error building extension '_jit'\nerror[compile-failed]" in process.stderr
+
+
+def test_a_source_that_changes_between_two_loads_of_one_process(env, tmp_path):
+    script = """
+    from torch.utils.cpp_extension import load
+    for value in (3002, 3003, 3003):
+        open("src/kernel.cu", "w").write(f"int answer() {{ return {value}; }}")
+        print(load("twice", ["src/binding.cpp", "src/kernel.cu"]).answer)
+    """
+    projects.write(projects.plain(tmp_path), {"train.py": script})
+    process = env.run([BINARY, "run", "--", env.python, "train.py"], cwd=tmp_path, TORCH_EXTENSIONS_DIR=tmp_path / "j")
+    assert process.stdout.split() == ["3002", "3003", "3003"], process.stderr
+
+
+@pytest.mark.parametrize("ninja", [True, False])
+def test_pip_gets_the_flag_repairs_and_narrow_headers(env, tmp_path, ninja):
+    flags = "extra_compile_args={'cxx': ['-std=c++14'], 'nvcc': ['-gencode=arch=compute_30,code=sm_30']}"
+    sources = ["src/binding.cpp", "src/kernel.cu", "src/narrow.cpp"]
+    projects.plain(
+        tmp_path, sources=sources, extension=flags, command=f"BuildExtension.with_options(use_ninja={ninja})"
+    )
+    narrow = "#include <torch/extension.h>\n#ifndef AT_PER_OPERATOR_HEADERS\n#error full headers\n#endif\n"
+    projects.write(tmp_path, {"src/narrow.cpp": narrow})
+    process = env.run([BINARY, "run", "--", env.python, "-m", "pip", "install", "-v", "--no-build-isolation", tmp_path])
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert "warning[cxx-standard-too-old]" in process.stderr and "warning[arch-unsupported-by-nvcc]" in process.stderr
+    assert env.evaluate("_demo", "m.answer") == "42"
+
+
+def test_the_hook_hides_no_sitecustomize_and_leaves_no_trace_on_the_path(env, tmp_path):
+    projects.write(tmp_path, {"sitecustomize.py": "MARK = 'theirs'\n"})
+    script = "import sys, sitecustomize; print(sitecustomize.MARK, sys.path[1], 'torch' in sys.modules)"
+    nested = [BINARY, "run", "--", BINARY, "run", "--", env.python, "-c", script]
+    assert env.run(nested, PYTHONPATH=tmp_path).stdout.split() == ["theirs", str(tmp_path), "False"]

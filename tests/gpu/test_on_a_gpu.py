@@ -34,3 +34,23 @@ def test_verify_foresees_a_missing_kernel_image(env, tmp_path):
     assert "no kernel image" in launched.stderr
     env.apply_fix(finding)
     assert env.evaluate("_twice", TWICE) == "[0.0, 2.0, 4.0]"
+
+
+def test_repaired_kernels_give_the_right_results(env, tmp_path):
+    """The aged kernel and its variable are in an anonymous namespace, whose name cuext gives to nvcc's steps."""
+    env.cuext("build", projects.aged(tmp_path / "a"), projects.with_cub(tmp_path / "b"), "--out", tmp_path / "out").ok()
+    shifted = "m.shift(x := torch.zeros(100, device='cuda')) or x.sum().item(), _demo.answer"
+    assert env.evaluate("_demo, _aged", shifted, cwd=tmp_path / "out") == "100.0 30"
+
+
+def test_doctor_deep_runs_a_kernel(env):
+    report = env.cuext("doctor", "--deep", "--strict").ok()
+    assert report.pairing["proof"] == "torch" and "not-checked" not in report.ids("note")
+
+
+def test_saved_facts_aim_a_build_without_a_gpu_at_this_one(env, tmp_path):
+    archs = env.cuext("doctor", "--save", tmp_path / "facts.json").ok().pairing["archs"]
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    assert env.cuext("doctor", **hidden).json["machine"]["gpus"] == []
+    report = env.cuext("build", projects.plain(tmp_path / "p"), "--from", tmp_path / "facts.json", **hidden)
+    assert report.ok().pairing["archs"] == archs

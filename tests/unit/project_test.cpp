@@ -20,7 +20,7 @@ TEST(SourceScan, SkipsCommentsLiteralsAndMembers) {
     a(/* gone */ "gone \" gone", '"', 1'000, b.gone, c->gone, R"x(gone)" gone)x") torch ::nn
   )cpp");
   EXPECT_EQ(found.names, (std::set<std::string>{"a", "b", "c", "nn", "torch"}));
-  EXPECT_EQ(found.qualified, std::set<std::string>{"torch::nn"});
+  EXPECT_EQ(found.qualified, (std::set<std::string>{".gone", "torch::nn"}));
 }
 
 TEST(SourceScan, SurvivesUnfinishedText) {
@@ -66,7 +66,8 @@ TEST_F(NarrowTest, KeepsTheOperatorsThatASourceCouldMean) {
 TEST_F(NarrowTest, KeepsWhatItDoesNotKnowAndWhatIsUsed) {
   EXPECT_EQ(stand_in("", "torch/all.h"), "#include <torch/future.h>\n");
   EXPECT_TRUE(contains(stand_in("torch::autograd::Function", "torch/all.h"), "autograd.h"));
-  EXPECT_EQ(stand_in("float px, py;", "torch/python.h"), "#pragma once\n");
+  EXPECT_FALSE(contains(stand_in("float px, py;", "torch/python.h"), "bind"));
+  EXPECT_TRUE(contains(stand_in("", "torch/python.h"), "<math.h>"));
   EXPECT_TRUE(contains(stand_in("PYBIND11_MODULE(a, m)", "torch/python.h"), "pybind.h"));
 }
 
@@ -74,6 +75,28 @@ TEST_F(NarrowTest, DeclinesWhereNothingWouldBeSavedOrTorchIsTooOld) {
   EXPECT_FALSE(narrow_headers(names_in("torch::nn::Linear layer;"), torch.path()));
   fs::remove_all(torch / "ATen/ops");
   EXPECT_FALSE(narrow_headers(names_in(""), torch.path()));
+}
+
+TEST_F(NarrowTest, DeclinesWhereAnIfCouldGetAnotherAnswer) {
+  for (const char* source :
+       {"#ifdef AT_PARALLEL_OPENMP", "#if A || \\\n defined(PYBIND11_HAS_X)", "#ifndef AT_X\n#define AT_X"}) {
+    EXPECT_FALSE(narrow_headers(names_in(source), torch.path())) << source;
+  }
+  EXPECT_TRUE(
+      narrow_headers(names_in("#ifndef TORCH_NGP_H\n#define TORCH_NGP_H\n#if TORCH_VERSION_MAJOR"), torch.path()));
+}
+
+TEST_F(NarrowTest, AFactoryThatIsLeftOutCannotBeMistakenForAtens) {
+  const std::string factories = "torch/csrc/autograd/generated/variable_factories.h";
+  for (const char* name :
+       {"ATen/ATen.h", "ATen/Context.h", "ATen/DeviceGuard.h", "ATen/NamedTensorUtils.h", "torch/types.h"}) {
+    write_file(torch / name, "");
+  }
+  write_file(torch / factories, "inline T ones(a) {\n  a;\n}\ninline T full(b) {\n  b;\n}\ninline T full(c) {\n}\n");
+  EXPECT_EQ(
+      narrow_headers(names_in("torch::ones; at::full"), torch.path(), Width::kCore).value().stand_ins.at(factories),
+      "inline T ones(a) {\n  a;\n}\nvoid full(...) = delete;\n");
+  EXPECT_FALSE(narrow_headers(names_in("using namespace torch;"), torch.path(), Width::kCore));
 }
 
 TEST(Narrow, DistrustsBindingsWithoutTorchsCasters) {

@@ -1,0 +1,109 @@
+"""Time `cuext build` beside `setup.py build_ext` on copies of any project folders, with this interpreter's torch.
+
+Both get the same tools, archs and jobs, and start with empty caches. torch's builder gets the project with the changes
+of `cuext build --print-patch`, without which an aged one fails.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+BINARY = os.environ.get("CUEXT_BINARY", Path(__file__).resolve().parents[2] / "build" / "bin" / "cuext")
+HOOKS = ("PYTHONPATH", "CUDA_NVCC_EXECUTABLE", "_LAUNCHER")  # through these, cuext would help torch's builder
+
+
+def memory_under(root):
+    """The bytes that a process and its descendants have resident."""
+    parents, resident = {}, {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
+            resident[int(stat.parent.name)] = int((stat.parent / "statm").read_text().split()[1])
+        except (OSError, IndexError):  # it has just ended
+            continue
+    family = [root]
+    for member in family:
+        family += [child for child, parent in parents.items() if parent == member]
+    return sum(resident.get(member, 0) for member in family) * os.sysconf("SC_PAGE_SIZE")
+
+
+def measure(command, folder, variables):
+    """Return the seconds and the peak bytes of the whole command."""
+    samples, ended = [0], threading.Event()
+    started = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+    def sample():
+        while not ended.wait(0.25):
+            samples.append(memory_under(process.pid))
+
+    threading.Thread(target=sample, daemon=True).start()
+    output = process.communicate()[0]
+    seconds = time.perf_counter() - started
+    ended.set()
+    if process.returncode != 0:
+        sys.exit(f"{command} failed in {folder}:\n{output.decode(errors='replace')[-3000:]}")
+    return seconds, max(samples)
+
+
+def ask(arguments, cache):
+    variables = {**os.environ, "CUEXT_CACHE_DIR": str(cache)}
+    return subprocess.run([BINARY, *arguments], env=variables, check=True, capture_output=True).stdout
+
+
+def compare(project, options, exports, work):
+    ours, second, theirs = (shutil.copytree(project, work / name / project.name, symlinks=True) for name in "abc")
+    patch = ask(["build", theirs, "--print-patch", *options], work.parent / "cache")
+    if patch:
+        subprocess.run(["patch", "-p1", "--binary", "--quiet"], input=patch, cwd=theirs, check=True)
+    variables = {**os.environ, "CUEXT_CACHE_DIR": str(work / "cache")}
+    build = [BINARY, "build", ".", "--out", work / "out", *options]
+    return {
+        "torch": measure([sys.executable, "setup.py", "build_ext"], theirs, exports),
+        "cold": measure(build, ours, variables),
+        "again": measure(build, ours, variables),
+        "second": measure(build, second, variables),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("projects", nargs="+", type=lambda path: Path(path).resolve())
+    parser.add_argument("--jobs", default=str(len(os.sched_getaffinity(0))))
+    for flag in ("--arch", "--nvcc", "--host-compiler"):
+        parser.add_argument(flag)
+    arguments = vars(parser.parse_args())
+    projects = arguments.pop("projects")
+    options = ["--python", sys.executable]
+    options += [f"--{name.replace('_', '-')}={value}" for name, value in arguments.items() if value]
+
+    ratios = []
+    with tempfile.TemporaryDirectory() as folder:
+        report = json.loads(ask(["env", "--json", *options], Path(folder, "cache")))
+        changes = {name: value for name, value in report["environment"].items() if not name.endswith(HOOKS)}
+        exports = {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
+        pairing, cores = report["pairing"], len(os.sched_getaffinity(0))
+        print(f"nvcc {pairing['nvcc']['version']}, host compiler {pairing['host_compiler']['version']}, ", end="")
+        print(f"archs {' '.join(pairing['archs'])}, {arguments['jobs']} jobs, {cores} cores")
+        for number, project in enumerate(projects):
+            runs = compare(project, options, exports, Path(folder, str(number)))
+            (peer, peer_peak), (cold, peak), (again, _), (second, _) = runs.values()
+            print(f"{project.name}: torch {peer:.1f} s, {peer_peak / 1e9:.2f} GB; ", end="")
+            print(f"cuext {cold:.1f} s, {peak / 1e9:.2f} GB; again {again:.2f} s; second checkout {second:.2f} s")
+            sys.stdout.flush()
+            ratios.append((peer / cold, peak / peer_peak, peer / again, peer / second))
+    speed, memory, again, second = (statistics.geometric_mean(column) for column in zip(*ratios))
+    print(f"geometric means: {speed:.2f} times faster, in {memory:.2f} of the memory; ", end="")
+    print(f"{again:.0f} times faster with nothing changed, {second:.0f} times in a second checkout")
+
+
+if __name__ == "__main__":
+    main()

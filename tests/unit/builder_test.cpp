@@ -1,0 +1,97 @@
+#include <gtest/gtest.h>
+
+#include "cli/builder/compile.hpp"
+#include "cli/builder/host_only.hpp"
+#include "cli/builder/nvcc_steps.hpp"
+#include "cli/launcher/compiler_call.hpp"
+#include "probes/support/trim.hpp"
+#include "tests/unit/folder.hpp"
+
+namespace cuext {
+namespace {
+
+/// Shortened from nvcc 13's. The end-to-end tests run the real steps.
+constexpr const char* kDryrun =
+    "#$ PATH=/cuda/bin:/usr/bin\n"
+    "#$ g++ -E -x c++ a.cu -o \"/k/a.cpp4.ii\"\n"
+    "#$ cudafe++ --gen_module_id_file --module_id_file_name \"/k/a.module_id\" \"/k/a.cpp4.ii\"\n"
+    "#$ g++ -E -x c++ a.cu -o \"/k/a.cpp1.ii\"\n"
+    "#$ \"$CICC_PATH/cicc\" --module_id_file_name \"/k/a.module_id\" \"/k/a.cpp1.ii\" -o \"/k/a.ptx\"\n"
+    "#$ fatbinary \"--image3=kind=ptx,sm=90,file=/k/a.ptx\"\n"
+    "#$ g++ -c -x c++ \"/k/a.cudafe1.cpp\" -o a.o\n";
+
+TEST(NvccSteps, TheFrontEndsDoNotWaitForEachOther) {
+  const NvccSteps plan = parse_steps(kDryrun, "/k", "/d").value();
+  std::vector<std::vector<size_t>> after;
+  for (const NvccStep& step : plan.steps) after.push_back(step.after);
+  EXPECT_EQ(after, (std::vector<std::vector<size_t>>{{}, {0}, {}, {2}, {3}, {0, 1, 2, 3, 4}}));
+  EXPECT_FALSE(contains(plan.steps[1].command, "--gen_module_id_file"));
+  EXPECT_TRUE(plan.steps[2].command.ends_with("-MD -MF /d/2.d"));
+  EXPECT_EQ(plan.env.at("PATH"), "/cuda/bin:/usr/bin");
+}
+
+TEST(NvccSteps, AStepOfAnUnknownKindLeavesAllToNvcc) {
+  EXPECT_FALSE(parse_steps(replace_all(kDryrun, "fatbinary", "newtool"), "/k", "/d"));
+  EXPECT_FALSE(parse_steps(std::string(kDryrun) + "#$ ptxas\n", "/k", "/d"));
+  EXPECT_FALSE(parse_steps("", "/k", "/d"));
+}
+
+std::optional<CompileJob> on_host(const std::string& source, const Strings& flags = {}) {
+  const Folder folder({{"a.cu", source}, {"device.h", "__device__ int f();"}});
+  CompileJob job;
+  job.source = "a.cu";
+  job.project = folder.path();
+  job.host_compiler = "g++";
+  job.flags = flags;
+  return as_host_job(job, scan_job(job));
+}
+
+TEST(HostOnly, KeepsWithNvccWhateverMayHoldDeviceCodeOrMeanSomethingElse) {
+  EXPECT_TRUE(on_host("#include <torch/extension.h>\n#include <vector>\n// __global__\nstd::min(a, b);"));
+  for (const char* source :
+       {"k<<<1, 1>>>();", "#include \"device.h\"", "#include <thrust/sort.h>", "#include NAME",
+        "#include <ATen/cuda/Atomic.cuh>", "#ifdef __CUDACC__", "using namespace std; min(a, b);"}) {
+    EXPECT_FALSE(on_host(source)) << source;
+  }
+  EXPECT_FALSE(on_host("", {"--default-stream", "per-thread"}));
+}
+
+TEST(HostOnly, PassesOnWhatNvccWould) {
+  const Strings flags =
+      on_host("", {"-DA=1", "-Xcompiler", "-fPIC,-fopenmp", "-arch=sm_90", "--use_fast_math", "-O2"})->flags;
+  EXPECT_TRUE(join(flags, " ").ends_with("stdlib.h -DA=1 -fPIC -fopenmp -O2"));
+}
+
+TEST(CompilerCall, TakesOverOnlyThePlainCompileOfOneFile) {
+  const CompilerCall call = parse_compiler_call({"--generate-dependencies-with-compile", "--dependency-output", "a.d",
+                                                 "-I", "x", "-Iy", "-c", "-c", "a.cu", "-o", "a.o", "-Xcompiler", "-c"},
+                                                true);
+  EXPECT_TRUE(call.is_plain_compile);
+  EXPECT_EQ(call.include_dirs, (Strings{"x", "y"}));
+  EXPECT_EQ(call.flags, (Strings{"-Xcompiler", "-c"}));
+  EXPECT_EQ(call.depfile, "a.d");
+  for (const char* extra : {"-E", "b.cpp", "--coverage", "@more"}) {
+    EXPECT_FALSE(parse_compiler_call({"-c", "a.cpp", "-o", "a.o", extra}, false).is_plain_compile) << extra;
+  }
+  EXPECT_FALSE(parse_compiler_call({"-c", "a.cpp", "-o", "a.o"}, true).is_plain_compile);  // nvcc takes it for C++
+}
+
+TEST(Slots, AHeavyCompileTakesSeveralAndSpareOnesAreNeverOverdrawn) {
+  const Folder folder;
+  const Slots slots{folder.path(), 3};
+  Slots::Held heavy = slots.take(2);
+  EXPECT_TRUE(slots.spare(2).empty());
+  EXPECT_EQ(slots.spare(1).size(), 1);
+  heavy.clear();
+  EXPECT_EQ(slots.take(5).size(), 3);
+}
+
+TEST(Sizes, AreReadWithOrWithoutAUnit) {
+  EXPECT_EQ(parse_size("1.5GiB"), 3U << 29);
+  EXPECT_EQ(parse_size("500 m"), 500U << 20);
+  EXPECT_EQ(parse_size("12"), 12);
+  for (const char* text : {"", "G", "-1G", "1X", "1..2", "."}) EXPECT_FALSE(parse_size(text)) << text;
+}
+
+}  // namespace
+}  // namespace cuext
