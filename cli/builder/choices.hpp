@@ -9,7 +9,8 @@ struct BuildChoices {
   bool full_headers = false;
   bool repair = true;
   fs::path launcher;  // ccache or the like; empty for none
+  std::uintmax_t cache_limit = 0;
 };
-CUEXT_JSON(BuildChoices, full_headers, repair, launcher)
+CUEXT_JSON(BuildChoices, full_headers, repair, launcher, cache_limit)
 
 }  // namespace cuext

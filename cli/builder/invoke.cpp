@@ -126,6 +126,7 @@ Command tool_command(const Strings& argv, const fs::path& project, const fs::pat
   Environment env = compiler_environment();
   env["TMPDIR"] = scratch;
   env["PWD"] = project;
+  env["CCACHE_NOHASHDIR"] = "1";  // it takes -gencode for -g, and the stage has another path each time
   return {.argv = argv, .cwd = project, .env = env};
 }
 

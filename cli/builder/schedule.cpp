@@ -27,9 +27,12 @@ double expected_seconds(const CompileJob& job, const Forecast& forecast) {
   if (forecast.seconds > 0) return forecast.seconds;
   const std::string text = read_file(job.project / job.source).value_or("");
   const double kilobytes = static_cast<double>(text.size()) / 1000;
-  if (!job.is_cuda()) return 8 + kilobytes / 10;
-  return 8 + kilobytes / 2 + (contains(text, "DISPATCH") ? 10 : 0) +
-         (contains(text, "cub/") || contains(text, "thrust/") ? 15 : 0);
+  double seconds = job.is_cuda() ? 4 + kilobytes / 3 : 5 + kilobytes / 10;
+  for (const auto& [mark, more] :
+       {std::pair{"torch/", 6}, {"PYBIND11_MODULE", 6}, {"DISPATCH", 10}, {"cub/", 15}, {"thrust/", 15}}) {
+    if (contains(text, mark)) seconds += more;
+  }
+  return seconds;
 }
 
 /// A generated CMake project with a numbered job for each compile and link.

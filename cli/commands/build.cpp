@@ -83,7 +83,7 @@ void build_and_deliver(Building& building, const Options& options, const Python&
 
 /// Runs `work` with the cache in use, and trims the cache afterwards if that made it grow.
 void with_cache(const Options& options, const Report& report, const std::function<void()>& work) {
-  const std::uintmax_t limit = cache_limit(options);
+  const std::uintmax_t limit = build_choices(options).cache_limit;
   std::unique_ptr<FileLock> in_use = use_cache();
   work();
   in_use.reset();
@@ -99,7 +99,6 @@ bool is_same_choice(const Pairing& a, const Pairing& b) {
 
 void build(Options& options, Report& report) {
   const std::vector<Target> targets = load_targets(options);
-  build_choices(options);
   with_cache(options, report, [&] {
     // A first build reads the recipes beside the trial compile and torch's import, which take as long.
     std::optional<Pairing> likely;

@@ -161,7 +161,9 @@ class Launch {
     return 0;
   }
 
+  /// The last step of most builds, so the cache is trimmed here.
   int link() {
+    if (settings_.stage.empty()) trim_cache(settings_.choices.cache_limit, true);
     std::string variables;
     for (const std::string& word : arguments_) {
       if (variables.empty() && word.ends_with(".o")) variables = cub_variables_in(read_file(word).value_or(""));

@@ -94,7 +94,7 @@ Json render_json(const Report& report) {
                                {"path", module.path},
                                {"fingerprint", module.fingerprint ? Json(*module.fingerprint) : Json()},
                                {"cached", module.cached}});
-    if (module.reasons) json["modules"].back()["compiled"] = *module.reasons;
+    if (module.reasons) json["compiled"][module.name] = *module.reasons;
   }
   if (report.machine) {
     json["machine"] = machine_json(*report.machine);

@@ -25,7 +25,8 @@ class Paths:
         self.repository = next((up for up in ancestors if os.path.exists(os.path.join(up, ".git"))), ancestors[0])
         if self.repository == os.sep:
             self.repository = self.real
-        foreign = [sys.prefix, sys.base_prefix, site.getusersitepackages(), os.environ["CUDA_HOME"], "/usr", "/opt"]
+        foreign = [sys.prefix, sys.base_prefix, site.getusersitepackages(), "/usr", "/opt"]
+        foreign.append(os.environ.get("CUDA_HOME") or "/usr")
         foreign += [entry for entry in sys.path if entry.endswith("-packages")]
         self.foreign = [folder for folder in foreign if not is_within(self.real, folder) or "-packages" in folder]
         self.given_arch_list = os.environ.get("TORCH_CUDA_ARCH_LIST", "")

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <fstream>
 #include <functional>
@@ -44,13 +45,22 @@ void fill(const fs::path& temporary, std::string_view content, const fs::path& m
 
 int open_lock(const fs::path& folder) { return open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }
 
-/// Removes the temporary folders whose owners died. New ones are spared: they may not be locked yet.
+std::string host_tag() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return fmt::format("{:08x}.", static_cast<std::uint32_t>(std::hash<std::string_view>{}(name.data())));
+}
+
+/// Removes the temporary folders whose owners died. New ones are spared: they may not be locked yet. So are another
+/// host's for two days, since some network disks show a lock only to the host that holds it.
 void sweep(const fs::path& parent) {
   for (const fs::path& folder : list_folder(parent)) {
     std::error_code error;
     const auto written = fs::last_write_time(folder, error);
-    if (error || !folder.filename().string().starts_with(kTempPrefix) ||
-        fs::file_time_type::clock::now() - written < std::chrono::minutes(10)) {
+    const std::string name = folder.filename();
+    const bool is_foreign = contains(name, ".") && !contains(name, host_tag());
+    if (error || !name.starts_with(kTempPrefix) ||
+        fs::file_time_type::clock::now() - written < std::chrono::minutes(is_foreign ? 48 * 60 : 10)) {
       continue;
     }
     const int lock = open_lock(folder);
@@ -173,7 +183,7 @@ fs::path private_temp_folder() {
 TempFolder::TempFolder(const fs::path& parent) {
   fs::create_directories(parent);
   sweep(parent);
-  std::string name = parent / fmt::format("{}XXXXXX", kTempPrefix);
+  std::string name = parent / fmt::format("{}{}XXXXXX", kTempPrefix, host_tag());
   if (mkdtemp(name.data()) == nullptr) fail("cannot create a folder in", parent);
   path_ = name;
   lock_ = open_lock(path_);

@@ -100,7 +100,7 @@ def test_builds_at_once_share_a_cache(env, tmp_path):
 
 def test_each_compile_says_why(env, tmp_path):
     def reasons(*flags, **variables):
-        return env.cuext("build", tmp_path, *flags, **variables).module["compiled"]
+        return env.cuext("build", tmp_path, *flags, **variables).ok().json["compiled"]["_why"]
 
     projects.plain(tmp_path, module="_why", answer=1006)
     assert set(reasons("--arch", "8.0")) == {"src/binding.cpp", "src/kernel.cu"}
@@ -112,7 +112,7 @@ def test_each_compile_says_why(env, tmp_path):
 
 def test_a_kernel_that_needs_no_torch_serves_another_torch_and_module(env, tmp_path, cache):
     env.cuext("build", projects.plain(tmp_path / "a", answer=1008)).ok()
-    packages = tmp_path / "packages"
+    packages = tmp_path / "site-packages"
     packages.mkdir()
     link_packages(packages, lambda name: name != "torch" and not name.startswith(("pip", "cuext")))
     (packages / "torch").mkdir()  # another torch, as far as its place and the times of its files go
@@ -120,7 +120,7 @@ def test_a_kernel_that_needs_no_torch_serves_another_torch_and_module(env, tmp_p
         (packages / "torch" / entry.name).symlink_to(entry)
     other = Environment(tmp_path / "env", [packages], cache)
     report = other.cuext("build", projects.plain(tmp_path / "b", module="_other", answer=1008))
-    assert list(report.module["compiled"]) == ["src/binding.cpp"]
+    assert list(report.json["compiled"]["_other"]) == ["src/binding.cpp"]
     assert other.evaluate("_other", "m.answer", cwd=Path(report.module["path"]).parent) == "1008"
 
 
@@ -171,7 +171,7 @@ def test_ccache_as_a_launcher_answers_a_cleared_cache(env, tmp_path):
     env.cuext("build", project, "--launcher", "ccache", **own).ok()
     shutil.rmtree(tmp_path / "cache/v1/objects")
     report = env.cuext("build", project, CMAKE_CUDA_COMPILER_LAUNCHER="ccache", **own)
-    assert len(report.module["compiled"]) == 2 and answer(env, report) == "42"
+    assert len(report.json["compiled"]["_demo"]) == 2 and answer(env, report) == "42"
     counts = dict(line.split("\t") for line in env.run(["ccache", "--print-stats"], **own).stdout.splitlines())
     assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 2
 

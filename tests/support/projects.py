@@ -174,8 +174,8 @@ def with_torch(folder):
 CORE_SOURCE = """\
 #include <torch/extension.h>
 #include <c10/cuda/CUDAGuard.h>
-#if __has_include(<no/such/header.h>)
-#error a header has appeared
+#if __has_include(<c10/no_such_header.h>) || !__has_include(<ATen/ops/cumsum.h>)
+#error __has_include has changed its answer
 #endif
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
   m.def("leaf", [] { return torch::full({2}, 1.5, torch::dtype(torch::kFloat32).requires_grad(true)); });

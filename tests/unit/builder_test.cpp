@@ -86,6 +86,22 @@ TEST(Slots, AHeavyCompileTakesSeveralAndSpareOnesAreNeverOverdrawn) {
   EXPECT_EQ(slots.take(5).size(), 3);
 }
 
+TEST(TempFolders, ThoseOfAnotherHostAreSweptOnlyAfterDays) {
+  const Folder folder;
+  const auto left_behind = [&](const std::string& name, int hours) {
+    fs::create_directory(folder / name);
+    fs::last_write_time(folder / name, fs::file_time_type::clock::now() - std::chrono::hours(hours));
+    return folder / name;
+  };
+  const std::string own = TempFolder(folder.path()).path().filename();
+  const std::vector<fs::path> folders = {left_behind(own, 1), left_behind("cuext-0.a", 1),
+                                         left_behind("cuext-0.b", 50)};
+  const TempFolder sweeping(folder.path());
+  EXPECT_FALSE(is_folder(folders[0]));
+  EXPECT_TRUE(is_folder(folders[1]));
+  EXPECT_FALSE(is_folder(folders[2]));
+}
+
 TEST(Sizes, AreReadWithOrWithoutAUnit) {
   EXPECT_EQ(parse_size("1.5GiB"), 3U << 29);
   EXPECT_EQ(parse_size("500 m"), 500U << 20);
