@@ -31,11 +31,9 @@ std::optional<size_t> undeclared_use(std::string_view text, const std::string& n
     const std::string_view next = rest.next();
     if (before.ends_with("using ::")) {
       in_std = true;
-    } else if (before.ends_with("std::")) {
-      return at;
     } else if (!word.empty() && !has(Strings{"return", "else", "case"}, word) && (next == ";" || next == "=")) {
       in_global = true;
-    } else if (!in_global) {
+    } else if (!in_global || before.ends_with("std::")) {
       return at;
     }
   }

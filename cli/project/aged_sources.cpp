@@ -9,8 +9,6 @@
 namespace cuext {
 namespace {
 
-constexpr size_t kMostPlaces = 8;
-
 const Json& rules(const char* key) {
   static const Json preset = load_preset("sources");
   return preset.at(key);
@@ -54,12 +52,8 @@ class Checker {
       }
     }
     const bool certain = !certain_.empty();
-    Strings places = certain ? certain_ : possible_;
+    const Strings places = first_places(certain ? certain_ : possible_);
     if (places.empty()) return std::nullopt;
-    if (const size_t count = places.size(); count > kMostPlaces) {
-      places.resize(kMostPlaces);
-      places.push_back(fmt::format("and {} more", count - kMostPlaces));
-    }
     const std::string summary = fmt::format("{} uses C++ API that torch {} lacks{}", set_.shown, torch.version,
                                             certain ? "" : ", but only under an #if or in a macro");
     return error("removed-torch-api", summary, places)
@@ -89,9 +83,8 @@ class Checker {
       }
     }
     if (places.empty()) return std::nullopt;
-    places.resize(std::min(places.size(), kMostPlaces));
     return note("missing-std-include", fmt::format("{} may rely on includes that newer compilers dropped", set_.shown),
-                places);
+                first_places(places));
   }
 
  private:

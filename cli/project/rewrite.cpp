@@ -101,11 +101,12 @@ const char* line_end(std::string_view text) { return contains(text, "\r\n") ? "\
 bool apply(const Json& row, Rewritten& result) {
   const std::string before = result.text;
   const Tokens tokens = tokens_of(before);
-  const std::vector<Edit> edits = edits_of(row, tokens, before);
-  for (auto edit = edits.rbegin(); edit != edits.rend(); ++edit) {
-    const Token& first = tokens[edit->first];
-    const Token& last = tokens[edit->last];
-    std::string text = edit->text;
+  std::vector<Edit> edits = edits_of(row, tokens, before);
+  std::reverse(edits.begin(), edits.end());  // so that the offsets of those still to come hold
+  for (const Edit& edit : edits) {
+    const Token& first = tokens[edit.first];
+    const Token& last = tokens[edit.last];
+    std::string text = edit.text;
     for (long lost = last.line - first.line - std::count(text.begin(), text.end(), '\n'); lost > 0; --lost) {
       text.append(first.in_directive ? " \\" : "").append(line_end(before));
     }

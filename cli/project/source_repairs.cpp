@@ -6,8 +6,6 @@
 namespace cuext {
 namespace {
 
-constexpr size_t kMostPlaces = 8;
-
 using Texts = std::map<std::string, std::string>;
 
 bool applies(const Json& row, const Texts& texts, const Machine& machine, const Pairing& pairing) {
@@ -69,12 +67,10 @@ Findings findings_of(const SourceRepairs& repairs, const std::string& module) {
       places[change.id].push_back(fmt::format("{}:{}: {}", file, change.line, change.what));
   }
   Findings findings;
-  for (auto& [id, lines] : places) {
-    const size_t count = lines.size();
-    lines.resize(std::min(count, kMostPlaces));
-    if (count > kMostPlaces) lines.push_back(fmt::format("and {} more", count - kMostPlaces));
-    findings.push_back(warning(id, module + " uses names that are gone; cuext builds a repaired copy", lines)
-                           .with_fix("cuext build --print-patch gives the changes, so that pip can build it too."));
+  for (const auto& [id, lines] : places) {
+    findings.push_back(
+        warning(id, module + " uses names that are gone; cuext builds a repaired copy", first_places(lines))
+            .with_fix("cuext build --print-patch gives the changes, so that pip can build it too."));
   }
   return findings;
 }

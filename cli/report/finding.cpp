@@ -58,6 +58,15 @@ bool has_error(const Findings& findings) {
                      [](const Finding& finding) { return finding.severity == Severity::kError; });
 }
 
+Strings first_places(Strings places) {
+  constexpr size_t kMostPlaces = 8;
+  if (const size_t count = places.size(); count > kMostPlaces) {
+    places.resize(kMostPlaces);
+    places.push_back(fmt::format("and {} more", count - kMostPlaces));
+  }
+  return places;
+}
+
 std::string recognise(std::string_view output, const std::string& otherwise) {
   for (const std::string& line : split(output, "\n")) {
     for (const auto& entry : catalogue().items()) {

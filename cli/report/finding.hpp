@@ -33,6 +33,8 @@ Finding warning(const std::string& id, std::string summary, Strings evidence = {
 Finding note(const std::string& id, std::string summary, Strings evidence = {});
 
 bool has_error(const Findings& findings);
+/// A list of places, cut to what a finding's evidence has room for.
+Strings first_places(Strings places);
 
 /// The id of the first catalogue entry with a symptom in `output`, else `otherwise`.
 std::string recognise(std::string_view output, const std::string& otherwise);

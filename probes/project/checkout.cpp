@@ -7,7 +7,7 @@ namespace cuext {
 namespace {
 
 constexpr int kDeepest = 5;
-constexpr size_t kDataSetEntries = 2000;
+constexpr size_t kMostEntriesToSearch = 2000;
 
 void add_empty_submodules(const fs::path& repository, int depth, std::vector<EmptySubmodule>& found) {
   for (const std::string& line : split(read_file(repository / ".gitmodules").value_or(""), "\r\n")) {
@@ -32,7 +32,7 @@ void add_files(const fs::path& folder, const Strings& extensions, int depth, Str
     const std::string name = entry.filename();
     if (has(extensions, entry.extension().string()) && is_file(entry)) {
       found.push_back(entry);
-    } else if (depth > 1 && entries.size() < kDataSetEntries && !name.starts_with('.') && name != "build" &&
+    } else if (depth > 1 && entries.size() < kMostEntriesToSearch && !name.starts_with('.') && name != "build" &&
                is_folder(entry) && !fs::is_symlink(entry) && !is_environment(entry)) {
       add_files(entry, extensions, depth - 1, found);
     }

@@ -61,7 +61,7 @@ bool is_native_cxx(const fs::path& path) {
 
 bool is_ccache(const fs::path& path) { return real_path(path).filename().string().ends_with("ccache"); }
 
-std::vector<HostCompiler> candidates(const Places& places) {
+std::vector<HostCompiler> compilers_in(const Places& places) {
   std::vector<HostCompiler> found;
   const auto from_variable = [&](const std::string& label, const std::string& value) {
     if (!value.empty()) found.push_back({cxx_driver_for(value), {Origin::Kind::kEnvironment, label}});
@@ -209,7 +209,7 @@ std::vector<HostCompiler> probe_compilers(const std::optional<Setting>& named, c
   if (named) return {probe_compiler(cxx_driver_for(named->value), named->origin)};
   std::set<fs::path> programs;
   std::vector<std::future<HostCompiler>> probes;
-  for (const HostCompiler& candidate : candidates(places)) {
+  for (const HostCompiler& candidate : compilers_in(places)) {
     // ccache's links all lead to one file, yet each stands for another compiler.
     if (programs.insert(is_ccache(candidate.path) ? candidate.path : real_path(candidate.path)).second) {
       probes.push_back(std::async(std::launch::async, probe_compiler, candidate.path, candidate.origin));

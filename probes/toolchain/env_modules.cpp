@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kDeepestName = 3;  // "compiler/gcc/12.2"
 
-struct ModuleFile {
+struct OfferedModule {
   std::string name;  // "cuda/12.4"
   fs::path path;
 };
@@ -24,7 +24,7 @@ bool names_a_toolchain(const std::string& part) {
              name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz")));
 }
 
-void collect(const fs::path& root, const fs::path& folder, int depth, bool wanted, std::vector<ModuleFile>& found) {
+void collect(const fs::path& root, const fs::path& folder, int depth, bool wanted, std::vector<OfferedModule>& found) {
   for (const fs::path& entry : list_folder(folder)) {
     const std::string part = entry.filename();
     if (part.starts_with('.') || part == "default") continue;
@@ -66,7 +66,7 @@ std::optional<fs::path> module_command() {
 }
 
 /// Most files spell their folder out. For those that compute it, the module system prints the PATH that it would set.
-Strings folders_of(const ModuleFile& file) {
+Strings folders_of(const OfferedModule& file) {
   Strings folders = tool_folders_in(read_file(file.path).value_or(""));
   const std::optional<fs::path> command = module_command();
   if (!folders.empty() || !command) return folders;
@@ -88,10 +88,10 @@ Strings folders_of(const ModuleFile& file) {
 }  // namespace
 
 Places module_places() {
-  std::vector<ModuleFile> files;
+  std::vector<OfferedModule> files;
   for (const std::string& root : split(env_var("MODULEPATH"), ":")) collect(root, root, kDeepestName, false, files);
   std::vector<std::future<Strings>> answers;
-  for (const ModuleFile& file : files) answers.push_back(std::async(std::launch::async, folders_of, file));
+  for (const OfferedModule& file : files) answers.push_back(std::async(std::launch::async, folders_of, file));
   Places places;
   for (size_t i = 0; i < files.size(); ++i) {
     for (const std::string& bin : answers[i].get()) places.push_back({bin, "module " + files[i].name});

@@ -77,7 +77,6 @@ std::string write_facts(const SavedFacts& facts, const Identity& identity) {
   json["machine"]["torch"] = or_null(facts.machine.torch);
   json["machine"]["plain"] = or_null(facts.machine.plain);
   json["machine"]["python"].erase("path");  // no verdict needs it, and it names the user's projects
-  if (!facts.constructed.empty()) json["constructed"] = facts.constructed;
   remove_names(json, identity, false);
   return to_text(json, 2) + "\n";
 }

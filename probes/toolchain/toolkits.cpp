@@ -28,7 +28,7 @@ fs::path through_links(const fs::path& nvcc) {
   return real.filename() == "nvcc" && is_program(real) && !is_file(nvcc.parent_path() / "nvcc.profile") ? real : nvcc;
 }
 
-std::vector<Toolkit> candidates(const Places& places) {
+std::vector<Toolkit> toolkits_in(const Places& places) {
   std::vector<Toolkit> found;
   for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const std::string home = env_var(name); !home.empty()) {
@@ -166,7 +166,7 @@ std::vector<Toolkit> probe_toolkits(const std::optional<Setting>& named, const P
   }
   std::set<fs::path> programs;
   std::vector<std::future<Toolkit>> probes;
-  for (const Toolkit& candidate : candidates(places)) {
+  for (const Toolkit& candidate : toolkits_in(places)) {
     if (programs.insert(real_path(candidate.nvcc)).second) {
       probes.push_back(std::async(std::launch::async, probe_toolkit, through_links(candidate.nvcc), candidate.origin));
     }
