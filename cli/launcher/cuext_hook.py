@@ -12,17 +12,7 @@ from typing import Any
 
 from cuext_extensions import Paths, describe_load
 from cuext_helper import is_within
-from cuext_jit import replace_jit
-
-
-def calling_file() -> str:
-    """Return the file that called into torch's builder; "" for a prompt or a notebook."""
-    frame: Any = sys._getframe()
-    own = os.path.dirname(__file__)
-    while frame and (is_within(frame.f_code.co_filename, own) or "cpp_extension" in frame.f_code.co_filename):
-        frame = frame.f_back
-    file = frame.f_code.co_filename if frame else ""
-    return os.path.realpath(file) if os.path.isfile(file) else ""
+from cuext_jit import calling_file, replace_jit
 
 
 class Jit:

@@ -11,7 +11,7 @@ import types
 from typing import Any, Callable
 
 from cuext_extensions import Paths, describe_load
-from cuext_helper import Finished
+from cuext_helper import Finished, is_within
 from cuext_package import wheel_name
 
 PACKAGE = "_cuext_project"
@@ -28,6 +28,17 @@ def replace_jit(builder: Any, handler: Callable[[dict[str, Any]], Any]) -> Calla
     compile_instead.__signature__ = signature  # type: ignore[attr-defined]
     builder._jit_compile = compile_instead
     return original
+
+
+def calling_file() -> str:
+    """Return the file that called into torch's builder; "" for a prompt or a notebook."""
+    frame: Any = sys._getframe()
+    own = os.path.dirname(__file__)
+    builder = sys.modules["torch.utils.cpp_extension"].__file__
+    while frame and (is_within(frame.f_code.co_filename, own) or frame.f_code.co_filename == builder):
+        frame = frame.f_back
+    file = frame.f_code.co_filename if frame else ""
+    return os.path.realpath(file) if os.path.isfile(file) else ""
 
 
 def load_calls(tree: ast.AST, aliases: set[str]) -> int:
@@ -64,9 +75,10 @@ def run_script(script: str, paths: Paths) -> list[dict[str, Any]]:
     extensions: list[dict[str, Any]] = []
 
     def record(arguments: dict[str, Any]) -> Any:
-        extensions.append(describe_load(arguments, paths))
-        if len(extensions) >= load_calls(tree, aliases) and not loops:
-            raise Finished
+        if calling_file() == os.path.realpath(path):  # a script that this one imports has its own turn
+            extensions.append(describe_load(arguments, paths))
+            if len(extensions) >= load_calls(tree, aliases) and not loops:
+                raise Finished
         return importlib.import_module("unittest.mock").MagicMock()
 
     replace_jit(sys.modules["torch.utils.cpp_extension"], record)

@@ -42,6 +42,12 @@ def test_a_script_that_loads_only_when_asked_and_imports_from_its_package(env, t
     assert env.cuext("build", tmp_path / "backend.py").module["name"] == "_lazy"
 
 
+def test_a_script_that_imports_another_which_also_loads(env, tmp_path):
+    model = "from . import backend as first\n" + projects.JIT_BACKEND.format(module="_second")
+    projects.write(projects.jit(tmp_path), {"model.py": model})
+    assert [module["name"] for module in env.cuext("build", tmp_path).ok().modules] == ["_jit", "_second"]
+
+
 def test_a_project_that_drives_its_own_cmake(env, tmp_path):
     before = snapshot(projects.with_own_cmake(tmp_path, answer=2003))
     report = env.cuext("build", tmp_path, "--install").ok()
