@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import importlib
 import inspect
 import os
@@ -10,6 +11,7 @@ import sys
 import types
 from typing import Any, Callable
 
+from cuext_absent import despite_absent_packages
 from cuext_extensions import Paths, describe_load
 from cuext_helper import Finished, is_within
 from cuext_package import wheel_name
@@ -105,7 +107,8 @@ def read_scripts(scripts: list[str], paths: Paths, payload: str) -> dict[str, An
     sys.modules[PACKAGE] = types.ModuleType(PACKAGE)  # for relative imports, without the real __init__.py's needs
     sys.modules[PACKAGE].__path__ = [paths.staged]
     sys.path.append(os.path.dirname(paths.staged))
-    extensions = {each["name"]: each for script in scripts for each in run_script(script, paths)}
+    loads = [despite_absent_packages(functools.partial(run_script, script, paths)) for script in scripts]
+    extensions = {each["name"]: each for of_script in loads for each in of_script}
     if not extensions:
         return {}
     name = wheel_name(next(iter(extensions))).strip("_")

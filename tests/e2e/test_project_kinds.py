@@ -48,6 +48,17 @@ def test_a_script_that_imports_another_which_also_loads(env, tmp_path):
     assert [module["name"] for module in env.cuext("build", tmp_path).ok().modules] == ["_jit", "_second"]
 
 
+def test_a_script_needs_only_the_packages_that_it_uses_before_it_loads(env, tmp_path):
+    imports = "import absent.sub as sub\nfrom lacking.deep import name\nfrom gone import *\n"
+    fallback = "try:\n    import _jit\nexcept ImportError:\n    pass\nelse:\n    raise SystemExit(1)\n"
+    backend = projects.JIT_BACKEND.format(module="_jit")
+    projects.write(projects.jit(tmp_path), {"backend.py": imports + fallback + backend})
+    assert env.cuext("build", tmp_path).module["name"] == "_jit"
+    for use in ("name()", "flags = ['-DX'] if name.debug else []", "f'-I{name}'"):
+        projects.write(tmp_path, {"backend.py": f"{imports}{use}\n{backend}"})
+        assert "No module named 'lacking'" in env.cuext("build", tmp_path).fails("setup-failed")["summary"]
+
+
 def test_a_project_that_drives_its_own_cmake(env, tmp_path):
     before = snapshot(projects.with_own_cmake(tmp_path, answer=2003))
     report = env.cuext("build", tmp_path, "--install").ok()
