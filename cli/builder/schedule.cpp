@@ -140,6 +140,8 @@ class Schedule {
     std::string text = "linked " + job.order->job.name;
     if (!job.source.empty()) {
       text = fmt::format("compiled {} ({})", job.source, read_json(file(*number, "result")).value("method", ""));
+      const auto is_namesake = [&](const Job& other) { return other.source == job.source && other.order != job.order; };
+      if (std::any_of(jobs_.begin(), jobs_.end(), is_namesake)) text += " for " + job.order->job.name;
       if (job.reason != kFirstCompile) text += ": " + job.reason;
     }
     progress(fmt::format("[{}/{}] {:5.1f} s  {}", ++finished_, jobs_.size(), seconds, text));
