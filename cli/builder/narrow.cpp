@@ -135,8 +135,11 @@ std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs:
     const std::string name = rule.at("name");
     std::optional<std::string> header = read_file(torch_headers / name);
     if (!header) header = read_file(torch_headers / "torch/csrc/api/include" / name);
-    if (!header) return std::nullopt;
-    narrow.stand_ins[name] = StandIn(rule, source, width).from(*header);
+    if (header) {
+      narrow.stand_ins[name] = StandIn(rule, source, width).from(*header);
+    } else if (!rule.value("if_present", false)) {
+      return std::nullopt;
+    }
   }
   return narrow;
 }

@@ -1,11 +1,13 @@
-"""Building with real toolchains other than the machine's default."""
+"""Building with real toolchains and torches other than the machine's default."""
 
 import shutil
+import sys
 
 import projects
 import pytest
 import toolchains
 import torch
+from harness import Environment
 
 pytestmark = pytest.mark.slow
 
@@ -40,3 +42,16 @@ def test_clang(env, tmp_path):
     if shutil.which("clang++") is None:
         pytest.skip("clang++ is not installed")
     assert "clang" in check_builds_with(env, tmp_path, "--host-compiler", "clang++")["host_compiler"]["path"]
+
+
+@pytest.mark.parametrize(("version", "cuda", "gcc"), [("2.2.2", "12.1", "11"), ("2.16.0", "13.0", "14")])
+def test_the_shortcuts_hold_for_an_old_and_a_new_torch(tmp_path, cache, version, cuda, gcc):
+    if not (3, 11) <= sys.version_info[:2] <= (3, 12):
+        pytest.skip("these torches have no wheels for this Python")
+    env = Environment(tmp_path / "env", [toolchains.whole_torch(version)], cache)
+    tools = ["--nvcc", toolchains.nvcc(cuda), "--host-compiler", toolchains.gxx(gcc)]
+    targets = [projects.with_torch(tmp_path / "a"), projects.core(tmp_path / "b")]
+    report = env.cuext("build", *targets, "--out", tmp_path / "out", *tools).ok()
+    assert "core.cu (core headers, host compiler)" in report.stderr and "full headers" not in report.stderr
+    assert env.evaluate("_twice", projects.TORCH_CALLS, cwd=tmp_path / "out") == projects.TORCH_RESULTS
+    assert env.evaluate("_core", projects.CORE_CALLS, cwd=tmp_path / "out") == projects.CORE_RESULTS

@@ -172,6 +172,7 @@ def with_torch(folder):
 
 # The same kinds of trap, in a file that the core headers serve, and with no kernel: so the host compiler gets it.
 CORE_SOURCE = """\
+#include <torch/serialize/tensor.h>
 #include <torch/extension.h>
 #include <c10/cuda/CUDAGuard.h>
 #if __has_include(<c10/no_such_header.h>) || !__has_include(<ATen/ops/cumsum.h>)
@@ -303,7 +304,7 @@ set_target_properties(_demo PROPERTIES PREFIX "")
 
 
 def core(folder):
-    return write(folder, {"core.cu": CORE_SOURCE, "setup.py": setup_py(["core.cu"], "_core")})
+    return write(folder, {"core.cu": CORE_SOURCE, "setup.py": setup_py(["core.cu"], "_core", name="core")})
 
 
 def aged(folder):

@@ -102,3 +102,8 @@ def nvcc(release):
 def torch_files(version):
     """A torch without the libraries that it needs to import: enough to compile against."""
     return from_wheels(f"torch-{version}", "--no-deps", f"torch=={version}") / "torch"
+
+
+def whole_torch(version):
+    """The folder of a torch that imports."""
+    return from_wheels(f"whole-torch-{version}", "--no-compile", f"torch=={version}", "setuptools")
