@@ -7,8 +7,6 @@
 namespace cuext {
 namespace {
 
-std::optional<fs::path> find_uv(const Python& python) { return find_program("uv", program_folders(python)); }
-
 Strings names_ending(const fs::path& folder, const char* extension) {
   Strings names;
   for (const fs::path& entry : list_folder(folder)) {

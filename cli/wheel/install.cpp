@@ -38,7 +38,7 @@ Strings installer_for(const Python& python) {
             "install",         "--quiet",   "--disable-pip-version-check",
             "--no-index",      "--no-deps", "--force-reinstall"};
   }
-  if (const std::optional<fs::path> uv = find_program("uv", {python.executable.parent_path()})) {
+  if (const std::optional<fs::path> uv = find_uv(python)) {
     return {*uv,          "pip",       "install",    "--quiet",    "--python", python.executable,
             "--no-index", "--no-deps", "--no-cache", "--reinstall"};
   }

@@ -81,6 +81,8 @@ std::vector<fs::path> program_folders(const Python& python) {
   return folders;
 }
 
+std::optional<fs::path> find_uv(const Python& python) { return find_program("uv", program_folders(python)); }
+
 std::vector<fs::path> nvidia_wheels(const Python& python) {
   Strings sites = python.path;
   if (!python.torch_dir.empty()) sites.insert(sites.begin(), python.torch_dir.parent_path());

@@ -29,6 +29,7 @@ Python probe_python(const std::optional<Setting>& named);
 std::string torch_identity(const Python& python);
 /// The environment's own bin folder, then PATH.
 std::vector<fs::path> program_folders(const Python& python);
+std::optional<fs::path> find_uv(const Python& python);
 /// The folders of the installed NVIDIA wheels, and the include or lib folders in them.
 std::vector<fs::path> nvidia_wheels(const Python& python);
 Strings nvidia_wheel_folders(const Python& python, const std::string& name);
