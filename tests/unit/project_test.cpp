@@ -52,6 +52,7 @@ class NarrowTest : public testing::Test {
        {"ATen/Functions.h", "#include <ATen/Context.h>\n#include <ATen/ops/add.h>\n#include <ATen/ops/exp.h>\nown"},
        {"ATen/NativeFunctions.h", "#include <ATen/ops/add_native.h>\n"},
        {"torch/all.h", "#include <torch/autograd.h>\n#include <torch/future.h>\n#include <torch/nn.h>\n"},
+       {"torch/serialize/tensor.h", "#include <torch/serialize/archive.h>\n#include <torch/types.h>\nsave"},
        {"torch/python.h", "#include <torch/csrc/utils/pybind.h>\nbind_module"}}};
 };
 
@@ -69,6 +70,12 @@ TEST_F(NarrowTest, KeepsWhatItDoesNotKnowAndWhatIsUsed) {
   EXPECT_FALSE(contains(stand_in("float px, py;", "torch/python.h"), "bind"));
   EXPECT_TRUE(contains(stand_in("", "torch/python.h"), "<math.h>"));
   EXPECT_TRUE(contains(stand_in("PYBIND11_MODULE(a, m)", "torch/python.h"), "pybind.h"));
+}
+
+TEST_F(NarrowTest, TheSerializeHeaderGivesTensorsUnlessSomethingIsSaved) {
+  const std::string include = "#include <torch/serialize/tensor.h>\n";
+  EXPECT_EQ(stand_in(include, "torch/serialize/tensor.h"), "#pragma once\n#include <torch/types.h>\n");
+  EXPECT_FALSE(narrow_headers(names_in(include + "torch::save(x, path);"), torch.path()));
 }
 
 TEST_F(NarrowTest, DeclinesWhereNothingWouldBeSavedOrTorchIsTooOld) {
