@@ -45,6 +45,8 @@ class Jit:
             file = self.build({"project": project, "scripts": scripts, "extension": extension})
             if arguments["is_python_module"]:
                 self.modules[name] = self.builder._import_module_from_library(name, os.path.dirname(file), True)
+                # Scripts import the name after load(), which worked by itself before pybind11 3.
+                sys.modules.setdefault(name, self.modules[name])
             else:
                 sys.modules["torch"].ops.load_library(file)
                 self.modules[name] = file

@@ -96,7 +96,7 @@ def test_cmake_builds_with_the_pairing(env, tmp_path, hostile):
 def test_a_jit_load_gets_the_repaired_module_that_build_has_cached(env, tmp_path):
     package = projects.jit(tmp_path / "encoder", answer=3001)
     built = env.cuext("build", package).module
-    script = "from encoder import backend; print(backend.answer, backend.label, backend.__file__)"
+    script = "from encoder import backend; import _jit; print(backend.answer, _jit.label, backend.__file__)"
     process = env.run([BINARY, "run", "--", env.python, "-B", "-c", script], cwd=tmp_path)
     assert process.stdout.split()[:2] == ["3001", "jit"] and "compiled" not in process.stderr, process.stderr
     assert Path(process.stdout.split()[2]).read_bytes() == Path(built["path"]).read_bytes()
