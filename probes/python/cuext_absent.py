@@ -60,5 +60,5 @@ def despite_absent_packages(work: Callable[[], Result]) -> Result:
                 absent.errors[error.name] = error
     finally:
         sys.meta_path.remove(absent)
-        for name in [name for name, module in sys.modules.items() if type(module) is Absent]:
+        for name in [name for name, module in sys.modules.items() if isinstance(module, Absent)]:
             del sys.modules[name]
