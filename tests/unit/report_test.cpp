@@ -40,6 +40,12 @@ TEST(Catalogue, ASymptomNeedsAllItsPartsOnOneLine) {
   EXPECT_EQ(recognise("In file included from Python.h\nglm.hpp: No such file", "other"), "other");
 }
 
+TEST(Catalogue, ACallOfThcExplainsAnErrorAboutItsState) {
+  const std::string undefined = "k.cu(9): error: identifier \"state\" is undefined\n";
+  EXPECT_EQ(recognise(undefined + "    THCudaBlas_Sgemv(state,", "other"), "removed-torch-api");
+  EXPECT_EQ(recognise(undefined + "    curand_uniform(state);", "other"), "other");
+}
+
 TEST(Catalogue, HoldsEveryIdInTheCodeAndIsDocumented) {
   Json catalogue = load_preset("findings");
   catalogue.erase("schema");
