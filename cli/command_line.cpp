@@ -35,7 +35,8 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   add_count(command, "--setup-timeout", options.setup_timeout, "Seconds that setup.py may take (default: 60)");
   command.add_flag("--json", options.json, "Print one JSON object");
   command.add_flag("--strict", options.strict, "Fail on warnings too");
-  command.add_flag("-v,--verbose", options.verbose, "Also show why other tools lost, and each fingerprint's lines");
+  command.add_flag("-v,--verbose", options.verbose,
+                   "Also show why other tools lost, each fingerprint's lines, and unresolved calls");
   return command;
 }
 
@@ -102,8 +103,11 @@ void define_project_commands(CLI::App& app, Options& options) {
   jit.add_option("REQUEST", options.targets)->required();
   add_build_choices(jit, options);
 
-  add_command(app, "verify", "Check the binaries that Python would load against sources, torch and GPUs", options)
-      .add_option_function<std::string>("PROJECT", one_target, "What to check (default: every extension): " + kinds);
+  CLI::App& verify = add_command(
+      app, "verify", "Check the binaries that Python would load against sources, callers, torch and GPUs", options);
+  verify.add_option_function<std::string>("PROJECT", one_target, "What to check (default: every extension): " + kinds);
+  verify.add_flag("--fix", options.fix, "Rebuild and reinstall what is stale, then check again");
+  add_path(verify, "--from", options.from, "FILE", "Check for the GPUs and driver in a file from doctor --save");
 }
 
 void define_toolchain_commands(CLI::App& app, Options& options) {

@@ -2,9 +2,9 @@
 
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/invoke.hpp"
-#include "probes/binary/elf.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
 #include "probes/toolchain/trial.hpp"
 
 namespace cuext {
@@ -83,6 +83,28 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   module.binary = store_blob(folder / "module.so");
   remember("modules", module_key(job, module), module.binary);
   return module;
+}
+
+std::string with_note(const std::string& blob, const NoteKind& kind, const std::string& text,
+                      const fs::path& compiler) {
+  const std::string key = Key().add("binary", blob).add(kind.section, text).hex();
+  std::string noted = read_as<std::string>(recall("modules", key)).value_or("");
+  if (find_blob(noted)) return noted;
+  const TempFolder scratch = make_scratch();
+  const fs::path& folder = scratch.path();
+  write_file(folder / "note", note_section(kind, text));
+  try {
+    const std::string named = trim(run_tool({compiler, "-print-prog-name=objcopy"}, folder, folder));
+    run_tool({find_program(named).value_or(named), "--add-section", fmt::format("{}=note", kind.section),
+              "--set-section-alignment", fmt::format("{}=4", kind.section), blob_path(blob), "noted.so"},
+             folder, folder);
+  } catch (const ToolFailure& failure) {
+    throw Stop(error("link-failed", "objcopy can't add a note to the module", first_error(failure.output))
+                   .with_fix("Install binutils."));
+  }
+  noted = store_blob(folder / "noted.so");
+  remember("modules", key, noted);
+  return noted;
 }
 
 }  // namespace cuext

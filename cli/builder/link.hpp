@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/builder/jobs.hpp"
+#include "probes/binary/notes.hpp"
 
 namespace cuext {
 
@@ -13,5 +14,8 @@ std::optional<BuiltModule> find_linked(const ModuleJob& job, const std::vector<C
 
 /// Links in `folder`, and stores the result. Throws ToolFailure.
 BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const fs::path& folder);
+
+/// The blob of a linked module with one more note, added by the objcopy of `compiler`. Throws Stop.
+std::string with_note(const std::string& blob, const NoteKind& kind, const std::string& text, const fs::path& compiler);
 
 }  // namespace cuext

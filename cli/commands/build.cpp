@@ -14,7 +14,7 @@ namespace {
 /// Warns where `import`, from here, would not reach what was just installed in `root`.
 void check_reachable(const BuildResult& result, const fs::path& root, const Python& python, Findings& findings) {
   const Strings folders = {fs::current_path()};
-  for (const Lookup& lookup : locate_modules(python, result.tree.receipt.modules, folders)) {
+  for (const Lookup& lookup : locate_modules(python, {result.tree.receipt.modules, folders}).lookups) {
     const Winner winner = find_winner(lookup, folders);
     append(findings, winner.findings);
     const Strings& binaries = result.tree.binaries;

@@ -2,12 +2,14 @@
 
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/editor.hpp"
+#include "cli/builder/link.hpp"
 #include "cli/builder/plan.hpp"
 #include "cli/builder/std_includes.hpp"
 #include "cli/launcher/own_build.hpp"
+#include "cli/pairing/checks.hpp"
 #include "cli/project/patch.hpp"
 #include "cli/project/submodules.hpp"
-#include "probes/binary/modules.hpp"
+#include "probes/binary/loader.hpp"
 
 namespace cuext {
 namespace {
@@ -33,31 +35,38 @@ void note_outcome(const ModuleJob& job, const BuiltModule& module, Findings& fin
   if (!cub.empty() && job.repair) findings.push_back(cub_finding(job.name, cub));
 }
 
-/// True if the import lacks a Python package or a GPU, which says nothing against the binary.
-bool blames_the_machine(const std::string& problem, const Machine& machine) {
-  if (contains(problem, "No module named")) return true;
-  if (machine.has_gpu_here() || contains(problem, "undefined symbol")) return false;
-  const Strings marks = {"libcuda.so", "NVIDIA driver", "CUDA driver", "CUDA GPU", "CUDA-capable"};
-  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(problem, mark); });
+Tree assemble_result(const BuildResult& result, const Python& python) {
+  const Project& project = *result.project;
+  return assemble(project.recipe, result.modules, project.target.source, python.wheel_tag,
+                  project.scratch.path() / "tree");
 }
 
 /// Loads each module before anything is installed, since a shared library links even with symbols undefined.
-void check_loads(const std::vector<BuildResult>& results, Loader& loader, const Machine& machine, Findings& findings) {
+/// The signatures that this shows go into the module, so that verify need not import it.
+void load_and_sign(std::vector<BuildResult>& results, Loader& loader, const Machine& machine, Report& report) {
   std::vector<ModuleFile> modules;
   for (const BuildResult& result : results) {
     for (const Extension& extension : result.project->recipe.extensions) {
       modules.push_back({extension.name, result.tree.root, result.tree.root / extension.file});
     }
   }
-  const Strings problems = loader.load(modules);
-  for (size_t i = 0; i < modules.size(); ++i) {
-    const std::string& problem = problems[i];
-    if (problem.empty()) continue;
-    if (!blames_the_machine(problem, machine)) {
-      throw Stop(error(recognise(problem, "import-failed"), modules[i].name + " was built, but does not import",
-                       last_lines(problem, 4)));
+  const std::vector<Loaded> loads = loader.load(modules);
+  size_t next = 0;
+  for (BuildResult& result : results) {
+    for (BuiltModule& module : result.modules) {
+      const std::string& name = modules[next].name;
+      const auto& [problem, interface] = loads[next++];
+      if (problem.empty()) {
+        module.binary =
+            with_note(module.binary, kSignaturesNote, interface_text(interface), report.pairing->compiler.path);
+      } else if (blames_the_machine(problem, machine)) {
+        report.findings.push_back(warning("not-checked", name + " was built, but can't be imported here", {problem}));
+      } else {
+        throw Stop(error(recognise(problem, "import-failed"), name + " was built, but does not import",
+                         last_lines(problem, 4)));
+      }
     }
-    findings.push_back(warning("not-checked", modules[i].name + " was built, but can't be imported here", {problem}));
+    result.tree = assemble_result(result, machine.python);
   }
 }
 
@@ -144,12 +153,11 @@ std::vector<BuildResult> Building::run() {
       modules = build_by_own_means(project, machine_, *report_.pairing, choices_, jobs(kMemoryWithFullHeaders),
                                    report_.findings);
     }
-    results.push_back({&project, modules,
-                       assemble(project.recipe, modules, project.target.source, machine_.python.wheel_tag,
-                                project.scratch.path() / "tree")});
+    results.push_back({&project, modules, {}});
+    results.back().tree = assemble_result(results.back(), machine_.python);
     if (options_.out) check_out(results.back().tree, *options_.out);
   }
-  check_loads(results, loader, machine_, report_.findings);
+  load_and_sign(results, loader, machine_, report_);
   report_.pairing->proof = "torch";
   return results;
 }

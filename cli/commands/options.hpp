@@ -28,6 +28,7 @@ struct Options {
   bool deep = false;
   bool fetch_toolchain = false;
   bool install = false;
+  bool fix = false;
   bool full_headers = false;
   bool no_repair = false;
   bool print_patch = false;

@@ -56,6 +56,15 @@ Target resolve_target(const std::string& typed) {
   return {folder, folder};
 }
 
+bool builds_extensions(const std::string& typed) {
+  const fs::path folder = resolve_target(typed).folder;
+  // A setup.py may have its extensions from another file, but hardly without a source to compile.
+  if (const std::optional<std::string> setup = read_file(folder / "setup.py")) {
+    if (contains(*setup, "ext_modules") || !project_files(folder, {".cu", ".cpp", ".cc", ".c"}).empty()) return true;
+  }
+  return !extension_folders(folder).empty() || !jit_folders(folder).empty();
+}
+
 std::vector<Target> find_targets(const std::string& typed) {
   const Target named = resolve_target(typed);
   const std::optional<std::string> setup = read_file(named.folder / "setup.py");

@@ -21,5 +21,7 @@ Target resolve_target(const std::string& typed);
 
 /// The same if its setup.py has extensions; else every folder in it that builds one. Throws BadInput.
 std::vector<Target> find_targets(const std::string& typed);
+/// False for a project that may use extensions, but shows no sign of building one. Throws as resolve_target() does.
+bool builds_extensions(const std::string& typed);
 
 }  // namespace cuext

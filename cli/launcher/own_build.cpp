@@ -1,10 +1,9 @@
 #include "cli/launcher/own_build.hpp"
 
-#include "cli/builder/invoke.hpp"
+#include "cli/builder/link.hpp"
 #include "cli/launcher/hooks.hpp"
 #include "cli/report/progress.hpp"
 #include "cli/toolchain/exports.hpp"
-#include "probes/binary/elf.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 
@@ -71,22 +70,6 @@ std::vector<JournalEntry> read_journal(const Project& project) {
   return entries;
 }
 
-std::string with_note(const std::string& blob, const std::string& text, const Project& project,
-                      const Pairing& pairing) {
-  const fs::path& folder = project.scratch.path();
-  write_file(folder / "note", note_section(text));
-  try {
-    const std::string named = trim(run_tool({pairing.compiler.path, "-print-prog-name=objcopy"}, folder, folder));
-    run_tool({find_program(named).value_or(named), "--add-section", ".note.cuext=note", "--set-section-alignment",
-              ".note.cuext=4", blob_path(blob), "noted.so"},
-             folder, folder);
-  } catch (const ToolFailure& failure) {
-    throw Stop(error("link-failed", "objcopy can't add the fingerprint", first_error(failure.output))
-                   .with_fix("Install binutils."));
-  }
-  return store_blob(folder / "noted.so");
-}
-
 }  // namespace
 
 std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& pairing,
@@ -135,7 +118,8 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
     for (const Finding& finding : repairs) fingerprint.provenance["repair " + finding.id] = "applied";
     BuiltModule& module = modules.emplace_back(common);
     module.fingerprint = fingerprint.text();
-    module.binary = with_note(project.recipe.payload.at(extension.file), module.fingerprint, project, pairing);
+    module.binary = with_note(project.recipe.payload.at(extension.file), kFingerprintNote, module.fingerprint,
+                              pairing.compiler.path);
   }
   append(findings, repairs);
   return modules;

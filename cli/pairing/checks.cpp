@@ -122,6 +122,13 @@ Findings check_gpus(const Machine& machine, const Pairing& pairing) {
   return {};
 }
 
+bool blames_the_machine(const std::string& problem, const Machine& machine) {
+  if (contains(problem, "No module named")) return true;
+  if (machine.has_gpu_here() || contains(problem, "undefined symbol")) return false;
+  const Strings marks = {"libcuda.so", "libnvidia-", "NVIDIA driver", "CUDA driver", "CUDA GPU", "CUDA-capable"};
+  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(problem, mark); });
+}
+
 Findings check_packages(const Machine& machine, const Strings& what) {
   static const Json rows = load_preset("packages").at("defect");
   Findings findings;

@@ -16,4 +16,7 @@ Findings check_gpus(const Machine& machine, const Pairing& pairing);
 /// Installed packages with known defects that break one of `what`; see presets/packages.toml.
 Findings check_packages(const Machine& machine, const Strings& what);
 
+/// True if an import fails for lack of a Python package or a GPU, which says nothing against the binary.
+bool blames_the_machine(const std::string& problem, const Machine& machine);
+
 }  // namespace cuext

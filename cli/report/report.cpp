@@ -45,10 +45,13 @@ Rows result_rows(const Report& report, bool verbose) {
   for (const ModuleReport& module : report.modules) {
     rows.emplace_back("module", fmt::format("{}: {}", module.name, module.state));
     rows.emplace_back("  path", module.path);
+    if (module.check) append(rows, check_rows(*module.check));
     if (module.fingerprint) rows.emplace_back("  fingerprint", *module.fingerprint);
     if (!verbose) continue;
     for (const std::string& input : module.inputs) rows.emplace_back("", replace_all(input, "\t", "  "));
   }
+  if (report.calls && !report.modules.empty()) append(rows, call_rows(*report.calls, verbose));
+  for (const std::string& source : report.rebuilt.value_or(Strings{})) rows.emplace_back("rebuilt", source);
   return rows;
 }
 
@@ -95,7 +98,11 @@ Json render_json(const Report& report) {
                                {"fingerprint", module.fingerprint ? Json(*module.fingerprint) : Json()},
                                {"cached", module.cached}});
     if (module.reasons) json["compiled"][module.name] = *module.reasons;
+    if (module.check) json["verified"][module.name] = check_json(*module.check);
   }
+  if (report.calls) json["calls"] = calls_json(*report.calls);
+  if (report.calls && report.modules.empty()) json["verified"] = Json::object();
+  if (report.rebuilt) json["rebuilt"] = *report.rebuilt;
   if (report.machine) {
     json["machine"] = machine_json(*report.machine);
     json["plain"] = report.plain ? plain_json(*report.plain) : Json();

@@ -4,6 +4,7 @@
 #include "cli/pairing/plain.hpp"
 #include "cli/report/finding.hpp"
 #include "cli/report/progress.hpp"
+#include "cli/report/verify_view.hpp"
 #include "probes/support/trim.hpp"
 #include "probes/toolchain/fetched.hpp"
 
@@ -17,6 +18,7 @@ struct ModuleReport {
   std::string state;                                            // in words: "built", "matches its 4 source files"
   Strings inputs;                                               // the lines of the fingerprint, shown by -v
   std::optional<std::map<std::string, std::string>> reasons{};  // from build: why each source was compiled
+  std::optional<ModuleCheck> check{};                           // from verify
 };
 
 struct Report {
@@ -29,6 +31,8 @@ struct Report {
   std::optional<std::vector<Fetched>> toolchains;
   std::optional<Environment> exports;  // from env and run
   std::vector<ModuleReport> modules;
+  std::optional<CallCounts> calls;  // from verify
+  std::optional<Strings> rebuilt;   // from verify --fix
   std::optional<std::string> patch;
   std::optional<CacheUsage> cache;
   bool bad_input = false;

@@ -43,16 +43,4 @@ std::optional<Finding> compare_abi(const std::string& module, const Fingerprint&
                evidence);
 }
 
-std::optional<Finding> compare_archs(const std::string& module, const Fingerprint& built, const Archs& gpus) {
-  if (!built.abi.contains("archs")) return std::nullopt;
-  const Archs held = parse_archs(built.abi.at("archs"));
-  Archs lacking = gpus;
-  std::erase_if(lacking, [&](const Arch& gpu) {
-    return std::any_of(held.begin(), held.end(), [&](const Arch& arch) { return arch.runs_on(gpu.capability); });
-  });
-  if (lacking.empty()) return std::nullopt;
-  return error("no-kernel-image", fmt::format("{} holds code for {}, which does not run on {}", module,
-                                              built.abi.at("archs"), join(arch_names(lacking), " ")));
-}
-
 }  // namespace cuext

@@ -5,29 +5,32 @@
 #include <memory>
 #include <stdexcept>
 
+#include "probes/binary/notes.hpp"
 #include "probes/support/files.hpp"
 
 namespace cuext {
 namespace {
 
-constexpr std::string_view kNoteOwner{"cuext\0", 6};
-constexpr GElf_Word kFingerprintNote = 0x43580001;  // "CX", 1: low numbers would show in readelf as generic notes
+// A damaged table of versions can go round in a circle, and claim any length.
+constexpr GElf_Word kMostVersions = 1024;
 
 void require(bool condition, const char* problem) {
   if (!condition) throw std::invalid_argument(problem);
 }
 
-std::optional<std::string> read_note(Elf_Data* data) {
+void read_notes(Elf_Data* data, Binary& binary) {
   GElf_Nhdr header{};
   size_t name = 0;
   size_t text = 0;
   for (size_t at = 0; data != nullptr && (at = gelf_getnote(data, at, &header, &name, &text)) != 0;) {
     const auto* bytes = static_cast<const char*>(data->d_buf);
-    if (header.n_type == kFingerprintNote && std::string_view(bytes + name, header.n_namesz) == kNoteOwner) {
-      return std::string(bytes + text, header.n_descsz);
+    if (std::string_view(bytes + name, header.n_namesz) != kNoteOwner) continue;
+    if (header.n_type == kFingerprintNote.type && !binary.fingerprint) {
+      binary.fingerprint.emplace(bytes + text, header.n_descsz);
+    } else if (header.n_type == kSignaturesNote.type) {
+      binary.signatures.emplace(bytes + text, header.n_descsz);
     }
   }
-  return std::nullopt;
 }
 
 /// Calls `visit` with the header and the content of each section of that type.
@@ -38,45 +41,78 @@ void each_section(Elf* elf, GElf_Word type, const std::function<void(const GElf_
   }
 }
 
-Strings read_needed(Elf* elf) {
-  Strings needed;
+std::string_view content_of(Elf_Scn* section) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr) return {};
+  return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::string text_at(Elf* elf, const GElf_Shdr& user, size_t offset) {
+  const char* text = elf_strptr(elf, user.sh_link, offset);
+  require(text != nullptr, "its list of libraries is damaged");
+  return text;
+}
+
+void read_dynamic(Elf* elf, Binary& binary) {
   each_section(elf, SHT_DYNAMIC, [&](const GElf_Shdr& header, Elf_Scn* section) {
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Dyn entry{};
-    for (int i = 0; data != nullptr && gelf_getdyn(data, i, &entry) != nullptr; ++i) {
-      const char* name = entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : nullptr;
-      if (name != nullptr) needed.emplace_back(name);
+    for (int i = 0; data != nullptr && gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+      const auto text = [&] { return text_at(elf, header, entry.d_un.d_val); };
+      if (entry.d_tag == DT_NEEDED) binary.needed.push_back(text());
+      if (entry.d_tag == DT_SONAME) binary.soname = text();
+      if (entry.d_tag == DT_RPATH) binary.rpath = split(text(), ":");
+      if (entry.d_tag == DT_RUNPATH) binary.runpath = split(text(), ":");
     }
   });
-  return needed;
 }
 
-Strings read_versions(Elf* elf) {
-  Strings versions;
+void read_versions(Elf* elf, Binary& binary) {
   each_section(elf, SHT_GNU_verdef, [&](const GElf_Shdr& header, Elf_Scn* section) {
     Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Verdef entry{};
     GElf_Verdaux naming{};
-    for (GElf_Word at = 0, count = 0; count < header.sh_info; at += entry.vd_next, ++count) {
+    for (GElf_Word at = 0, count = 0; count < std::min(header.sh_info, kMostVersions); at += entry.vd_next, ++count) {
       if (gelf_getverdef(data, static_cast<int>(at), &entry) == nullptr ||
           gelf_getverdaux(data, static_cast<int>(at + entry.vd_aux), &naming) == nullptr) {
         return;
       }
-      if (const char* name = elf_strptr(elf, header.sh_link, naming.vda_name)) versions.emplace_back(name);
+      binary.versions.push_back(text_at(elf, header, naming.vda_name));
       if (entry.vd_next == 0) return;
     }
   });
-  return versions;
 }
 
-/// Throws std::invalid_argument if the file can't be opened.
-void with_elf(const fs::path& path, const std::function<void(Elf*)>& use) {
+void read_needed_versions(Elf* elf, Binary& binary) {
+  each_section(elf, SHT_GNU_verneed, [&](const GElf_Shdr& header, Elf_Scn* section) {
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Verneed library{};
+    GElf_Vernaux version{};
+    GElf_Word count = 0;
+    for (GElf_Word at = 0; ++count < kMostVersions; at += library.vn_next) {
+      if (gelf_getverneed(data, static_cast<int>(at), &library) == nullptr) return;
+      for (GElf_Word item = at + library.vn_aux; ++count < kMostVersions; item += version.vna_next) {
+        if (gelf_getvernaux(data, static_cast<int>(item), &version) == nullptr) return;
+        if ((version.vna_flags & VER_FLG_WEAK) == 0) {
+          binary.needed_versions[text_at(elf, header, library.vn_file)].push_back(
+              text_at(elf, header, version.vna_name));
+        }
+        if (version.vna_next == 0) break;
+      }
+      if (library.vn_next == 0) return;
+    }
+  });
+}
+
+/// False if the file can't be opened.
+bool with_elf(const fs::path& path, const std::function<void(Elf*)>& use) {
   static const unsigned library_ready = elf_version(EV_CURRENT);
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(is_file(path) ? std::fopen(path.c_str(), "rbe") : nullptr,
                                                              std::fclose);
-  require(file != nullptr && library_ready != EV_NONE, "it can't be opened");
-  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ, nullptr), elf_end);
+  if (file == nullptr || library_ready == EV_NONE) return false;
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(fileno(file.get()), ELF_C_READ_MMAP, nullptr), elf_end);
   use(elf.get());
+  return true;
 }
 
 Binary parse(Elf* elf, std::uintmax_t size) {
@@ -88,33 +124,57 @@ Binary parse(Elf* elf, std::uintmax_t size) {
   };
   require(fits(header.e_shoff, std::uintmax_t{header.e_shnum} * header.e_shentsize), "it is truncated");
   Binary binary;
+  binary.processor = header.e_machine;
+  bool is_dynamic = false;
   for (int i = 0; i < header.e_phnum; ++i) {
     GElf_Phdr segment{};
     require(gelf_getphdr(elf, i, &segment) != nullptr && fits(segment.p_offset, segment.p_filesz), "it is truncated");
-    if (segment.p_type != PT_NOTE || binary.note) continue;
-    binary.note = read_note(elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset), segment.p_filesz,
-                                                 segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+    is_dynamic = is_dynamic || segment.p_type == PT_DYNAMIC;
+    if (segment.p_type != PT_NOTE) continue;
+    read_notes(elf_getdata_rawchunk(elf, static_cast<int64_t>(segment.p_offset), segment.p_filesz,
+                                    segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+               binary);
   }
-  each_section(elf, SHT_NOTE, [&](const GElf_Shdr& /*header*/, Elf_Scn* section) {  // one added after linking
-    if (!binary.note) binary.note = read_note(elf_getdata(section, nullptr));
-  });
-  binary.needed = read_needed(elf);
-  binary.versions = read_versions(elf);
+  require(is_dynamic, "its table of segments is damaged");
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr place{};
+    require(gelf_getshdr(section, &place) != nullptr &&
+                (place.sh_type == SHT_NOBITS || fits(place.sh_offset, place.sh_size)),
+            "its table of sections is damaged");
+    if (place.sh_type == SHT_NOTE) read_notes(elf_getdata(section, nullptr), binary);  // one added after linking
+  }
+  read_dynamic(elf, binary);
+  read_versions(elf, binary);
+  read_needed_versions(elf, binary);
   return binary;
+}
+
+void each_symbol(const fs::path& library, const std::function<void(const GElf_Sym&, std::string_view)>& visit) {
+  with_elf(library, [&](Elf* elf) {
+    each_section(elf, SHT_DYNSYM, [&](const GElf_Shdr& header, Elf_Scn* section) {
+      Elf_Data* data = elf_getdata(section, nullptr);
+      const std::string_view names = content_of(elf_getscn(elf, header.sh_link));
+      GElf_Sym symbol{};
+      for (int i = 1; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        if (symbol.st_name == 0 || symbol.st_name >= names.size()) continue;
+        visit(symbol, names.substr(symbol.st_name, names.find('\0', symbol.st_name) - symbol.st_name));
+      }
+    });
+  });
 }
 
 }  // namespace
 
-bool Binary::links_torch() const {
-  return std::any_of(needed.begin(), needed.end(), [](const std::string& library) {
-    return library.starts_with("libtorch.") || library.starts_with("libtorch_") || library.starts_with("libc10");
-  });
+bool is_torch_library(std::string_view name) {
+  return name.starts_with("libtorch.") || name.starts_with("libtorch_") || name.starts_with("libc10");
 }
+
+bool Binary::links_torch() const { return std::any_of(needed.begin(), needed.end(), is_torch_library); }
 
 Binary read_binary(const fs::path& path) {
   Binary binary;
   try {
-    with_elf(path, [&](Elf* elf) { binary = parse(elf, fs::file_size(path)); });
+    require(with_elf(path, [&](Elf* elf) { binary = parse(elf, fs::file_size(path)); }), "it can't be opened");
   } catch (const std::invalid_argument& error) {
     binary.problem = error.what();
   }
@@ -131,13 +191,11 @@ Version newest_glibcxx(const fs::path& library) {
 
 Strings find_constants(const fs::path& library, const std::function<bool(std::string_view)>& wanted) {
   Strings found;
-  if (!read_binary(library).problem.empty()) return found;
   with_elf(library, [&](Elf* elf) {
     each_section(elf, SHT_PROGBITS, [&](const GElf_Shdr& header, Elf_Scn* section) {
-      const bool constant = (header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) == SHF_ALLOC;
-      const Elf_Data* data = constant ? elf_getdata(section, nullptr) : nullptr;
-      if (data == nullptr) return;
-      for (std::string_view rest(static_cast<const char*>(data->d_buf), data->d_size); !rest.empty();) {
+      if ((header.sh_flags & (SHF_ALLOC | SHF_WRITE | SHF_EXECINSTR)) != SHF_ALLOC) return;
+      std::string_view rest = content_of(section);
+      while (!rest.empty() && !rest.starts_with("\x50\xED\x55\xBA")) {  // GPU code, which can be most of a file
         const std::string_view text = rest.substr(0, rest.find('\0'));
         if (!text.empty() && wanted(text)) found.emplace_back(text);
         rest.remove_prefix(std::min(rest.size(), text.size() + 1));
@@ -147,22 +205,30 @@ Strings find_constants(const fs::path& library, const std::function<bool(std::st
   return found;
 }
 
-std::string note_assembly(std::string_view text) {
-  std::string assembly = fmt::format(
-      ".section .note.GNU-stack,\"\",%progbits\n"  // or the module would ask for an executable stack
-      ".section .note.cuext,\"a\",%note\n"
-      ".balign 4\n.long {}, {}, {}\n.asciz \"{}\"\n.balign 4\n",
-      kNoteOwner.size(), text.size(), kFingerprintNote, kNoteOwner.substr(0, kNoteOwner.size() - 1));
-  for (const char byte : text) assembly += fmt::format(".byte {}\n", static_cast<unsigned char>(byte));
-  return assembly + ".balign 4\n";
+Strings undefined_symbols(const fs::path& library) {
+  Strings names;
+  each_symbol(library, [&](const GElf_Sym& symbol, std::string_view name) {
+    if (symbol.st_shndx == SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL) names.emplace_back(name);
+  });
+  return names;
 }
 
-std::string note_section(std::string_view text) {
-  const GElf_Nhdr header{static_cast<GElf_Word>(kNoteOwner.size()), static_cast<GElf_Word>(text.size()),
-                         kFingerprintNote};
-  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
-  for (const std::string_view part : {kNoteOwner, text}) bytes.append(part).append((4 - part.size() % 4) % 4, '\0');
-  return bytes;
+void each_export(const fs::path& library, const std::function<void(std::string_view)>& visit) {
+  each_symbol(library, [&](const GElf_Sym& symbol, std::string_view name) {
+    if (symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) != STB_LOCAL) visit(name);
+  });
+}
+
+void each_section_named(const fs::path& library, std::string_view name,
+                        const std::function<void(std::string_view)>& visit) {
+  with_elf(library, [&](Elf* elf) {
+    size_t names = 0;
+    if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return;
+    each_section(elf, SHT_PROGBITS, [&](const GElf_Shdr& header, Elf_Scn* section) {
+      const char* own = elf_strptr(elf, names, header.sh_name);
+      if (own != nullptr && own == name) visit(content_of(section));
+    });
+  });
 }
 
 }  // namespace cuext

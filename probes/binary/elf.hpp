@@ -1,7 +1,8 @@
-// Reading a shared library without loading it, and the note that carries its fingerprint.
+// Reading a shared library without loading it.
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "probes/support/text.hpp"
 #include "probes/support/version.hpp"
@@ -9,25 +10,37 @@
 namespace cuext {
 
 struct Binary {
-  Strings needed;                   // the libraries that it links
-  Strings versions;                 // the symbol versions that it defines, as "GLIBCXX_3.4.30"
-  std::optional<std::string> note;  // the fingerprint's text
-  std::string problem;              // why it can't be read
+  int processor = 0;  // ELF's number for it
+  std::string soname;
+  Strings needed;  // the libraries that it links
+  Strings rpath;   // folders, as written
+  Strings runpath;
+  Strings versions;                                // the symbol versions that it defines, as "GLIBCXX_3.4.30"
+  std::map<std::string, Strings> needed_versions;  // and those that it asks of each library
+  std::optional<std::string> fingerprint;          // the texts of cuext's notes
+  std::optional<std::string> signatures;
+  std::string problem;  // why it can't be read
 
   bool links_torch() const;
 };
+
+bool is_torch_library(std::string_view name);
 
 Binary read_binary(const fs::path& path);
 
 /// The newest GLIBCXX version in a libstdc++; unknown for any other file.
 Version newest_glibcxx(const fs::path& library);
 
+// These find nothing in a file that can't be read.
+
 /// The strings in the constant data of a library that `wanted` accepts.
 Strings find_constants(const fs::path& library, const std::function<bool(std::string_view)>& wanted);
-
-/// Assembly that puts `text` into an allocated note, which `strip` therefore keeps.
-std::string note_assembly(std::string_view text);
-/// The same note as the content of a section, for a library that is linked already.
-std::string note_section(std::string_view text);
+/// The symbols that another library has to define before this one loads.
+Strings undefined_symbols(const fs::path& library);
+/// Calls `visit` with each symbol that a library or a program offers to others.
+void each_export(const fs::path& library, const std::function<void(std::string_view)>& visit);
+/// Calls `visit` with the content of each section of that name.
+void each_section_named(const fs::path& library, std::string_view name,
+                        const std::function<void(std::string_view)>& visit);
 
 }  // namespace cuext

@@ -1,10 +1,6 @@
-// Where Python finds a module, and whether it loads.
+// Where Python finds a module. Nothing is imported.
 #pragma once
 
-#include <future>
-
-#include "probes/support/cache.hpp"
-#include "probes/support/helper.hpp"
 #include "probes/toolchain/python.hpp"
 
 namespace cuext {
@@ -20,36 +16,30 @@ struct Lookup {
   Resolution installed;                  // for a program in a folder that holds nothing of that name
   std::vector<Resolution> from_folders;  // for a program in each of the given folders
   Strings copies;                        // every file of that name on any of those paths
+  Strings other_pythons;                 // and those whose suffix is another Python's
 };
-CUEXT_JSON(Lookup, name, installed, from_folders, copies)
+CUEXT_JSON(Lookup, name, installed, from_folders, copies, other_pythons)
 
-/// Imports nothing. With no `names`, looks up every binary module on Python's path. Throws std::runtime_error.
-std::vector<Lookup> locate_modules(const Python& python, const std::optional<Strings>& names, const Strings& folders);
-
-struct ModuleFile {
-  std::string name;
-  fs::path root;  // the folder for Python's path
-  fs::path file;
+struct ModuleSearch {
+  Strings names;
+  Strings folders;          // from which programs start
+  Strings packages{};       // also list the binaries under these top-level names
+  bool everything = false;  // or under any
 };
-CUEXT_JSON(ModuleFile, name, root, file)
+CUEXT_JSON(ModuleSearch, names, folders, packages, everything)
 
-/// Loads modules after torch, each in a child process of its own.
-class Loader {
- public:
-  explicit Loader(const Python& python) : python_(python) {}
-  Loader(const Loader&) = delete;
-  Loader& operator=(const Loader&) = delete;
-  ~Loader();
-
-  /// Starts `import torch`, which takes seconds, while the modules are still being built.
-  void prepare();
-  /// The error of each, which is empty if it loads. Call it once.
-  Strings load(const std::vector<ModuleFile>& modules);
-
- private:
-  const Python& python_;
-  TempFolder scratch_ = make_scratch();
-  std::future<HelperReply> reply_;
+struct FoundModules {
+  std::vector<Lookup> lookups;                // for each of the names, sorted
+  std::map<std::string, std::string> listed;  // a file for each further name
 };
+CUEXT_JSON(FoundModules, lookups, listed)
+
+/// Throws std::runtime_error.
+FoundModules locate_modules(const Python& python, const ModuleSearch& search);
+
+/// The folder on Python's path from which `file` is imported as `module`.
+fs::path import_root(const fs::path& file, const std::string& module);
+/// The folder of the top package that holds it; empty for a top-level module.
+fs::path top_package(const fs::path& file, const std::string& module);
 
 }  // namespace cuext

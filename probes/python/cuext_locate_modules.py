@@ -10,7 +10,8 @@ from typing import Any
 
 from cuext_helper import serve
 
-NOT_EXTENSIONS = {"torch", "functorch", "nvidia", "triton", "__pycache__"}
+NOT_EXTENSIONS = {"torch", "functorch", "nvidia", "triton"}
+DEEPEST = 5
 
 
 def find_spec(name: str, path: list[str] | None) -> importlib.machinery.ModuleSpec | None:
@@ -49,44 +50,89 @@ def resolve(name: str, search_path: list[str]) -> dict[str, str]:
         sys.modules.update(saved_modules)
 
 
-def binaries(folder: str, prefix: str, depth: int) -> list[str]:
-    """Name the importable binaries in `folder`, and in packages up to `depth` levels below."""
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    """List a folder, which may be missing or be no folder."""
     try:
-        entries = list(os.scandir(folder))
+        return list(os.scandir(folder))
     except OSError:
         return []
-    names = []
-    for entry in entries:
+
+
+def binaries(folder: str, prefix: str, depth: int) -> dict[str, str]:
+    """Return the importable binaries in `folder`, and in packages up to `depth` levels below, by their names."""
+    files = {}
+    for entry in entries(folder):
         stem, dot, rest = entry.name.partition(".")
         if not stem.isidentifier():
             continue
         if dot + rest in importlib.machinery.EXTENSION_SUFFIXES:
-            names.append(prefix + stem)
-        elif not dot and depth > 0 and prefix + stem not in NOT_EXTENSIONS and os.path.isdir(entry.path):
-            names += binaries(entry.path, f"{prefix}{stem}.", depth - 1)
-    return names
+            files[prefix + stem] = entry.path
+        elif not dot and depth > 0 and stem != "__pycache__" and prefix + stem not in NOT_EXTENSIONS and entry.is_dir():
+            files.update(binaries(entry.path, f"{prefix}{stem}.", depth - 1))
+    return files
 
 
-def locate(request: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return a cuext::Lookup for each of `names`, or with `everything` for each binary on the path."""
-    installed, names, folders = list(sys.path), set(request["names"]), request["folders"]
+def binaries_under(name: str) -> dict[str, str]:
+    """Do the same for whatever the top-level `name` leads to."""
+    spec = None if name in NOT_EXTENSIONS else find_spec(name, None)
+    if spec is None:
+        return {}
+    files = {name: spec.origin} if spec.origin and spec.origin.endswith(".so") else {}
+    for folder in spec.submodule_search_locations or ():
+        files.update(binaries(folder, name + ".", DEEPEST))
+    return files
+
+
+def editable_names() -> set[str]:
+    """Return the top-level names for which setuptools has installed a finder, and which no folder on the path holds."""
+    finders = (module for name, module in list(sys.modules.items()) if name.startswith("__editable__"))
+    return {name.partition(".")[0] for finder in finders for name in getattr(finder, "MAPPING", ())}
+
+
+def for_other_pythons(name: str, folders: list[str]) -> list[str]:
+    """Return the files that would be `name`, if their suffix were this Python's."""
+    *packages, last = name.split(".")
+    return [
+        entry.path
+        for folder in dict.fromkeys(folders)
+        for entry in entries(os.path.join(folder, *packages))
+        if entry.name.startswith((f"{last}.cpython-", f"{last}.pypy"))
+        and entry.name.endswith(".so")
+        and entry.name[len(last) :] not in importlib.machinery.EXTENSION_SUFFIXES
+    ]
+
+
+def look_up(name: str, folders: list[str]) -> dict[str, Any]:
+    """Return a cuext::Lookup."""
+    path = list(sys.path)
+    installed = resolve(name, path)
+    # With an empty path, only the finders of editable installs answer.
+    copies = (resolve(name, entry)["file"] for entry in [*([each] for each in [*folders, *path]), []])
+    return {
+        "name": name,
+        "installed": installed,
+        "from_folders": [resolve(name, [folder, *path]) for folder in folders],
+        "copies": list(dict.fromkeys(copy for copy in copies if copy)),
+        "other_pythons": [] if installed["file"] else for_other_pythons(name, [*folders, *path]),
+    }
+
+
+def locate(request: dict[str, Any]) -> dict[str, Any]:
+    """Answer a cuext::ModuleSearch."""
+    names, folders, packages = sorted(set(request["names"])), request["folders"], set(request["packages"])
+    listed = {}
     if request["everything"]:
-        for folder in installed:
-            names.update(binaries(folder, "", 6))
+        packages |= editable_names()
+        for folder in reversed(sys.path):
+            listed.update(binaries(folder, "", DEEPEST + 1))
         for folder in folders:
-            names.update(binaries(folder, "", 0))
-    lookups = []
-    for name in sorted(names):
-        copies = (resolve(name, [entry])["file"] for entry in [*folders, *installed])
-        lookups.append(
-            {
-                "name": name,
-                "installed": resolve(name, installed),
-                "from_folders": [resolve(name, [folder, *installed]) for folder in folders],
-                "copies": list(dict.fromkeys(copy for copy in copies if copy)),
-            }
-        )
-    return lookups
+            listed.update(binaries(folder, "", 0))
+    for package in sorted(packages):
+        listed.update(binaries_under(package))
+    return {
+        "lookups": [look_up(name, folders) for name in names],
+        "listed": {name: file for name, file in listed.items() if name not in names},
+    }
 
 
 if __name__ == "__main__":

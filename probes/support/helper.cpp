@@ -15,6 +15,7 @@ HelperReply call_helper(const HelperCall& call) {
   Environment env = call.env;
   env["PYTHONSAFEPATH"] = std::nullopt;  // the scripts import each other
   env["PYTHONUNBUFFERED"] = "1";
+  env["CUEXT_GUARD"] = "0";  // a project's guard must not stop the build that would satisfy it
   Outcome outcome = run({.argv = {call.python, scripts / (call.script + ".py"), request, answer},
                          .env = env,
                          .limit = call.limit,

@@ -89,6 +89,18 @@ fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 
 std::string parent_program() { return trim(read_file(fmt::format("/proc/{}/comm", getppid())).value_or("")); }
 
+bool is_open_anywhere(const fs::path& file) {
+  const fs::path real = real_path(file);
+  for (const fs::path& process : list_folder("/proc")) {
+    if (!parse_number(process.filename().string())) continue;
+    for (const fs::path& descriptor : list_folder(process / "fd")) {
+      std::error_code closed;  // the link is read, not followed, as it may lead to a disk that hangs
+      if (fs::read_symlink(descriptor, closed) == real) return true;
+    }
+  }
+  return false;
+}
+
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
 Strings user_names() {

@@ -21,6 +21,8 @@ fs::path own_executable();
 /// The name of the program that started this one.
 std::string parent_program();
 bool is_terminal(std::FILE* stream);
+/// True if a process that this user may look into has the file open.
+bool is_open_anywhere(const fs::path& file);
 
 /// The names by which this user and this host are known, longest first.
 Strings user_names();

@@ -50,14 +50,12 @@ void read_common(Torch& torch, const fs::path& more_headers, Strings& read) {
     if (!torch.pybind11.known()) torch.pybind11 = version_in_header(folder / "pybind11/detail/common.h", "PYBIND11");
   }
   torch.pybind11_abi = "unknown";
-  const auto wanted = [](std::string_view text) { return text.starts_with(kInternalsPrefix) || is_arch_list(text); };
+  const auto wanted = [](std::string_view text) { return !pybind11_abi_in(text).empty() || is_arch_list(text); };
   for (const std::string& text : find_constants(torch.folder / "lib/libtorch_python.so", wanted)) {
     if (is_arch_list(text)) {
       if (split(text, " ").size() > torch.archs.size()) torch.archs = split(text, " ");
-    } else if (torch.pybind11_abi == "unknown" && text.substr(kInternalsPrefix.size()).starts_with('v')) {
-      // The key under which torch's pybind11 shares its types; a module with another key sees none of them.
-      torch.pybind11_abi =
-          text.substr(kInternalsPrefix.size(), text.find_last_not_of('_') + 1 - kInternalsPrefix.size());
+    } else if (torch.pybind11_abi == "unknown") {
+      torch.pybind11_abi = pybind11_abi_in(text);  // a module with another one sees none of torch's types
     }
   }
 }
@@ -71,6 +69,16 @@ bool installed_by_conda(const Python& python) {
 }
 
 }  // namespace
+
+std::string torch_version_in(const fs::path& folder) {
+  return assigned_text(read_file(folder / "version.py").value_or(""), "__version__");
+}
+
+std::string pybind11_abi_in(std::string_view constant) {
+  if (!constant.starts_with(kInternalsPrefix)) return {};
+  constant.remove_prefix(kInternalsPrefix.size());
+  return std::string(constant.starts_with('v') ? constant.substr(0, constant.find_last_not_of('_') + 1) : "");
+}
 
 Torch read_torch(const Python& python) {
   const std::string key = torch_identity(python);
@@ -125,12 +133,12 @@ Torch import_torch(Torch torch, const Python& python) {
     facts = reply.answer;
     facts["glibcxx"] = newest_glibcxx(facts.at("libstdcxx").get<std::string>());
     Strings read = facts.at("loaded");
-    facts.erase("loaded");
     append(read, split(env_var("LD_LIBRARY_PATH"), ":"));  // a library that appears there is loaded instead
     append(read, {python.prefix / "lib", torch.folder / "utils/cpp_extension.py"});
     remember_while_unchanged("torch", key.hex(), facts, read);
   }
   facts.get_to(torch);
+  torch.libraries = facts.value("loaded", Strings{});
   return torch;
 }
 

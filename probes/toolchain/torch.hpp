@@ -21,6 +21,7 @@ struct Torch {
   Strings traits;
 
   // Known only after an import.
+  Strings libraries;    // the files that it has loaded; not among the saved facts
   Strings abi_defines;  // what an extension must define to share torch's types
   fs::path libstdcxx;   // the one that Python has loaded by then
   Version glibcxx;
@@ -32,6 +33,11 @@ struct Torch {
 };
 CUEXT_FACTS(Torch, folder, is_libtorch, from_conda, version, cuda, cxx11_abi, pybind11_abi, pybind11, archs, traits,
             abi_defines, libstdcxx, glibcxx, builder_standard, builder_archs, gcc_bounds, clang_bounds, problem)
+
+/// The version of the torch package in `folder`; empty if there is none.
+std::string torch_version_in(const fs::path& folder);
+/// For the key under which a pybind11 shares its types, the part that names its ABI; empty for any other text.
+std::string pybind11_abi_in(std::string_view constant);
 
 /// What the files of `python`'s torch say, which is enough to choose a pairing.
 Torch read_torch(const Python& python);

@@ -6,6 +6,7 @@
 
 #include "cli/verify/compare.hpp"
 #include "probes/binary/elf.hpp"
+#include "probes/binary/notes.hpp"
 #include "probes/binary/receipt.hpp"
 #include "probes/support/process.hpp"
 #include "probes/support/system.hpp"
@@ -56,8 +57,6 @@ TEST(Compare, NamesWhatDiffers) {
   EXPECT_FALSE(compare_abi("m", built, {{"torch", "2.11.0+cu130"}, {"key of a later release", "x"}}));
   EXPECT_EQ(compare_abi("m", built, {{"cxx11-abi", "0"}})->id, "cxx11-abi-mismatch");
   EXPECT_EQ(compare_abi("m", built, {{"cxx11-abi", "0"}, {"torch", "2.4.0"}})->id, "torch-abi-mismatch");
-  EXPECT_FALSE(compare_archs("m", built, {{80}, {89}}));
-  EXPECT_EQ(compare_archs("m", built, {{86}, {90}})->id, "no-kernel-image");
 }
 
 class ElfTest : public testing::Test {
@@ -75,7 +74,7 @@ class ElfTest : public testing::Test {
 
 TEST_F(ElfTest, ReadsTheNoteThatARealLinkerPlaced) {
   const Binary binary = read_binary(folder / "a.so");
-  EXPECT_EQ(binary.note, kFormat1);
+  EXPECT_EQ(binary.fingerprint, kFormat1);
   EXPECT_TRUE(has(binary.needed, "libc.so.6"));
   EXPECT_FALSE(binary.links_torch());
 }
@@ -95,7 +94,7 @@ TEST_F(ElfTest, DamagedHeadersNeverYieldMoreThanTheFileHolds) {
     std::string damaged = whole;
     for (int i = 0; i < 8; ++i) damaged[random() % 1024] = static_cast<char>(random());
     write_file(folder / "damaged.so", damaged);
-    EXPECT_LT(read_binary(folder / "damaged.so").note.value_or("").size(), whole.size());
+    EXPECT_LT(read_binary(folder / "damaged.so").fingerprint.value_or("").size(), whole.size());
   }
 }
 

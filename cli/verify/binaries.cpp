@@ -1,0 +1,102 @@
+#include "cli/verify/binaries.hpp"
+
+#include "cli/builder/plan.hpp"
+#include "cli/verify/compare.hpp"
+#include "cli/verify/gpu_code.hpp"
+#include "cli/verify/loading.hpp"
+#include "probes/support/hash.hpp"
+
+namespace cuext {
+namespace {
+
+/// False if the fingerprint already says that the binary is for another environment.
+bool check_fingerprint(Subject& subject, const Machine& machine) {
+  const Fingerprint& built = subject.fingerprint.emplace(Fingerprint::parse(*subject.binary.fingerprint));
+  if (subject.target) {
+    FingerprintPart now;
+    for (const auto& entry : built.sources) {
+      subject.sources.files.push_back((subject.target->folder / entry.first).lexically_normal());
+      now[entry.first] = sha256_file(subject.target->folder / entry.first);
+    }
+    subject.changed_sources = compare_sources(subject.name(), built, now);
+    subject.matches_fingerprint = !subject.changed_sources;
+  }
+  const std::optional<Finding> other_abi = compare_abi(subject.name(), built, environment_abi(machine));
+  if (other_abi) subject.findings.push_back(*other_abi);
+  return !other_abi;
+}
+
+/// False if the file has been stripped, patched or damaged since cuext wrote it, which only an import tells apart.
+bool is_as_written(const Copy& copy) {
+  if (!copy.written) return true;
+  const std::string key = Key().add("file", copy.file.string()).add("hash", *copy.written).hex();
+  if (recall_if_unchanged("intact", key) == true) return true;
+  const bool intact = sha256_file(copy.file) == *copy.written;
+  if (intact) remember_while_unchanged("intact", key, true, {copy.file});
+  return intact;
+}
+
+/// Returns the linkage if the binary is still to be imported. Throws std::invalid_argument for a damaged file.
+std::optional<Linkage> check_file(Subject& subject, const Machine& machine, const Archs& gpus) {
+  const Binary& binary = subject.binary;
+  const fs::path& file = subject.copy.file;
+  if (!binary.problem.empty()) throw std::invalid_argument(binary.problem);
+  if (binary.processor != read_binary(machine.torch->folder / "lib/libc10.so").processor && binary.links_torch()) {
+    throw std::invalid_argument("it is for another kind of processor");
+  }
+  const std::vector<Fatbin> fatbins = read_fatbins(file);
+  subject.gpu_code = code_names(fatbins);
+  if (binary.signatures) subject.interface = parse_interface(*binary.signatures);
+  const bool is_for_here = !binary.fingerprint || check_fingerprint(subject, machine);
+  append(subject.findings, check_gpu_code(subject.name(), fatbins, binary.needed, gpus, machine.driver));
+  if (!is_for_here) return std::nullopt;
+  Linkage linkage = read_linkage(file, top_package(file, subject.name()), machine.python, *machine.torch);
+  if (subject.interface && linkage.is_whole() && is_as_written(subject.copy)) return std::nullopt;
+  return linkage;
+}
+
+void note_import(Subject& subject, const Linkage& linkage, const Loaded& loaded, const Machine& machine) {
+  Findings findings;
+  if (loaded.problem.empty()) {
+    subject.interface = loaded.interface;
+  } else {
+    findings = explain_load_failure(subject.name(), linkage, loaded.problem, machine);
+    subject.fails_to_import = has_error(findings) && findings[0].id != "import-crashed";
+  }
+  const Strings signs = subject.fingerprint
+                            ? Strings{}
+                            : signs_of_another_torch(subject.copy, read_traces(subject.copy.file), *machine.torch);
+  if (!signs.empty() && has_error(findings)) {
+    append(findings[0].evidence, signs);
+  } else if (!signs.empty()) {
+    findings.push_back(warning("torch-abi-mismatch",
+                               fmt::format("{} finds its symbols, but was built against another torch than {}",
+                                           subject.name(), machine.torch->version),
+                               signs));
+  }
+  subject.findings.insert(subject.findings.begin(), findings.begin(), findings.end());
+}
+
+}  // namespace
+
+void check_binaries(std::vector<Subject>& subjects, const Machine& machine, const Archs& gpus, Loader& loader) {
+  std::vector<std::pair<Subject*, Linkage>> pending;
+  std::vector<ModuleFile> modules;
+  for (Subject& subject : subjects) {
+    const fs::path& file = subject.copy.file;
+    try {
+      const std::optional<Linkage> linkage = file.empty() ? std::nullopt : check_file(subject, machine, gpus);
+      if (!linkage) continue;
+      pending.emplace_back(&subject, *linkage);
+      modules.push_back({subject.name(), import_root(file, subject.name()), file, linkage->companions});
+    } catch (const std::invalid_argument& problem) {
+      subject.fails_to_import = !subject.binary.problem.empty();
+      subject.findings.push_back(
+          error("binary-unreadable", fmt::format("can't check {}: {}", subject.name(), problem.what())));
+    }
+  }
+  const std::vector<Loaded> loads = loader.load(modules);
+  for (size_t i = 0; i < pending.size(); ++i) note_import(*pending[i].first, pending[i].second, loads[i], machine);
+}
+
+}  // namespace cuext

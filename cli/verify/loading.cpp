@@ -1,0 +1,158 @@
+#include "cli/verify/loading.hpp"
+
+#include "cli/pairing/checks.hpp"
+#include "probes/support/process.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kMostSymbols = 4;
+constexpr size_t kLongestSymbol = 240;
+
+bool starts_with_any(std::string_view text, const Strings& starts) {
+  return std::any_of(starts.begin(), starts.end(), [&](const std::string& start) { return text.starts_with(start); });
+}
+
+/// Goes by the outermost namespace in the mangled name, since a project's own functions take tensors too.
+bool is_torch_symbol(std::string_view symbol) {
+  if (!symbol.starts_with("_Z")) return starts_with_any(symbol, {"aoti_torch_", "torch_", "THP", "THC", "THFloat"});
+  symbol.remove_prefix(std::min(symbol.size(), symbol.find_first_of("0123456789")));
+  return starts_with_any(symbol, {"2at", "3c10", "4c10d", "5torch", "6caffe2", "8pybind116detail11type_caster"}) ||
+         symbol.substr(std::min<size_t>(2, symbol.size())).starts_with("THP");
+}
+
+bool is_python_symbol(std::string_view symbol) { return starts_with_any(symbol, {"Py", "_Py"}); }
+
+Strings take_those(Strings& items, const std::function<bool(const std::string&)>& wanted) {
+  const auto rest = std::stable_partition(items.begin(), items.end(), wanted);
+  Strings taken(items.begin(), rest);
+  items.erase(items.begin(), rest);
+  return taken;
+}
+
+Strings lacking_lines(const Strings& libraries, const Strings& symbols) {
+  Strings lines;
+  for (const std::string& library : libraries) lines.push_back("missing library: " + library);
+  for (size_t i = 0; i < std::min(symbols.size(), kMostSymbols); ++i) {
+    const std::string name = demangle(symbols[i]);
+    lines.push_back("undefined: " + name.substr(0, kLongestSymbol) + (name.size() > kLongestSymbol ? "..." : ""));
+  }
+  if (symbols.size() > kMostSymbols) lines.push_back(fmt::format("and {} more", symbols.size() - kMostSymbols));
+  return lines;
+}
+
+Finding torch_finding(const std::string& module, const Strings& libraries, Strings symbols, const Linkage& linkage,
+                      const Torch& torch) {
+  if (torch.cuda.empty() && contains(join(libraries, " "), "_cuda")) {
+    return error("torch-cpu-only", fmt::format("{} needs a torch with CUDA, and {} has none", module, torch.version),
+                 lacking_lines(libraries, {}));
+  }
+  const Strings twins = take_those(symbols, [&](const std::string& each) { return has(linkage.other_abi, each); });
+  const std::string abis = fmt::format("_GLIBCXX_USE_CXX11_ABI={:d}, and torch {} with {:d}", !torch.cxx11_abi,
+                                       torch.version, torch.cxx11_abi);
+  if (libraries.empty() && symbols.empty()) {
+    return error("cxx11-abi-mismatch", fmt::format("{} was built with {}", module, abis), lacking_lines({}, twins));
+  }
+  Strings evidence = lacking_lines(libraries, symbols);
+  if (!twins.empty()) evidence.push_back("it was also built with " + abis);
+  return error("torch-abi-mismatch", fmt::format("{} was built against another torch than {}", module, torch.version),
+               evidence);
+}
+
+void add_version_findings(const std::string& module, const Linkage& linkage, Findings& findings) {
+  std::map<fs::path, MissingVersion> newest;  // that is asked of each library
+  const auto rank = [](const MissingVersion& each) {
+    return std::pair(!each.version.starts_with("CXXABI"), Version::parse(after(each.version, "_").value_or("")));
+  };
+  for (const MissingVersion& each : linkage.missing_versions) {
+    if (!newest.contains(each.library) || rank(each) > rank(newest[each.library])) newest[each.library] = each;
+  }
+  for (const auto& [library, missing] : newest) {
+    const char* id = missing.version.starts_with("GLIBC_")                               ? "glibc-too-old"
+                     : starts_with_any(missing.version, {"GLIBCXX_", "CXXABI_", "GCC_"}) ? "libstdcxx-too-old"
+                                                                                         : "library-missing";
+    const std::string limit = missing.newest.empty() ? "lacks it" : "ends at " + missing.newest;
+    findings.push_back(error(id, fmt::format("{} needs {}, and {} {}", module, missing.version, library, limit)));
+  }
+}
+
+Finding import_finding(const std::string& module, const std::string& problem, const Machine& machine) {
+  const Strings evidence = last_lines(problem, 4);
+  if (blames_the_machine(problem, machine)) return warning("not-checked", module + " can't be imported here", evidence);
+  if (contains(problem, "Python version mismatch")) {
+    return error("torch-abi-mismatch", module + " was built for another Python", evidence);
+  }
+  if (starts_with_any(problem, {"it was killed", "it exited", "it gave no answer"})) {
+    return error("import-crashed",
+                 fmt::format("importing {} {}", module, is_timeout(problem) ? "hangs" : "ends Python"), evidence);
+  }
+  return error(recognise(problem, "import-failed"), module + " does not import", evidence);
+}
+
+}  // namespace
+
+Findings explain_load_failure(const std::string& module, const Linkage& linkage, const std::string& problem,
+                              const Machine& machine) {
+  Findings findings;
+  Strings libraries = linkage.missing_libraries;
+  Strings symbols = linkage.undefined;
+  const auto named = [](const Strings& starts) {
+    return [starts](const std::string& library) { return starts_with_any(library, starts); };
+  };
+  const Strings of_torch = take_those(libraries, is_torch_library);
+  const Strings torch_symbols = take_those(symbols, is_torch_symbol);
+  if (!of_torch.empty() || !torch_symbols.empty()) {
+    findings.push_back(torch_finding(module, of_torch, torch_symbols, linkage, *machine.torch));
+  }
+  const Strings of_python = take_those(libraries, named({"libpython"}));
+  const Strings python_symbols = take_those(symbols, is_python_symbol);
+  if (!of_python.empty() || !python_symbols.empty()) {
+    findings.push_back(error("torch-abi-mismatch",
+                             fmt::format("{} was built for another Python than {}", module, machine.python.version),
+                             lacking_lines(of_python, python_symbols)));
+  }
+  add_version_findings(module, linkage, findings);
+  const Strings of_driver = take_those(libraries, named({"libcuda.so", "libnvidia-", "libnvcuvid"}));
+  const Strings of_cuda = take_those(libraries, named({"libcudart", "libcublas", "libcudnn", "libcufft", "libcurand",
+                                                       "libcusolver", "libcusparse", "libnccl", "libnpp", "libnv"}));
+  if (!of_cuda.empty()) {
+    findings.push_back(error("cuda-runtime-missing",
+                             fmt::format("{} needs {}, which is not installed", module, of_cuda[0]),
+                             {fmt::format("torch {} brings the libraries of CUDA {}", machine.torch->version,
+                                          machine.torch->cuda.empty() ? "not at all" : machine.torch->cuda)}));
+  }
+  if (!libraries.empty()) {
+    findings.push_back(
+        error("library-missing", fmt::format("{} needs {}, which can't be found", module, join(libraries, ", "))));
+  }
+  if (!findings.empty()) return findings;
+  if (!of_driver.empty()) {
+    return {
+        warning("not-checked", module + " can't be imported without NVIDIA's driver", lacking_lines(of_driver, {}))};
+  }
+  if (!symbols.empty() && contains(problem, "undefined symbol")) {
+    return {error("import-failed", module + " needs symbols that no library defines", lacking_lines({}, symbols))};
+  }
+  return {import_finding(module, problem, machine)};
+}
+
+Strings signs_of_another_torch(const Copy& copy, const BuildTraces& traces, const Torch& torch) {
+  const auto differs = [&](const std::string& version) {
+    return !version.empty() && Version::parse(version).release() != Version::parse(torch.version).release();
+  };
+  Strings signs;
+  if (differs(copy.torch_pin)) signs.push_back(fmt::format("{} asks for torch {}", copy.distribution, copy.torch_pin));
+  if (differs(traces.torch_version)) {
+    signs.push_back(fmt::format("it was compiled with {}, which is torch {}", traces.torch, traces.torch_version));
+  }
+  // The rest of the key names the compiler, which torch's builder and CMake spell differently.
+  const auto generation = [](const std::string& abi) { return abi.substr(0, abi.find('_')); };
+  if (!traces.pybind11_abi.empty() && !traces.torch.empty() && torch.pybind11_abi.starts_with('v') &&
+      generation(traces.pybind11_abi) != generation(torch.pybind11_abi)) {
+    signs.push_back(fmt::format("its pybind11 has the ABI {}, and this torch's has {}", generation(traces.pybind11_abi),
+                                generation(torch.pybind11_abi)));
+  }
+  return signs;
+}
+
+}  // namespace cuext

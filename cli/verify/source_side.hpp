@@ -1,0 +1,42 @@
+// Learning what a project's C++ binds, from the compiler: the sources that hold bindings are compiled as `build`
+// would, linked without the rest, and loaded. Macros, templates and lambdas thus mean exactly what they do in a build.
+#pragma once
+
+#include "cli/builder/schedule.hpp"
+#include "cli/commands/project.hpp"
+#include "cli/commands/survey.hpp"
+#include "cli/project/source_repairs.hpp"
+#include "cli/verify/subject.hpp"
+#include "probes/binary/loader.hpp"
+
+namespace cuext {
+
+/// Reads each recipe and looks for compilers only when asked, and once.
+class SourceReader {
+ public:
+  explicit SourceReader(Options options) : options_(std::move(options)) {}
+
+  /// Throws Stop if setup.py fails.
+  const Recipe& recipe(const Target& target) { return project(target).recipe; }
+
+  /// Fills in the `sources` of each. A failure becomes their problem.
+  void read(const std::vector<Subject*>& subjects, Loader& loader);
+
+ private:
+  struct Planned {
+    Subject* subject;
+    Order order;
+  };
+
+  Project& project(const Target& target);
+  std::optional<Planned> plan(Subject& subject);
+  void build_and_load(const std::vector<Planned>& planned, Loader& loader);
+
+  Options options_;
+  std::optional<Survey> survey_;
+  Verdict verdict_;
+  Projects projects_;
+  std::map<const Project*, SourceRepairs> repairs_;
+};
+
+}  // namespace cuext

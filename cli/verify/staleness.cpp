@@ -1,0 +1,124 @@
+#include "cli/verify/staleness.hpp"
+
+#include "cli/verify/bindings.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kMostCallersNamed = 3;
+
+/// "grid.py:54 passes 14 arguments to f; " and "takes 15", between which goes who does.
+struct Complaint {
+  std::string start;
+  std::string other;  // empty for the binary
+  std::string end;
+
+  std::string text(const std::string& binary) const {
+    return fmt::format("{}{} {}", start, other.empty() ? binary : other, end);
+  }
+};
+
+const Overloads* overloads_in(const std::optional<Interface>& interface, const std::string& name) {
+  return interface && interface->contains(name) ? &interface->at(name) : nullptr;
+}
+
+class Judge {
+ public:
+  Judge(const Subject& subject, const CallerSearch& search) : subject_(subject), search_(search) {}
+
+  void add_call(const CallVerdict& verdict) {
+    const Call& call = *verdict.call;
+    const bool is_wrapped = !call.wrapper_file.empty();
+    const Overloads* wanted = is_wrapped ? nullptr : overloads_in(subject_.sources.interface, verdict.callee);
+    const bool fits_sources = wanted != nullptr && (call.is_import || !check_call(call, *wanted));
+    if (!verdict.misfit) {
+      if (is_wrapped || !verdict.unresolved.empty() || subject_.came_with(call.file)) return;
+      fitting_[verdict.callee].push_back(place(call.file, call.line));
+      if (subject_.sources.interface && !fits_sources) breaking_.push_back(place(call.file, call.line));
+      return;
+    }
+    const Misfit& misfit = *verdict.misfit;
+    const std::string at = place(call.file, misfit.line > 0 ? misfit.line : call.line);
+    Complaint complaint{fmt::format("{} {} {}; ", at, misfit.caller, verdict.callee), "", misfit.callee};
+    if (is_wrapped) {
+      complaint.other = "the wrapper at " + place_of(call.wrapper_file, call.wrapper_line, {});
+      const fs::path own = project_version(search_, call.module, call.wrapper_file);
+      wrapper_is_stale_ = wrapper_is_stale_ || (!own.empty() && read_file(own) != read_file(call.wrapper_file));
+      if (own.empty() ? !subject_.is_own : read_file(own) == read_file(call.wrapper_file)) breaking_.push_back(at);
+    } else if (subject_.came_with(call.file) && !project_version(search_, subject_.top_name(), call.file).empty()) {
+      wrapper_is_stale_ = true;  // or the project's own version of the file would have been read instead
+    } else if (subject_.matches_fingerprint || (subject_.sources.interface && !fits_sources)) {
+      breaking_.push_back(at);
+    } else if (misfit.is_count && fits_sources && wanted->size() == 1) {
+      complaint.end +=
+          fmt::format(" ({})", parameter_changes(wanted->at(0), subject_.interface->at(verdict.callee)[0]));
+    }
+    complaints_.push_back(complaint);
+  }
+
+  void add_difference(const Difference& difference) {
+    sources_differ_ = true;
+    if (!difference.place) {
+      complaints_.push_back({fmt::format("the sources don't bind {}; ", difference.name), "", "has it"});
+      return;
+    }
+    Strings callers = fitting_[difference.name];
+    callers.resize(std::min(callers.size(), kMostCallersNamed));
+    const Misfit& misfit = difference.misfit;
+    complaints_.push_back({fmt::format("{} binds {}; ", place(difference.place->file, difference.place->line),
+                                       trim(difference.name + " " + misfit.caller)),
+                           "", misfit.callee + (callers.empty() ? "" : "; it is called at " + join(callers, ", "))});
+  }
+
+  std::optional<Staleness> result() const {
+    const std::optional<Finding>& changed = subject_.changed_sources;
+    if (complaints_.empty()) return changed ? std::optional(Staleness{*changed, true}) : std::nullopt;
+    Finding finding =
+        error("stale-binary", complaints_[0].text(fmt::format("the {} at {}", subject_.name(), subject_.copy.file)));
+    for (size_t i = 1; i < complaints_.size(); ++i) finding.evidence.push_back(complaints_[i].text("the binary"));
+    if (changed) append(finding.evidence, changed->evidence);
+    const bool is_stale = changed || sources_differ_ || wrapper_is_stale_;
+    if (!is_stale && !subject_.is_own) {
+      return Staleness{
+          finding.with_fix(fmt::format("Install the version or fork of {} that these calls were written "
+                                       "for. Rebuilding this one can't help.",
+                                       subject_.top_name()))};
+    }
+    if (breaking_.empty()) return Staleness{finding, true};
+    if (is_stale) {
+      return Staleness{finding.with_fix(fmt::format("Rebuild and reinstall it. That can't help at {}, where the call "
+                                                    "does not fit the sources either.",
+                                                    join(first_places(breaking_), ", "))),
+                       true};
+    }
+    return Staleness{
+        finding.with_fix("Rebuilding can't help, as the sources give the same signatures. Change the "
+                         "calls, or check out the version of the extension that they were written for.")};
+  }
+
+ private:
+  std::string place(const fs::path& file, int line) const { return place_of(file, line, search_.root); }
+
+  const Subject& subject_;
+  const CallerSearch& search_;
+  std::vector<Complaint> complaints_;
+  std::map<std::string, Strings> fitting_;  // where each name is called in a way that the binary takes
+  Strings breaking_;                        // the calls that would not fit after a rebuild
+  bool sources_differ_ = false;
+  bool wrapper_is_stale_ = false;
+};
+
+}  // namespace
+
+std::optional<Staleness> judge_staleness(const Subject& subject, const std::vector<CallVerdict>& verdicts,
+                                         const CallerSearch& search) {
+  Judge judge(subject, search);
+  for (const CallVerdict& verdict : verdicts) {
+    if (verdict.subject == &subject) judge.add_call(verdict);
+  }
+  for (const Difference& difference : compare_bindings(subject)) judge.add_difference(difference);
+  return judge.result();
+}
+
+}  // namespace cuext

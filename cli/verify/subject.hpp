@@ -1,0 +1,57 @@
+// One module that verify checks, and what has been learnt of it so far.
+#pragma once
+
+#include "cli/commands/target.hpp"
+#include "cli/report/finding.hpp"
+#include "probes/binary/copies.hpp"
+#include "probes/binary/elf.hpp"
+#include "probes/binary/fingerprint.hpp"
+#include "probes/binary/modules.hpp"
+#include "probes/binary/signature.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+
+/// What a project's C++ binds today.
+struct SourceSide {
+  std::optional<Interface> interface;
+  std::string problem;  // why that is not known
+  Strings files;        // all of the module's own, by their full paths
+  Strings binding_files;
+};
+
+struct Subject {
+  Lookup lookup;
+  std::optional<Target> target{};  // the sources that it should match, or failing that came from
+  bool is_own = false;             // the project that was named declares it
+
+  Copy copy{};  // the one that Python loads; its file is empty if there is none
+  std::vector<Copy> others{};
+  Binary binary{};
+  Strings gpu_code{};
+  std::optional<Fingerprint> fingerprint{};
+  std::optional<Finding> changed_sources{};  // since the fingerprint was made
+  bool matches_fingerprint = false;
+  std::optional<Interface> interface {};
+  SourceSide sources{};
+  bool fails_to_import = false;
+  Findings findings{};
+
+  const std::string& name() const { return lookup.name; }
+  /// The name under which its package is imported, which is its own if it has none.
+  std::string top_name() const { return name().substr(0, name().find('.')); }
+  /// True for a file of the package that was installed with the binary, and would be replaced with it.
+  bool came_with(const fs::path& file) const {
+    return copy.kind == Copy::Kind::kInstalled && contains(name(), ".") &&
+           is_within(file, top_package(copy.file, name()));
+  }
+};
+
+/// `file` from `root` if it lies there, and the line.
+inline std::string place_of(const fs::path& file, int line, const fs::path& root) {
+  const fs::path relative = root.empty() ? "" : file.lexically_relative(root);
+  const bool is_inside = !relative.empty() && *relative.begin() != "..";
+  return (is_inside ? relative : file).string() + (line > 0 ? fmt::format(":{}", line) : "");
+}
+
+}  // namespace cuext

@@ -1,0 +1,110 @@
+#include "cli/verify/subjects.hpp"
+
+#include "cli/verify/winner.hpp"
+#include "probes/project/callers.hpp"
+
+namespace cuext {
+namespace {
+
+/// From the receipt of the latest build if there is one, since that runs none of the project's code.
+Strings module_names(const Target& target, const std::vector<FoundReceipt>& receipts, SourceReader& reader) {
+  const FoundReceipt* newest = nullptr;
+  for (const FoundReceipt& found : receipts) {
+    if (found.receipt.source != target.source) continue;
+    if (newest == nullptr || fs::last_write_time(found.file) > fs::last_write_time(newest->file)) newest = &found;
+  }
+  if (newest != nullptr) return newest->receipt.modules;
+  Strings names;
+  for (const Extension& extension : reader.recipe(target).extensions) names.push_back(extension.name);
+  return names;
+}
+
+/// Of a file that can't be read, nothing says that it is none; but a linker's script is often named lib*.so.
+bool may_be_extension(const std::string& name, const fs::path& file) {
+  const Binary binary = read_binary(file);
+  if (binary.problem.empty()) return binary.links_torch() || binary.fingerprint;
+  const std::string content = read_file(file).value_or("");
+  return contains(content, "libtorch") || contains(content, "libc10") ||
+         (!contains(name, ".") && !name.starts_with("lib"));
+}
+
+std::optional<Target> target_at(const std::string& source) {
+  try {
+    return source.empty() ? std::nullopt : std::optional(resolve_target(source));
+  } catch (const BadInput&) {  // a URL, or moved or deleted since
+    return std::nullopt;
+  }
+}
+
+/// The projects of a repository may give one name to different modules, of which Python can load only one.
+void keep_one_owner(std::multimap<std::string, Target>& owners, const Subject& subject, Findings& findings) {
+  const auto [first, end] = owners.equal_range(subject.name());
+  const auto is_source = [&](const auto& owner) { return owner.second.source == subject.copy.source; };
+  const auto kept = std::any_of(first, end, is_source) ? std::find_if(first, end, is_source) : first;
+  for (auto other = first; other != end;) {
+    if (other == kept) {
+      ++other;
+      continue;
+    }
+    findings.push_back(note("not-checked", fmt::format("{} also builds {}; it was compared with {} alone",
+                                                       other->second.source, subject.name(), kept->second.source))
+                           .with_fix("To check against the other folder, name it."));
+    other = owners.erase(other);
+  }
+}
+
+}  // namespace
+
+std::vector<Subject> find_subjects(const Scope& scope, const Python& python, SourceReader& reader, Findings& findings) {
+  Strings starts = {fs::current_path()};  // from which programs are likely to
+  const bool is_bundled = scope.targets.size() == 1 && scope.targets[0].source != scope.targets[0].folder;
+  if (!scope.root.empty() && !is_bundled && !has(starts, scope.root.string())) starts.push_back(scope.root);
+  ModuleSearch search{{}, starts, imported_names(scope.python_files), scope.root.empty()};
+  for (const Target& target : scope.targets) {
+    if (!is_bundled && !has(search.folders, target.source)) search.folders.push_back(target.source);
+  }
+  Strings places = search.folders;
+  append(places, python.path);
+  const std::vector<FoundReceipt> receipts = find_receipts(places);
+  std::multimap<std::string, Target> owners;
+  for (const Target& target : scope.targets) {
+    try {
+      for (const std::string& name : module_names(target, receipts, reader)) owners.emplace(name, target);
+    } catch (const Stop& stop) {
+      if (target.folder == target.named) throw;
+      findings.push_back(stop.finding.as(Severity::kWarning));  // the repository's other modules can still be checked
+    }
+  }
+  for (const auto& owner : owners) search.names.push_back(owner.first);
+
+  FoundModules found = locate_modules(python, search);
+  ModuleSearch more{{}, search.folders};
+  for (const auto& listed : found.listed) {
+    const auto names_it = [&](const FoundReceipt& each) { return has(each.receipt.modules, listed.first); };
+    if (std::any_of(receipts.begin(), receipts.end(), names_it) || may_be_extension(listed.first, listed.second)) {
+      more.names.push_back(listed.first);
+    }
+  }
+  if (!more.names.empty()) append(found.lookups, locate_modules(python, more).lookups);
+
+  std::vector<Subject> subjects;
+  for (const Lookup& lookup : found.lookups) {
+    const Winner winner = find_winner(lookup, starts);
+    Subject subject{lookup, std::nullopt, owners.contains(lookup.name)};
+    if (winner.file.empty() && !subject.is_own) continue;
+    if (subject.is_own && !winner.file.empty()) append(findings, winner.findings);
+    if (!winner.file.empty()) {
+      subject.copy = trace_copy(winner.file, lookup.name, python, search.folders);
+      subject.binary = read_binary(winner.file);
+    }
+    for (const std::string& file : lookup.copies) {
+      if (file != winner.file) subject.others.push_back(trace_copy(file, lookup.name, python, search.folders));
+    }
+    if (subject.is_own) keep_one_owner(owners, subject, findings);
+    subject.target = subject.is_own ? owners.find(lookup.name)->second : target_at(subject.copy.source);
+    subjects.push_back(std::move(subject));
+  }
+  return subjects;
+}
+
+}  // namespace cuext

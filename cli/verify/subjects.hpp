@@ -1,0 +1,19 @@
+// Which modules verify checks, and which copy of each.
+#pragma once
+
+#include "cli/verify/source_side.hpp"
+
+namespace cuext {
+
+/// What was asked for.
+struct Scope {
+  fs::path root;  // the folder that was named; empty for the whole environment
+  std::vector<Target> targets;
+  Strings python_files;
+};
+
+/// The modules that the targets declare and the torch extensions that the Python files import; or with no root, every
+/// torch extension. Throws Stop if the setup.py of the very folder that was named fails.
+std::vector<Subject> find_subjects(const Scope& scope, const Python& python, SourceReader& reader, Findings& findings);
+
+}  // namespace cuext

@@ -1,0 +1,216 @@
+#include "cli/verify/verification.hpp"
+
+#include "cli/pairing/checks.hpp"
+#include "cli/pairing/targets.hpp"
+#include "cli/verify/binaries.hpp"
+#include "cli/verify/copies.hpp"
+#include "cli/verify/staleness.hpp"
+#include "probes/support/hash.hpp"
+
+namespace cuext {
+namespace {
+
+bool archs_are_named(const Options& options) {
+  return options.archs && options.archs->origin.kind == Origin::Kind::kNamed;
+}
+
+/// Where a copy lies outside the environment, the new one has to go there to win. An install beats an editable one,
+/// and leaves another project's folder alone.
+Rebuild rebuild_of(const Subject& subject) {
+  const Copy& copy = subject.copy;
+  const bool is_foreign = copy.kind == Copy::Kind::kEditable && !is_within(copy.file, subject.target->folder);
+  if (copy.file.empty() || copy.kind == Copy::Kind::kInstalled || is_foreign) return {subject.target->source, {}};
+  return {subject.target->source, import_root(copy.file, subject.name())};
+}
+
+bool is_cured_by_rebuilding(const Finding& finding) {
+  return !has(Strings{"not-checked", "torch-cpu-only", "driver-too-old", "silent-jit-build", "library-missing"},
+              finding.id);
+}
+
+class Verification {
+ public:
+  Verification(const Scope& scope, const Options& options, const Machine& machine, Report& report)
+      : scope_(scope),
+        options_(options),
+        machine_(machine),
+        report_(report),
+        reader_(options),
+        loader_(machine.python) {}
+
+  std::vector<Rebuild> run() {
+    const Archs gpus = archs_are_named(options_) ? parse_named_archs(*options_.archs, machine_.driver)
+                                                 : visible_archs(machine_.driver);
+    subjects_ = find_subjects(scope_, machine_.python, reader_, report_.findings);
+    start_search();
+    std::future<Callers> reading = std::async(std::launch::async, find_callers, machine_.python, search_);
+    check_binaries(subjects_, machine_, gpus, loader_);
+    try {
+      callers_ = reading.get();
+    } catch (const std::runtime_error& problem) {
+      report_.findings.push_back(warning("not-checked", "the Python callers could not be read", {problem.what()}));
+    }
+    read_sources();
+    const std::vector<CallVerdict> verdicts = judge_calls(callers_, subjects_);
+    follow_missing_and_jit();
+    for (Subject& subject : subjects_) report_subject(subject, verdicts);
+    report_calls(verdicts);
+    const auto has_gpu_code = [](const Subject& each) { return !each.gpu_code.empty(); };
+    if (gpus.empty() && std::any_of(subjects_.begin(), subjects_.end(), has_gpu_code)) {
+      report_.findings.push_back(
+          note("no-gpu", "no GPU is visible, so the archs were not checked", {machine_.driver.problem})
+              .with_fix("To check for a particular GPU, give its compute capability with --arch."));
+    }
+    return rebuilds_;
+  }
+
+ private:
+  void start_search() {
+    search_ = {scope_.root, scope_.python_files, {}, {}};
+    for (const Subject& subject : subjects_) {
+      search_.binaries.push_back(subject.name());
+      const fs::path package = subject.copy.file.empty() ? "" : top_package(subject.copy.file, subject.name());
+      if (!package.empty()) search_.wrappers.emplace(subject.top_name(), package);
+    }
+  }
+
+  /// A fingerprint has settled whether the sources match. They are then compiled only to explain a failing call.
+  void read_sources() {
+    const std::vector<CallVerdict> verdicts = judge_calls(callers_, subjects_);
+    std::vector<Subject*> wanted;
+    for (Subject& subject : subjects_) {
+      const auto fails = [&](const CallVerdict& each) { return each.subject == &subject && each.misfit; };
+      const bool explains = subject.changed_sources && std::any_of(verdicts.begin(), verdicts.end(), fails);
+      if (subject.is_own && subject.interface && (!subject.fingerprint || explains)) wanted.push_back(&subject);
+    }
+    reader_.read(wanted, loader_);
+  }
+
+  void follow_missing_and_jit() {
+    Strings names = callers_.jit_names;
+    append(names, search_.binaries);
+    const std::vector<JitBuild> builds =
+        find_jit_builds(machine_.python, *machine_.torch, scope_.root.empty() ? std::nullopt : std::optional(names));
+    Strings wanted;
+    for (Subject& subject : subjects_) {
+      if (subject.copy.file.empty()) subject.findings.push_back(missing_module(subject, callers_, machine_.python));
+      append(wanted, follow_jit(subject, callers_, builds, scope_.root));
+    }
+    append(report_.findings, check_jit_locks(builds, wanted));
+  }
+
+  Strings command_for(const Rebuild& rebuild) const {
+    Strings command = {"cuext", "build", rebuild.source, "--python", machine_.python.executable};
+    append(command, rebuild.out ? Strings{"--out", *rebuild.out} : Strings{"--install"});
+    if (archs_are_named(options_)) append(command, {"--arch", options_.archs->value});
+    if (options_.from) append(command, {"--from", fs::absolute(*options_.from)});
+    return command;
+  }
+
+  void add(const Subject& subject, Finding finding, bool rebuilding_helps) {
+    if (finding.severity != Severity::kNote && finding.id != "silent-jit-build") {
+      append(finding.evidence, copy_lines(subject));
+    }
+    if (rebuilding_helps && subject.target) {
+      const Rebuild rebuild = rebuild_of(subject);
+      finding = finding.with_command(command_for(rebuild));
+      if (finding.severity == Severity::kError && !has(rebuilds_, rebuild)) rebuilds_.push_back(rebuild);
+    }
+    report_.findings.push_back(std::move(finding));
+  }
+
+  /// Says how far the sources were compared, and returns the state of a module that has no error.
+  std::string report_coverage(const Subject& subject) {
+    const std::string& name = subject.name();
+    if (subject.matches_fingerprint) {
+      return fmt::format("matches torch and its {} source files", subject.fingerprint->sources.size());
+    }
+    if (subject.fingerprint) {
+      add(subject,
+          note("not-checked", fmt::format("the sources of {} are not at hand", name))
+              .with_fix("Name the project's folder: cuext verify FOLDER."),
+          false);
+      return "matches torch; sources not checked";
+    }
+    const bool compared = subject.sources.interface.has_value();
+    Finding finding =
+        warning("no-fingerprint", fmt::format("{} has no fingerprint, so {}", name,
+                                              compared ? "only its signatures were checked against the sources"
+                                                       : "it was not compared with its sources"));
+    if (!subject.sources.problem.empty()) finding.evidence.push_back(subject.sources.problem);
+    // A project that was asked about by name has not passed; a library that merely is installed is not at fault.
+    add(subject, subject.is_own ? finding : finding.as(Severity::kNote), true);
+    return compared            ? "its signatures match the sources"
+           : subject.interface ? "loads; sources not checked"
+                               : "not checked";
+  }
+
+  void report_subject(const Subject& subject, const std::vector<CallVerdict>& verdicts) {
+    for (const Finding& finding : subject.findings) add(subject, finding, is_cured_by_rebuilding(finding));
+    const std::optional<Staleness> stale = judge_staleness(subject, verdicts, search_);
+    if (stale) add(subject, stale->finding, stale->rebuilding_helps);
+    if (subject.copy.file.empty()) return;
+    ModuleReport module{subject.name(), subject.copy.file, std::nullopt, false, "", {}};
+    module.state = stale || has_error(subject.findings) ? "does not match" : report_coverage(subject);
+    if (subject.fingerprint) {
+      module.fingerprint = sha256(*subject.binary.fingerprint);
+      module.inputs = split(*subject.binary.fingerprint, "\n");
+    }
+    ModuleCheck& check = module.check.emplace();
+    check.compared = subject.fingerprint && subject.target ? "fingerprint"
+                     : subject.sources.interface           ? "signatures"
+                                                           : "";
+    check.gpu_code = subject.gpu_code;
+    check.copies.push_back({subject.copy, origin_text(subject.copy)});
+    for (const Copy& other : subject.others) check.copies.push_back({other, origin_text(other)});
+    report_.modules.push_back(std::move(module));
+  }
+
+  void report_calls(const std::vector<CallVerdict>& verdicts) {
+    CallCounts& counts = report_.calls.emplace();
+    for (const CallVerdict& verdict : verdicts) {
+      const Call& call = *verdict.call;
+      if (call.is_import) continue;
+      counts.checked += verdict.unresolved.empty() ? 1 : 0;
+      if (verdict.unresolved.empty()) continue;
+      counts.unresolved.push_back({place_of(call.file, call.line, scope_.root), verdict.callee, verdict.unresolved});
+    }
+    Strings unreadable;
+    for (const auto& [file, problem] : callers_.unreadable) {
+      unreadable.push_back(fmt::format("{}: {}", place_of(file, 0, scope_.root), problem));
+    }
+    if (unreadable.empty()) return;
+    report_.findings.push_back(note("not-checked",
+                                    "this Python can't parse some files, so their calls were not checked",
+                                    first_places(unreadable))
+                                   .with_fix("Correct them, if the project uses them."));
+  }
+
+  const Scope& scope_;
+  const Options& options_;
+  const Machine& machine_;
+  Report& report_;
+  SourceReader reader_;
+  Loader loader_;
+  std::vector<Subject> subjects_;
+  CallerSearch search_;
+  Callers callers_;
+  std::vector<Rebuild> rebuilds_;
+};
+
+}  // namespace
+
+std::vector<Rebuild> run_verification(const Scope& scope, const Options& options, Report& report) {
+  ToolRequest tools = options.tools;
+  if (options.from) tools.driver = load_facts(*options.from).machine.driver;
+  const Machine machine = probe_runtime(tools);
+  if (const std::optional<Finding> problem = check_runtime(machine)) throw Stop(*problem);
+  std::vector<Rebuild> rebuilds = Verification(scope, options, machine, report).run();
+  if (report.modules.empty() && scope.root.empty()) {
+    report.findings.push_back(
+        note("module-not-found", fmt::format("{} has no torch extension", machine.python.executable)));
+  }
+  return rebuilds;
+}
+
+}  // namespace cuext

@@ -1,0 +1,141 @@
+#include "probes/binary/copies.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "probes/binary/elf.hpp"
+#include "probes/binary/modules.hpp"
+#include "probes/support/files.hpp"
+#include "probes/toolchain/torch.hpp"
+
+namespace cuext {
+namespace {
+
+std::string unquote_url(std::string_view url) {
+  std::string text;
+  for (size_t at = 0; at < url.size(); ++at) {
+    const std::string_view digits = url.substr(at + 1, 2);
+    unsigned byte = 0;
+    const bool is_escape = url[at] == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;
+    text += is_escape ? static_cast<char>(byte) : url[at];
+    at += is_escape ? 2 : 0;
+  }
+  return text;
+}
+
+std::string text_member(const Json& json, const std::string& pointer) {
+  const Json::json_pointer place(pointer);
+  return json.is_object() && json.contains(place) ? read_as<std::string>(json.at(place)).value_or("") : "";
+}
+
+/// From direct_url.json, which installers write for all but packages from an index.
+std::string source_in(const fs::path& dist_info) {
+  const Json direct = read_json(dist_info / "direct_url.json");
+  const std::string url = text_member(direct, "/url");
+  const std::string subfolder = text_member(direct, "/subdirectory");
+  const std::string commit = text_member(direct, "/vcs_info/commit_id");
+  if (!commit.empty()) return fmt::format("{} at {}", url, commit);
+  if (!url.starts_with("file://")) return url;
+  return unquote_url(url.substr(7)) + (subfolder.empty() ? "" : "/" + subfolder);
+}
+
+void read_metadata(const fs::path& dist_info, Copy& copy) {
+  copy.distribution = replace_all(dist_info.stem().string(), "-", " ");
+  copy.installer = trim(read_file(dist_info / "INSTALLER").value_or(""));
+  copy.source = source_in(dist_info);
+  for (const std::string& line : split(read_file(dist_info / "METADATA").value_or(""), "\r\n")) {
+    const std::optional<std::string> pin = after(replace_all(replace_all(line, " ", ""), "(", ""), "Dist:torch==");
+    if (pin && !contains(*pin, ";")) copy.torch_pin = replace_all(*pin, ")", "");
+  }
+}
+
+std::vector<fs::path> dist_infos(const fs::path& folder) {
+  std::vector<fs::path> found = list_folder(folder);
+  std::erase_if(found, [](const fs::path& entry) { return entry.extension() != ".dist-info"; });
+  return found;
+}
+
+/// Two distributions can list one file. The later install has overwritten the other's.
+fs::path owner_of(const fs::path& root, const std::string& file) {
+  fs::path owner;
+  for (const fs::path& dist_info : dist_infos(root)) {
+    if (!contains("\n" + read_file(dist_info / "RECORD").value_or(""), "\n" + file + ",")) continue;
+    if (owner.empty() || fs::last_write_time(dist_info / "RECORD") > fs::last_write_time(owner / "RECORD")) {
+      owner = dist_info;
+    }
+  }
+  return owner;
+}
+
+bool trace_editable(const Python& python, Copy& copy) {
+  for (const std::string& folder : python.path) {
+    for (const fs::path& entry : list_folder(folder)) {
+      const bool is_link = entry.extension() == ".egg-link";  // from setup.py develop
+      if (!is_link && !contains(read_file(entry / "direct_url.json").value_or(""), "\"editable\"")) continue;
+      const std::string source = is_link ? split(read_file(entry).value_or("") + "\n?", "\r\n")[0] : source_in(entry);
+      if (!source.starts_with('/') || !is_within(real_path(copy.file), real_path(source))) continue;
+      if (source.size() <= copy.source.size()) continue;  // one project may lie in another's folder
+      if (!is_link) read_metadata(entry, copy);
+      copy.source = source;
+    }
+  }
+  return !copy.source.empty();
+}
+
+}  // namespace
+
+std::string Copy::kind_name() const {
+  constexpr std::array kNames = {"installed", "editable", "in place", "on the path", "JIT cache"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+Copy trace_copy(const fs::path& file, const std::string& module, const Python& python, const Strings& folders) {
+  Copy copy{file};
+  const fs::path root = import_root(file, module);
+  const auto holds_it = [&](const std::string& folder) { return is_within(real_path(root), real_path(folder)); };
+  const std::string name = root.filename();
+  if (std::any_of(python.install_dirs.begin(), python.install_dirs.end(), holds_it) || name == "site-packages" ||
+      name == "dist-packages") {
+    copy.kind = Copy::Kind::kInstalled;
+  } else if (trace_editable(python, copy)) {
+    copy.kind = Copy::Kind::kEditable;
+  } else if (std::any_of(folders.begin(), folders.end(),
+                         [&](const std::string& each) { return same_file(each, root); })) {
+    copy.kind = Copy::Kind::kInPlace;
+  }
+  if (root.extension() == ".egg") copy.distribution = name;  // from setup.py install
+  const std::string relative = file.lexically_relative(root);
+  const fs::path owner = copy.kind == Copy::Kind::kEditable ? fs::path() : owner_of(root, relative);
+  if (!owner.empty()) read_metadata(owner, copy);
+  for (const FoundReceipt& found : find_receipts({root})) {
+    if (!found.receipt.files.contains(relative) || (!owner.empty() && found.file.parent_path() != owner)) continue;
+    copy.installer = "cuext";
+    copy.source = found.receipt.source;
+    copy.written = found.receipt.files.at(relative);
+  }
+  return copy;
+}
+
+BuildTraces read_traces(const fs::path& file) {
+  constexpr std::string_view kTorchHeaders = "/torch/include/";
+  const auto is_source = [](std::string_view text) { return text.ends_with(".cu") || text.ends_with(".cpp"); };
+  const auto wanted = [&](std::string_view text) {
+    return !pybind11_abi_in(text).empty() ||
+           (text.starts_with('/') && (is_source(text) || contains(text, kTorchHeaders)));
+  };
+  BuildTraces traces;
+  for (const std::string& text : find_constants(file, wanted)) {
+    if (!text.starts_with('/')) {
+      traces.pybind11_abi = pybind11_abi_in(text);
+    } else if (const size_t at = text.find(kTorchHeaders); at != std::string::npos) {
+      traces.torch = text.substr(0, at) + "/torch";
+    } else if (traces.source.empty()) {
+      traces.source = text;
+    }
+  }
+  if (!traces.torch.empty()) traces.torch_version = torch_version_in(traces.torch);
+  return traces;
+}
+
+}  // namespace cuext

@@ -1,0 +1,36 @@
+// Where a copy of a module came from, as its installer's records and its own text tell.
+#pragma once
+
+#include "probes/binary/receipt.hpp"
+#include "probes/toolchain/python.hpp"
+
+namespace cuext {
+
+struct Copy {
+  enum class Kind { kInstalled, kEditable, kInPlace, kOnPath, kJit };
+
+  fs::path file;
+  Kind kind = Kind::kOnPath;
+  std::string distribution{};  // its name and version
+  std::string installer{};
+  std::string source{};                  // the folder, URL or bundled extension that it was installed from
+  std::string torch_pin{};               // the exact version that its metadata asks for
+  std::optional<std::string> written{};  // the file's SHA-256, if cuext put it there
+
+  std::string kind_name() const;
+};
+
+/// `folders` are those from which programs start.
+Copy trace_copy(const fs::path& file, const std::string& module, const Python& python, const Strings& folders);
+
+/// What a binary's constants give away about its build.
+struct BuildTraces {
+  fs::path source;            // one of the files that were compiled
+  fs::path torch;             // the folder whose headers they got
+  std::string torch_version;  // of what that folder holds today
+  std::string pybind11_abi;
+};
+
+BuildTraces read_traces(const fs::path& file);
+
+}  // namespace cuext

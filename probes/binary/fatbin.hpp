@@ -1,0 +1,28 @@
+// The GPU code in a library. NVIDIA does not document the layout; the tests compare this reader with cuobjdump.
+#pragma once
+
+#include "probes/support/json.hpp"
+
+namespace cuext {
+
+struct GpuCode {
+  bool is_ptx = false;  // else a cubin
+  int capability = 0;   // 86 for sm_86
+  std::string suffix;   // "a" or "f"
+  Version isa;          // of PTX
+
+  /// "sm_90a" or "compute_75".
+  std::string name() const;
+};
+
+/// The versions of one source's kernels, of which the driver picks one.
+using Fatbin = std::vector<GpuCode>;
+
+// These throw std::invalid_argument, saying what is damaged.
+std::vector<Fatbin> parse_fatbins(std::string_view section);
+std::vector<Fatbin> read_fatbins(const fs::path& library);
+
+/// The first CUDA release whose driver compiles this version of PTX.
+Version cuda_of_ptx(const Version& isa);
+
+}  // namespace cuext

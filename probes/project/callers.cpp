@@ -1,0 +1,65 @@
+#include "probes/project/callers.hpp"
+
+#include <set>
+
+#include "probes/project/checkout.hpp"
+#include "probes/project/lexer.hpp"
+#include "probes/support/cache.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/helper.hpp"
+
+namespace cuext {
+
+fs::path project_version(const CallerSearch& search, const std::string& wrapper, const fs::path& file) {
+  const std::string ending = "/" / (wrapper / file.lexically_relative(search.wrappers.at(wrapper)));
+  const auto found = std::find_if(search.files.begin(), search.files.end(),
+                                  [&](const std::string& own) { return own.ends_with(ending); });
+  return found == search.files.end() ? "" : *found;
+}
+
+Callers find_callers(const Python& python, CallerSearch search) {
+  std::map<std::string, Strings> installed;
+  for (const auto& [name, folder] : search.wrappers) installed[name] = project_files(folder, {".py"});
+  const std::string key = Key().add("python", python.version).add("search", to_text({search, installed})).hex();
+  if (std::optional<Callers> known = read_as<Callers>(recall_if_unchanged("callers", key))) return *known;
+
+  Strings read;
+  Strings more;
+  for (const auto& [name, files] : installed) {
+    append(read, files);
+    for (const std::string& file : files) {
+      if (read_file(project_version(search, name, file)) != read_file(file)) more.push_back(file);
+    }
+  }
+  append(search.files, more);
+  if (search.files.empty()) return {};
+  const HelperReply reply = call_helper({.python = python.executable, .script = "cuext_find_calls", .request = search});
+  if (!reply.answer.is_object()) throw std::runtime_error(reply.outcome.problem());
+  Callers callers = reply.answer;
+  append(read, reply.answer.at("read").get<Strings>());
+  remember_while_unchanged("callers", key, callers, read);
+  return callers;
+}
+
+Strings imported_names(const Strings& files) {
+  std::set<std::string> names;
+  for (const std::string& file : files) {
+    const std::string text = read_file(file).value_or("");
+    for (size_t at = text.find("import "); at != std::string::npos; at = text.find("import ", at + 1)) {
+      const size_t start = text.find_last_of("\r\n;:", at) + 1;
+      const std::string line = trim(text.substr(start, text.find_first_of("\r\n;#", at) - start));
+      const size_t space = line.find(' ');
+      const bool is_from = line.starts_with("from ") || line.starts_with(
+                                                            "\xEF\xBB\xBF"
+                                                            "from ");
+      if (space == std::string::npos || (!is_from && !line.substr(0, space).ends_with("import"))) continue;
+      for (const std::string& item : split(line.substr(space), is_from ? "" : ",")) {
+        const std::string name = trim(item).substr(0, trim(item).find_first_of(". \t"));
+        if (is_identifier(name)) names.insert(name);
+      }
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace cuext
