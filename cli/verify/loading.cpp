@@ -115,11 +115,13 @@ Findings explain_load_failure(const std::string& module, const Linkage& linkage,
   const Strings of_driver = take_those(libraries, named({"libcuda.so", "libnvidia-", "libnvcuvid"}));
   const Strings of_cuda = take_those(libraries, named({"libcudart", "libcublas", "libcudnn", "libcufft", "libcurand",
                                                        "libcusolver", "libcusparse", "libnccl", "libnpp", "libnv"}));
-  if (!of_cuda.empty()) {
-    findings.push_back(error("cuda-runtime-missing",
-                             fmt::format("{} needs {}, which is not installed", module, of_cuda[0]),
-                             {fmt::format("torch {} brings the libraries of CUDA {}", machine.torch->version,
-                                          machine.torch->cuda.empty() ? "not at all" : machine.torch->cuda)}));
+  if (!of_torch.empty() || !torch_symbols.empty()) {  // that other torch brought them
+    append(findings[0].evidence, lacking_lines(of_cuda, {}));
+  } else if (!of_cuda.empty()) {
+    const Torch& torch = *machine.torch;
+    findings.push_back(error(
+        "cuda-runtime-missing", fmt::format("{} needs {}, which is not installed", module, of_cuda[0]),
+        {fmt::format("torch {} is for {}", torch.version, torch.cuda.empty() ? "the CPU" : "CUDA " + torch.cuda)}));
   }
   if (!libraries.empty()) {
     findings.push_back(

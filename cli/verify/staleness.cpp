@@ -44,8 +44,13 @@ class Judge {
     if (is_wrapped) {
       complaint.other = "the wrapper at " + place_of(call.wrapper_file, call.wrapper_line, {});
       const fs::path own = project_version(search_, call.module, call.wrapper_file);
-      wrapper_is_stale_ = wrapper_is_stale_ || (!own.empty() && read_file(own) != read_file(call.wrapper_file));
-      if (own.empty() ? !subject_.is_own : read_file(own) == read_file(call.wrapper_file)) breaking_.push_back(at);
+      const bool is_current = !own.empty() && read_file(own) == read_file(call.wrapper_file);
+      if (is_current && call.is_absent && subject_.is_own && is_within(call.file, subject_.target->folder)) {
+        leftovers_.push_back(complaint.text(""));
+        return;
+      }
+      wrapper_is_stale_ = wrapper_is_stale_ || (!own.empty() && !is_current);
+      if (is_current) breaking_.push_back(at);
     } else if (subject_.came_with(call.file) && !project_version(search_, subject_.top_name(), call.file).empty()) {
       wrapper_is_stale_ = true;  // or the project's own version of the file would have been read instead
     } else if (subject_.matches_fingerprint || (subject_.sources.interface && !fits_sources)) {
@@ -73,7 +78,12 @@ class Judge {
 
   std::optional<Staleness> result() const {
     const std::optional<Finding>& changed = subject_.changed_sources;
-    if (complaints_.empty()) return changed ? std::optional(Staleness{*changed, true}) : std::nullopt;
+    if (complaints_.empty() && changed) return Staleness{*changed, true};
+    if (complaints_.empty() && leftovers_.empty()) return std::nullopt;
+    if (complaints_.empty()) {
+      return Staleness{warning("stale-binary", leftovers_[0], {leftovers_.begin() + 1, leftovers_.end()})
+                           .with_fix("Rebuilding can't help: the project's own package lacks that name too.")};
+    }
     Finding finding =
         error("stale-binary", complaints_[0].text(fmt::format("the {} at {}", subject_.name(), subject_.copy.file)));
     for (size_t i = 1; i < complaints_.size(); ++i) finding.evidence.push_back(complaints_[i].text("the binary"));
@@ -105,6 +115,7 @@ class Judge {
   std::vector<Complaint> complaints_;
   std::map<std::string, Strings> fitting_;  // where each name is called in a way that the binary takes
   Strings breaking_;                        // the calls that would not fit after a rebuild
+  Strings leftovers_;  // scripts that the extension's own repository has outgrown, which no install is to blame for
   bool sources_differ_ = false;
   bool wrapper_is_stale_ = false;
 };

@@ -92,7 +92,10 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
     const Winner winner = find_winner(lookup, starts);
     Subject subject{lookup, std::nullopt, owners.contains(lookup.name)};
     if (winner.file.empty() && !subject.is_own) continue;
-    if (subject.is_own && !winner.file.empty()) append(findings, winner.findings);
+    const bool same_package = !subjects.empty() && subjects.back().top_name() == subject.top_name();
+    for (const Finding& finding : subject.is_own && !winner.file.empty() ? winner.findings : Findings{}) {
+      if (!same_package || finding.severity != Severity::kNote) findings.push_back(finding);
+    }
     if (!winner.file.empty()) {
       subject.copy = trace_copy(winner.file, lookup.name, python, search.folders);
       subject.binary = read_binary(winner.file);

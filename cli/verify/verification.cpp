@@ -151,7 +151,8 @@ class Verification {
     if (stale) add(subject, stale->finding, stale->rebuilding_helps);
     if (subject.copy.file.empty()) return;
     ModuleReport module{subject.name(), subject.copy.file, std::nullopt, false, "", {}};
-    module.state = stale || has_error(subject.findings) ? "does not match" : report_coverage(subject);
+    const bool fails = has_error(subject.findings) || (stale && stale->finding.severity == Severity::kError);
+    module.state = fails ? "does not match" : report_coverage(subject);
     if (subject.fingerprint) {
       module.fingerprint = sha256(*subject.binary.fingerprint);
       module.inputs = split(*subject.binary.fingerprint, "\n");
