@@ -14,7 +14,10 @@ namespace cuext {
 /// Reads each recipe and looks for compilers only when asked, and once.
 class SourceReader {
  public:
-  explicit SourceReader(Options options) : options_(std::move(options)) {}
+  explicit SourceReader(Options options) : options_(std::move(options)) {
+    options_.archs.reset();  // no signature depends on them, and nvcc need not know the GPU that is asked about
+    options_.from.reset();
+  }
 
   /// Throws Stop if setup.py fails.
   const Recipe& recipe(const Target& target) { return project(target).recipe; }

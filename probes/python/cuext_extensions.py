@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shlex
 import site
@@ -29,6 +30,9 @@ class Paths:
         foreign.append(os.environ.get("CUDA_HOME") or "/usr")
         foreign += [entry for entry in sys.path if entry.endswith("-packages")]
         self.foreign = [folder for folder in foreign if not is_within(self.real, folder) or "-packages" in folder]
+        torch = importlib.util.find_spec("torch")  # pip's --target puts it into a folder of any name
+        for folder in (torch and torch.submodule_search_locations) or ():
+            self.foreign += [folder, os.path.join(os.path.dirname(folder), "nvidia")]
         self.given_arch_list = os.environ.get("TORCH_CUDA_ARCH_LIST", "")
 
     def own_arch_list(self) -> str:

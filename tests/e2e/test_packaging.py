@@ -38,6 +38,8 @@ def test_pip_gives_a_cuext_that_works_without_the_checkout(env, checkout, tmp_pa
 
     alone = env.run([cuext, "doctor", "--json"], VIRTUAL_ENV=tmp_path / "tool")
     assert json.loads(alone.stdout)["findings"][0]["id"] == "torch-missing"
+    guarded = env.run([pip[0], "-c", "import cuext; cuext.guard('hash-encoder')"], PATH="/no/where")
+    assert "cuext verify failed" in guarded.stderr  # so the module has found the program
     assert env.run([cuext, "build", "hash-encoder", "--install"]).returncode == 0
     assert env.run([cuext, "verify", "hash-encoder"]).returncode == 0
     assert env.evaluate("cuext_hash_encoder", "m.HashEncoder(m.GridConfig(levels=2)).output_dim") == "4"

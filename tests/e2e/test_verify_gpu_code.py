@@ -1,0 +1,117 @@
+"""The GPU code in real binaries, against archs and drivers. A driver is a saved fact here."""
+
+import json
+import re
+import subprocess
+
+import projects
+import pytest
+import toolchains
+from harness import ROOT, SITE
+
+
+@pytest.fixture
+def project(tmp_path):
+    return projects.plain(tmp_path / "project")
+
+
+@pytest.fixture
+def with_code(env, project, nvcc, gxx, tmp_path):
+    """Installs a `_demo` with a source for each list of targets."""
+
+    def build(*sources):
+        for number, targets in enumerate(sources):
+            (tmp_path / f"{number}.cu").write_text(f"__global__ void kernel{number}(int* out) {{ *out = 1; }}")
+            codes = [f"-gencode=arch=compute_{each.partition('_')[2]},code={each}" for each in targets]
+            command = [nvcc, "-ccbin", gxx, "-Xcompiler=-fPIC", *codes, "-c", f"{number}.cu"]
+            if env.run(command, cwd=tmp_path).returncode != 0:
+                pytest.skip(f"this nvcc lacks one of {targets}")
+        objects = [f"{number}.o" for number in range(len(sources))]
+        process = env.run(
+            [
+                nvcc,
+                "-ccbin",
+                gxx,
+                "-shared",
+                "-Xlinker=-z,undefs",
+                "--no-device-link",
+                *objects,
+                "-o",
+                env.site / "_demo.so",
+            ],
+            cwd=tmp_path,
+        )
+        assert process.returncode == 0, process.stderr
+
+    return build
+
+
+def runs_on(env, project, archs):
+    return [
+        arch for arch in archs if "no-kernel-image" not in env.cuext("verify", project, "--arch", arch).ids("error")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "fits"),
+    [
+        ("sm_80", ["8.0", "8.6"]),
+        ("compute_86", ["8.6", "9.0", "10.0", "10.3", "12.0"]),
+        ("sm_90a", ["9.0"]),
+        ("compute_100a", ["10.0"]),
+        ("sm_100f", ["10.0", "10.3"]),
+    ],
+)
+def test_which_gpus_each_kind_of_code_serves(env, project, with_code, code, fits):
+    with_code([code])
+    assert env.cuext("verify", project).json["verified"]["_demo"]["gpu_code"] == [code]
+    assert runs_on(env, project, ["7.5", "8.0", "8.6", "9.0", "10.0", "10.3", "12.0"]) == fits
+
+
+def test_kernels_for_one_arch_among_others_are_a_warning(env, project, with_code):
+    with_code(["sm_80", "sm_90"], ["sm_90a"])
+    assert (
+        "1 of the 2 sources" in env.cuext("verify", project, "--arch", "8.0").ok().finding("no-kernel-image")["summary"]
+    )
+
+
+def test_ptx_needs_a_driver_as_new_as_its_toolkit(env, project, with_code, tmp_path):
+    with_code(["sm_80", "compute_80"])
+    release = ".".join(env.cuext("doctor").pairing["nvcc"]["version"].split(".")[:2])
+
+    def verify(cuda, capability):
+        facts = json.loads((ROOT / "tests/facts/cluster-a100.json").read_text())
+        facts["machine"]["driver"] = {"cuda": cuda, "gpus": [{"name": "GPU", "capability": capability}]}
+        (tmp_path / "facts.json").write_text(json.dumps(facts))
+        return env.cuext("verify", project, "--from", tmp_path / "facts.json")
+
+    verify(release, 90).ok()
+    verify("11.0", 80).ok()
+    assert f"PTX from CUDA {release}" in verify("11.0", 90).fails("ptx-too-new")["summary"]
+
+
+def test_damaged_gpu_code(env, project, with_code):
+    with_code(["sm_80"])
+    file = env.site / "_demo.so"
+    head = b"\x50\xed\x55\xba\x01\x00\x10\x00"
+    file.write_bytes(file.read_bytes().replace(head, head[:6] + b"\xff\xff"))
+    assert "GPU code is damaged" in env.cuext("verify", project).fails("binary-unreadable")["summary"]
+
+
+@pytest.mark.parametrize("library", ["libcurand", "libcublas", pytest.param("libcublasLt", marks=pytest.mark.slow)])
+def test_agrees_with_cuobjdump_on_nvidia_s_libraries(env, project, library):
+    file = next(SITE.glob(f"nvidia/*/lib/{library}.so.*"), None)
+    if file is None:
+        pytest.skip("this torch came without NVIDIA's wheels")
+    (cuobjdump,) = toolchains.from_wheels("cuobjdump", "--no-deps", "nvidia-cuda-cuobjdump").glob(
+        "nvidia/*/bin/cuobjdump"
+    )
+    listing = subprocess.run([cuobjdump, "-lelf", "-lptx", file], capture_output=True, text=True, check=True).stdout
+    expected = {
+        ("sm_" if kind == "cubin" else "compute_") + arch
+        for arch, kind in re.findall(r"sm_(\w+)\.(cubin|ptx)", listing)
+    }
+    (env.site / "_demo.so").symlink_to(file)
+    found = env.cuext("verify", project).json["verified"]["_demo"]["gpu_code"]
+    assert len(expected) > 3
+    assert {name.rstrip("f") for name in found} == expected  # cuobjdump's list does not mark a family's code

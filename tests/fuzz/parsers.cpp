@@ -1,0 +1,58 @@
+// libFuzzer's entry for each parser of what a binary holds. CUEXT_FUZZ names the target; ci/fuzz runs them all.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "probes/binary/elf.hpp"
+#include "probes/binary/fatbin.hpp"
+#include "probes/binary/fingerprint.hpp"
+#include "probes/binary/signature.hpp"
+
+namespace cuext {
+namespace {
+
+void insist(bool condition) {
+  if (!condition) std::abort();
+}
+
+void fuzz_elf(std::string_view bytes) {
+  static const int file = memfd_create("input", 0);
+  insist(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == static_cast<ssize_t>(bytes.size()));
+  const std::string path = fmt::format("/proc/self/fd/{}", file);
+  insist(read_binary(path).fingerprint.value_or("").size() <= bytes.size());
+  for (const std::string& name : undefined_symbols(path)) insist(contains(bytes, name));
+  each_export(path, [&](std::string_view name) { insist(contains(bytes, name)); });
+  find_constants(path, [](std::string_view /*text*/) { return true; });
+  read_fatbins(path);
+}
+
+void fuzz_fatbin(std::string_view bytes) { insist(parse_fatbins(bytes).size() <= bytes.size() / 64); }
+
+void fuzz_fingerprint(std::string_view bytes) { insist(Fingerprint::parse(bytes).text().ends_with('\n')); }
+
+/// Whatever is read from a docstring has to give a note that can be read.
+void fuzz_signatures(std::string_view bytes) {
+  parse_interface(bytes);
+  const std::string note = interface_text({{"f", parse_docstring("f", bytes)}});
+  insist(parse_interface(note).has_value());
+}
+
+}  // namespace
+}  // namespace cuext
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
+  static const std::map<std::string, void (*)(std::string_view)> targets = {{"elf", cuext::fuzz_elf},
+                                                                            {"fatbin", cuext::fuzz_fatbin},
+                                                                            {"fingerprint", cuext::fuzz_fingerprint},
+                                                                            {"signatures", cuext::fuzz_signatures}};
+  static const char* const name = std::getenv("CUEXT_FUZZ");
+  static const auto target = targets.at(name == nullptr ? "elf" : name);
+  try {
+    target({reinterpret_cast<const char*>(data), size});
+  } catch (const std::invalid_argument&) {  // the one way in which a parser may refuse
+  }
+  return 0;
+}
