@@ -9,7 +9,7 @@ namespace {
 Scope load_scope(Options& options) {
   if (options.targets.empty()) return {{}, load_targets(options), {}};
   const fs::path root = load_targets(options, true).at(0).folder;
-  Scope scope{root, {}, project_files(root, {".py"})};
+  Scope scope{root, {}, python_files(root)};
   if (builds_extensions(options.targets[0])) scope.targets = load_targets(options);
   return scope;
 }
@@ -19,11 +19,7 @@ Findings rebuild(const std::vector<Rebuild>& rebuilds, const Options& asked) {
   Findings errors;
   for (const Rebuild& each : rebuilds) {
     progress("rebuilding " + each.source);
-    Options options = asked;
-    options.targets = {each.source};
-    options.out = each.out;
-    options.install = !each.out;
-    options.strict = false;  // a repair is a warning
+    Options options = each.options(asked);
     Report built;
     try {
       build(options, built);

@@ -36,12 +36,18 @@ bool is_as_written(const Copy& copy) {
   return intact;
 }
 
+int processor_of(const Torch& torch) {
+  const auto is_torchs = [](const fs::path& file) { return is_torch_library(file.filename().string()); };
+  const auto library = std::find_if(torch.libraries.begin(), torch.libraries.end(), is_torchs);
+  return library == torch.libraries.end() ? 0 : read_binary(*library).processor;
+}
+
 /// Returns the linkage if the binary is still to be imported. Throws std::invalid_argument for a damaged file.
 std::optional<Linkage> check_file(Subject& subject, const Machine& machine, const Archs& gpus) {
   const Binary& binary = subject.binary;
   const fs::path& file = subject.copy.file;
   if (!binary.problem.empty()) throw std::invalid_argument(binary.problem);
-  if (binary.processor != read_binary(machine.torch->folder / "lib/libc10.so").processor && binary.links_torch()) {
+  if (const int own = processor_of(*machine.torch); own != 0 && binary.processor != own) {
     throw std::invalid_argument("it is for another kind of processor");
   }
   const std::vector<Fatbin> fatbins = read_fatbins(file);
@@ -63,16 +69,12 @@ void note_import(Subject& subject, const Linkage& linkage, const Loaded& loaded,
     findings = explain_load_failure(subject.name(), linkage, loaded.problem, machine);
     subject.fails_to_import = has_error(findings) && findings[0].id != "import-crashed";
   }
-  const Strings signs = subject.fingerprint
-                            ? Strings{}
-                            : signs_of_another_torch(subject.copy, read_traces(subject.copy.file), *machine.torch);
-  if (!signs.empty() && has_error(findings)) {
-    append(findings[0].evidence, signs);
-  } else if (!signs.empty()) {
-    findings.push_back(warning("torch-abi-mismatch",
-                               fmt::format("{} finds its symbols, but was built against another torch than {}",
-                                           subject.name(), machine.torch->version),
-                               signs));
+  const std::optional<Finding> other_torch =
+      subject.fingerprint ? std::nullopt : suspect_another_torch(subject.name(), subject.copy, *machine.torch);
+  if (other_torch && !findings.empty() && findings[0].id == other_torch->id) {
+    append(findings[0].evidence, other_torch->evidence);
+  } else if (other_torch) {
+    findings.insert(other_torch->severity == Severity::kError ? findings.begin() : findings.end(), *other_torch);
   }
   subject.findings.insert(subject.findings.begin(), findings.begin(), findings.end());
 }

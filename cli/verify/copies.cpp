@@ -3,8 +3,6 @@
 namespace cuext {
 namespace {
 
-bool is_jit_only(const Subject& subject) { return subject.target && !subject.target->jit_scripts.empty(); }
-
 bool has_fallback(const Subject& subject, const Callers& callers) {
   return std::any_of(callers.fallbacks.begin(), callers.fallbacks.end(),
                      [&](const Fallback& each) { return each.module == subject.name(); });
@@ -36,7 +34,8 @@ Strings copy_lines(const Subject& subject) {
   Strings lines;
   const Copy& copy = subject.copy;
   if (!copy.file.empty()) {
-    lines = {fmt::format("Python loads {}", copy.file), "it was " + origin_text(copy)};
+    lines = {fmt::format("Python loads {}", copy.file)};
+    if (origin_text(copy) != "installed") lines.push_back("it was " + origin_text(copy));
     const fs::path source = copy.source.empty() ? read_traces(copy.file).source : "";
     if (!source.empty()) lines.push_back(fmt::format("one of its sources was {}", source));
   }
@@ -55,8 +54,9 @@ Finding missing_module(const Subject& subject, const Callers& callers, const Pyt
         fmt::format("{} was built for another Python, so Python {} does not find it", lookup.name, python.version),
         lookup.other_pythons);
   }
-  if (is_jit_only(subject)) {
-    return warning("module-not-found", lookup.name + " is left to torch's JIT, so there is no binary to check");
+  if (subject.is_left_to_jit()) {
+    return warning("module-not-found", lookup.name + " is left to torch's JIT, so there is no binary to check",
+                   {subject.interface ? "its callers were compared with its sources" : subject.sources.problem});
   }
   Strings evidence;
   if (!lookup.installed.file.empty()) evidence.push_back(fmt::format("the import loads {}", lookup.installed.file));
@@ -70,7 +70,7 @@ Finding missing_module(const Subject& subject, const Callers& callers, const Pyt
 Strings follow_jit(Subject& subject, const Callers& callers, const std::vector<JitBuild>& builds,
                    const fs::path& root) {
   Strings names = {subject.name()};
-  Strings wanted = is_jit_only(subject) ? names : Strings{};
+  Strings wanted = subject.target && !subject.target->jit_scripts.empty() ? names : Strings{};
   Strings places;
   for (const Fallback& fallback : callers.fallbacks) {
     if (fallback.module != subject.name()) continue;

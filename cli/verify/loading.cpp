@@ -138,23 +138,40 @@ Findings explain_load_failure(const std::string& module, const Linkage& linkage,
   return {import_finding(module, problem, machine)};
 }
 
-Strings signs_of_another_torch(const Copy& copy, const BuildTraces& traces, const Torch& torch) {
+std::optional<Finding> suspect_another_torch(const std::string& module, const Copy& copy, const Torch& torch) {
+  const Strings symbols = undefined_symbols(copy.file);
+  const auto is_unstable = [](const std::string& symbol) {
+    return symbol.starts_with("_Z") && is_torch_symbol(symbol);
+  };
+  if (std::none_of(symbols.begin(), symbols.end(), is_unstable)) return std::nullopt;  // it keeps to torch's stable ABI
+  const BuildTraces traces = read_traces(copy.file);
   const auto differs = [&](const std::string& version) {
     return !version.empty() && Version::parse(version).release() != Version::parse(torch.version).release();
   };
   Strings signs;
-  if (differs(copy.torch_pin)) signs.push_back(fmt::format("{} asks for torch {}", copy.distribution, copy.torch_pin));
-  if (differs(traces.torch_version)) {
+  // A pin says what a wheel was built for. A project that is built here gets the torch that it finds.
+  if (differs(copy.torch_pin) && traces.torch_version.empty() && !is_folder(copy.source)) {
+    signs.push_back(fmt::format("{} asks for torch {}", copy.distribution, copy.torch_pin));
+  }
+  if (differs(traces.torch_version) && !traces.torch_is_newer) {
     signs.push_back(fmt::format("it was compiled with {}, which is torch {}", traces.torch, traces.torch_version));
   }
+  const bool is_certain = !signs.empty();
+  if (traces.torch_is_newer && same_file(traces.torch, torch.folder))
+    signs.emplace_back("torch has been installed anew since it was built");
   // The rest of the key names the compiler, which torch's builder and CMake spell differently.
   const auto generation = [](const std::string& abi) { return abi.substr(0, abi.find('_')); };
-  if (!traces.pybind11_abi.empty() && !traces.torch.empty() && torch.pybind11_abi.starts_with('v') &&
+  if (!traces.pybind11_abi.empty() && torch.pybind11_abi.starts_with('v') &&
       generation(traces.pybind11_abi) != generation(torch.pybind11_abi)) {
     signs.push_back(fmt::format("its pybind11 has the ABI {}, and this torch's has {}", generation(traces.pybind11_abi),
                                 generation(torch.pybind11_abi)));
   }
-  return signs;
+  if (signs.empty()) return std::nullopt;
+  return error("torch-abi-mismatch",
+               fmt::format("{} {} built against another torch than {}", module, is_certain ? "was" : "may have been",
+                           torch.version),
+               signs)
+      .as(is_certain ? Severity::kError : Severity::kWarning);
 }
 
 }  // namespace cuext

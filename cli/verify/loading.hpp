@@ -11,7 +11,8 @@ namespace cuext {
 Findings explain_load_failure(const std::string& module, const Linkage& linkage, const std::string& problem,
                               const Machine& machine);
 
-/// The signs that a binary without a fingerprint was built for another torch than this.
-Strings signs_of_another_torch(const Copy& copy, const BuildTraces& traces, const Torch& torch);
+/// For a binary without a fingerprint. It may find all its symbols in another torch, and still disagree with it on how
+/// objects are laid out.
+std::optional<Finding> suspect_another_torch(const std::string& module, const Copy& copy, const Torch& torch);
 
 }  // namespace cuext

@@ -87,6 +87,8 @@ std::optional<SourceReader::Planned> SourceReader::plan(Subject& subject) {
     const std::set<std::string> files = own_files(alone, read.stage);
     return !scan_sources(read.stage.project, {files.begin(), files.end()}, {}).mentions(kBindingMarks);
   });
+  side.has_cuda = std::any_of(whole->sources.begin(), whole->sources.end(),
+                              [](const std::string& source) { return source.ends_with(".cu"); });
   side.files = full_paths(own_files(*whole, read.stage));
   side.binding_files = full_paths({part.sources.begin(), part.sources.end()});
   append(side.binding_files, full_paths(own_files(part, read.stage)));

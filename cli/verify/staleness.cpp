@@ -84,9 +84,13 @@ class Judge {
       return Staleness{warning("stale-binary", leftovers_[0], {leftovers_.begin() + 1, leftovers_.end()})
                            .with_fix("Rebuilding can't help: the project's own package lacks that name too.")};
     }
-    Finding finding =
-        error("stale-binary", complaints_[0].text(fmt::format("the {} at {}", subject_.name(), subject_.copy.file)));
-    for (size_t i = 1; i < complaints_.size(); ++i) finding.evidence.push_back(complaints_[i].text("the binary"));
+    const bool is_jit = subject_.is_left_to_jit();
+    const std::string binary = is_jit ? fmt::format("the {} that the JIT would build", subject_.name())
+                                      : fmt::format("the {} at {}", subject_.name(), subject_.copy.file);
+    Finding finding = error("stale-binary", complaints_[0].text(binary));
+    for (size_t i = 1; i < complaints_.size(); ++i) {
+      finding.evidence.push_back(complaints_[i].text(is_jit ? "it" : "the binary"));
+    }
     if (changed) append(finding.evidence, changed->evidence);
     const bool is_stale = changed || sources_differ_ || wrapper_is_stale_;
     if (!is_stale && !subject_.is_own) {

@@ -18,6 +18,7 @@ struct SourceSide {
   std::string problem;  // why that is not known
   Strings files;        // all of the module's own, by their full paths
   Strings binding_files;
+  bool has_cuda = false;
 };
 
 struct Subject {
@@ -40,6 +41,8 @@ struct Subject {
   const std::string& name() const { return lookup.name; }
   /// The name under which its package is imported, which is its own if it has none.
   std::string top_name() const { return name().substr(0, name().find('.')); }
+  /// True if the project has only a script that calls load(), and nothing is installed.
+  bool is_left_to_jit() const { return copy.file.empty() && target && !target->jit_scripts.empty(); }
   /// True for a file of the package that was installed with the binary, and would be replaced with it.
   bool came_with(const fs::path& file) const {
     return copy.kind == Copy::Kind::kInstalled && contains(name(), ".") &&

@@ -71,8 +71,10 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
     try {
       for (const std::string& name : module_names(target, receipts, reader)) owners.emplace(name, target);
     } catch (const Stop& stop) {
-      if (target.folder == target.named) throw;
-      findings.push_back(stop.finding.as(Severity::kWarning));  // the repository's other modules can still be checked
+      // The project's other modules, and those that it imports, can still be checked.
+      if (stop.finding.id == "no-extension") continue;
+      if (dynamic_cast<const BadInput*>(&stop) != nullptr) throw;
+      findings.push_back(stop.finding.as(target.folder == target.named ? Severity::kError : Severity::kWarning));
     }
   }
   for (const auto& owner : owners) search.names.push_back(owner.first);

@@ -13,7 +13,7 @@ struct Scope {
 };
 
 /// The modules that the targets declare and the torch extensions that the Python files import; or with no root, every
-/// torch extension. Throws Stop if the setup.py of the very folder that was named fails.
+/// torch extension. A setup.py that fails becomes a finding.
 std::vector<Subject> find_subjects(const Scope& scope, const Python& python, SourceReader& reader, Findings& findings);
 
 }  // namespace cuext

@@ -10,24 +10,6 @@
 namespace cuext {
 namespace {
 
-bool archs_are_named(const Options& options) {
-  return options.archs && options.archs->origin.kind == Origin::Kind::kNamed;
-}
-
-/// Where a copy lies outside the environment, the new one has to go there to win. An install beats an editable one,
-/// and leaves another project's folder alone.
-Rebuild rebuild_of(const Subject& subject) {
-  const Copy& copy = subject.copy;
-  const bool is_foreign = copy.kind == Copy::Kind::kEditable && !is_within(copy.file, subject.target->folder);
-  if (copy.file.empty() || copy.kind == Copy::Kind::kInstalled || is_foreign) return {subject.target->source, {}};
-  return {subject.target->source, import_root(copy.file, subject.name())};
-}
-
-bool is_cured_by_rebuilding(const Finding& finding) {
-  return !has(Strings{"not-checked", "torch-cpu-only", "driver-too-old", "silent-jit-build", "library-missing"},
-              finding.id);
-}
-
 class Verification {
  public:
   Verification(const Scope& scope, const Options& options, const Machine& machine, Report& report)
@@ -39,8 +21,8 @@ class Verification {
         loader_(machine.python) {}
 
   std::vector<Rebuild> run() {
-    const Archs gpus = archs_are_named(options_) ? parse_named_archs(*options_.archs, machine_.driver)
-                                                 : visible_archs(machine_.driver);
+    const std::optional<Setting> archs = named_archs(options_);
+    const Archs gpus = archs ? parse_named_archs(*archs, machine_.driver) : visible_archs(machine_.driver);
     subjects_ = find_subjects(scope_, machine_.python, reader_, report_.findings);
     start_search();
     std::future<Callers> reading = std::async(std::launch::async, find_callers, machine_.python, search_);
@@ -81,9 +63,18 @@ class Verification {
     for (Subject& subject : subjects_) {
       const auto fails = [&](const CallVerdict& each) { return each.subject == &subject && each.misfit; };
       const bool explains = subject.changed_sources && std::any_of(verdicts.begin(), verdicts.end(), fails);
-      if (subject.is_own && subject.interface && (!subject.fingerprint || explains)) wanted.push_back(&subject);
+      const bool compares = subject.interface && (!subject.fingerprint || explains);
+      if (subject.is_own && (compares || subject.is_left_to_jit())) wanted.push_back(&subject);
     }
     reader_.read(wanted, loader_);
+    for (Subject* subject : wanted) {
+      if (subject->is_left_to_jit()) {
+        subject->interface = subject->sources.interface;  // which is what load() will give
+      } else if (subject->sources.has_cuda && subject->gpu_code.empty() && !subject->fingerprint) {
+        subject->findings.push_back(warning("extension-built-without-cuda",
+                                            subject->name() + " holds no GPU code, although it has CUDA sources"));
+      }
+    }
   }
 
   void follow_missing_and_jit() {
@@ -99,22 +90,15 @@ class Verification {
     append(report_.findings, check_jit_locks(builds, wanted));
   }
 
-  Strings command_for(const Rebuild& rebuild) const {
-    Strings command = {"cuext", "build", rebuild.source, "--python", machine_.python.executable};
-    append(command, rebuild.out ? Strings{"--out", *rebuild.out} : Strings{"--install"});
-    if (archs_are_named(options_)) append(command, {"--arch", options_.archs->value});
-    if (options_.from) append(command, {"--from", fs::absolute(*options_.from)});
-    return command;
-  }
-
   void add(const Subject& subject, Finding finding, bool rebuilding_helps) {
     if (finding.severity != Severity::kNote && finding.id != "silent-jit-build") {
       append(finding.evidence, copy_lines(subject));
     }
     if (rebuilding_helps && subject.target) {
-      const Rebuild rebuild = rebuild_of(subject);
-      finding = finding.with_command(command_for(rebuild));
-      if (finding.severity == Severity::kError && !has(rebuilds_, rebuild)) rebuilds_.push_back(rebuild);
+      const Rebuild rebuild = plan_rebuild(subject, options_);
+      finding = finding.with_command(rebuild.command(options_, machine_.python));
+      const bool fails = finding.severity <= (options_.strict ? Severity::kWarning : Severity::kError);
+      if (fails && !has(rebuilds_, rebuild)) rebuilds_.push_back(rebuild);
     }
     report_.findings.push_back(std::move(finding));
   }

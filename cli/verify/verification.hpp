@@ -2,19 +2,12 @@
 #pragma once
 
 #include "cli/report/report.hpp"
+#include "cli/verify/rebuild.hpp"
 #include "cli/verify/subjects.hpp"
 
 namespace cuext {
 
-/// The build that replaces a faulty copy.
-struct Rebuild {
-  std::string source;
-  std::optional<fs::path> out;  // else it is installed
-
-  bool operator==(const Rebuild&) const = default;
-};
-
-/// Fills `report`, and returns the builds that would cure its errors. Throws Stop.
+/// Fills `report`, and returns the builds that would cure what fails. Throws Stop.
 std::vector<Rebuild> run_verification(const Scope& scope, const Options& options, Report& report);
 
 }  // namespace cuext

@@ -135,6 +135,8 @@ BuildTraces read_traces(const fs::path& file) {
     }
   }
   if (!traces.torch.empty()) traces.torch_version = torch_version_in(traces.torch);
+  traces.torch_is_newer =
+      !traces.torch_version.empty() && fs::last_write_time(traces.torch / "version.py") > fs::last_write_time(file);
   return traces;
 }
 

@@ -25,9 +25,10 @@ Copy trace_copy(const fs::path& file, const std::string& module, const Python& p
 
 /// What a binary's constants give away about its build.
 struct BuildTraces {
-  fs::path source;            // one of the files that were compiled
-  fs::path torch;             // the folder whose headers they got
-  std::string torch_version;  // of what that folder holds today
+  fs::path source;              // one of the files that were compiled
+  fs::path torch;               // the folder whose headers they got
+  std::string torch_version;    // of what that folder holds today
+  bool torch_is_newer = false;  // than the binary
   std::string pybind11_abi;
 };
 

@@ -19,7 +19,7 @@ fs::path project_version(const CallerSearch& search, const std::string& wrapper,
 
 Callers find_callers(const Python& python, CallerSearch search) {
   std::map<std::string, Strings> installed;
-  for (const auto& [name, folder] : search.wrappers) installed[name] = project_files(folder, {".py"});
+  for (const auto& [name, folder] : search.wrappers) installed[name] = python_files(folder);
   const std::string key = Key().add("python", python.version).add("search", to_text({search, installed})).hex();
   if (std::optional<Callers> known = read_as<Callers>(recall_if_unchanged("callers", key))) return *known;
 

@@ -7,6 +7,7 @@ namespace cuext {
 namespace {
 
 constexpr int kDeepest = 5;
+constexpr int kDeepestPackage = 12;
 constexpr size_t kMostEntriesToSearch = 2000;
 
 void add_empty_submodules(const fs::path& repository, int depth, std::vector<EmptySubmodule>& found) {
@@ -77,6 +78,12 @@ std::vector<EmptySubmodule> empty_submodules(const fs::path& folder) {
 Strings project_files(const fs::path& folder, const Strings& extensions) {
   Strings found;
   add_files(folder, extensions, kDeepest, found);
+  return found;
+}
+
+Strings python_files(const fs::path& folder) {
+  Strings found;
+  add_files(folder, {".py"}, kDeepestPackage, found);
   return found;
 }
 

@@ -41,5 +41,7 @@ Strings jit_folders(const fs::path& folder);
 
 /// The files under `folder` with one of `extensions`, a few levels deep and outside environments and build folders.
 Strings project_files(const fs::path& folder, const Strings& extensions);
+/// The same for .py, as deep as packages go.
+Strings python_files(const fs::path& folder);
 
 }  // namespace cuext

@@ -205,7 +205,7 @@ def find(request: dict[str, Any]) -> dict[str, Any]:
     sys.setrecursionlimit(5000)
     program = Program(request)
     finder = Finder(program)
-    sources = [source for source in map(program.parse, request["files"]) if source]
+    sources = [source for source in map(program.parse, program.involved(request["files"])) if source]
     for source in sources:
         for node, scope in source.all(ast.Call):
             finder.add_call(node, scope)

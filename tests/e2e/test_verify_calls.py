@@ -275,8 +275,15 @@ def test_files_as_people_save_them(verify, tmp_path):
     script = "# -*- coding: latin-1 -*-\r\n# caf\xe9\r\nfrom rich_ext import _C\r\n_C.draw(1)\r\n"
     (tmp_path / "latin.py").write_bytes(script.encode("latin-1"))
     (tmp_path / "marked.py").write_bytes(b"\xef\xbb\xbffrom rich_ext import _C\n_C.draw(1)\n")
-    loop = "a = b\nb = a\ndef f(): return f()\na.x(f())\n"
-    report = verify("", **{"old.py": "print 'no'\n", "loop.py": loop, "deep.py": "x = " + "+".join(["1"] * 50000)})
+    loop = "from rich_ext import _C\na = b\nb = a\ndef f(): return f()\na.x(f())\n"
+    report = verify(
+        "",
+        **{
+            "old.py": "import rich_ext\nprint 'no'\n",
+            "loop.py": loop,
+            "deep.py": "rich_ext = " + "+".join(["1"] * 50000),
+        },
+    )
     assert re.findall(r"(\w+\.py:\d+) passes", words(report.fails("stale-binary"))) == ["latin.py:4", "marked.py:2"]
     assert "old.py" in words(report.finding("not-checked"))
 

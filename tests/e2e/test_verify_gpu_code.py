@@ -1,4 +1,4 @@
-"""The GPU code in real binaries, against archs and drivers. A driver is a saved fact here."""
+"""The GPU code in real binaries, against archs and drivers. A driver is a saved fact or a stand-in here."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import projects
 import pytest
 import toolchains
 from harness import ROOT, SITE
+from test_probes import DRIVER
 
 
 @pytest.fixture
@@ -115,3 +116,13 @@ def test_agrees_with_cuobjdump_on_nvidia_s_libraries(env, project, library):
     found = env.cuext("verify", project).json["verified"]["_demo"]["gpu_code"]
     assert len(expected) > 3
     assert {name.rstrip("f") for name in found} == expected  # cuobjdump's list does not mark a family's code
+
+
+def test_fix_builds_for_the_gpu_although_the_environment_names_another(env, project, gxx, tmp_path):
+    (tmp_path / "driver.cpp").write_text(DRIVER)
+    defines = ["-DINIT=return 0", "-DCUDA=99000", "-DMAJOR=9"]
+    env.run([gxx, "-shared", "-fPIC", *defines, "driver.cpp", "-o", "libcuda.so.1"], cwd=tmp_path)
+    variables = {"LD_LIBRARY_PATH": tmp_path, "TORCH_CUDA_ARCH_LIST": "8.0"}
+    env.cuext("build", project, "--install", **variables).ok()
+    assert env.cuext("verify", project, **variables).fails("no-kernel-image")["fix"]["commands"][0].endswith("native")
+    assert env.cuext("verify", project, "--fix", **variables).ok().json["verified"]["_demo"]["gpu_code"] == ["sm_90"]

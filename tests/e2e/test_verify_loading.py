@@ -1,5 +1,6 @@
 """Binaries that don't load. Each is a real library, linked by hand against what it should lack."""
 
+import os
 import sysconfig
 from pathlib import Path
 
@@ -63,6 +64,18 @@ def test_tells_another_torch_from_the_other_abi(env, module):
     module(other, code=CHECK_FAIL + REMOVED)
     evidence = env.cuext("verify").fails("torch-abi-mismatch")["evidence"]
     assert (evidence[0], "USE_CXX11_ABI" in evidence[1]) == ("undefined: at::removed(long)", True)
+
+
+def test_a_binary_that_finds_its_symbols_in_another_torch(env, module, tmp_path):
+    """An assertion in torch's headers leaves their path in a binary; here the path is put in by hand."""
+    other = projects.write(tmp_path / "torch", {"version.py": "__version__ = '1.9.0'\n"})
+    abi = f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}"
+    module(abi, code=f'{CHECK_FAIL}const char* file = "{other}/include/c10/core/Device.h";')
+    assert "which is torch 1.9.0" in words(env.cuext("verify").fails("torch-abi-mismatch"))
+    file = module(abi, code=f'{CHECK_FAIL}const char* file = "{TORCH_LIBRARIES.parent}/include/c10/core/Device.h";')
+    env.cuext("verify", "--strict").ok()
+    os.utime(file, (0, 0))
+    assert "installed anew" in words(env.cuext("verify").ok().finding("torch-abi-mismatch"))
 
 
 def test_a_project_s_own_undefined_function_is_not_blamed_on_torch(env, module):

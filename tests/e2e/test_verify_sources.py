@@ -138,3 +138,17 @@ def test_the_guard_stops_a_program_before_it_calls(env, binary, pip_built, tmp_p
     assert "VerifyError" in stopped.stderr
     assert "error[stale-binary]: grid.py:7 passes 4 arguments" in stopped.stderr
     assert start(tmp_path / "stale", CUEXT_GUARD=0).stdout == "training\n"
+
+
+def test_a_module_that_is_left_to_the_jit_has_its_callers_compared_with_its_sources(env, tmp_path):
+    (bindings.encoder(tmp_path, passed=3) / "setup.py").unlink()
+    finding = env.cuext("verify", tmp_path).fails("stale-binary")
+    assert finding["summary"].endswith("3 arguments to encode; the _jit_encoder that the JIT would build takes 4")
+    assert finding["fix"]["commands"] == []
+
+
+def test_cuda_sources_that_the_build_left_out(env, binary, pip_built, tmp_path):
+    project = shutil.copytree(pip_built / "longer", tmp_path / "project")
+    setup = (project / "setup.py").read_text().replace("'src/encoder.cpp'", "'src/encoder.cpp', 'src/kernel.cu'")
+    projects.write(project, {"setup.py": setup, "src/kernel.cu": "__global__ void kernel() {}\n"})
+    assert "extension-built-without-cuda" in env.cuext("verify", project).ok().ids("warning")
