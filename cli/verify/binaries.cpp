@@ -26,14 +26,25 @@ bool check_fingerprint(Subject& subject, const Machine& machine) {
   return !other_abi;
 }
 
-/// False if the file has been stripped, patched or damaged since cuext wrote it, which only an import tells apart.
+/// False if the file has been stripped, patched or damaged since it was put there.
 bool is_as_written(const Copy& copy) {
-  if (!copy.written) return true;
-  const std::string key = Key().add("file", copy.file.string()).add("hash", *copy.written).hex();
+  if (copy.written_hash.empty()) return true;
+  const std::string key = Key().add("file", copy.file.string()).add("hash", copy.written_hash).hex();
   if (recall_if_unchanged("intact", key) == true) return true;
-  const bool intact = sha256_file(copy.file) == *copy.written;
+  const bool intact = sha256_file(copy.file) == copy.written_hash;
   if (intact) remember_while_unchanged("intact", key, true, {copy.file});
   return intact;
+}
+
+/// Stripping changes a file's size. Damage does not, and may lie where loading never looks.
+Finding altered_finding(const Subject& subject) {
+  const Copy& copy = subject.copy;
+  if (copy.written_size == static_cast<long>(fs::file_size(copy.file))) {
+    return warning("binary-unreadable",
+                   subject.name() + " loads, but some of its bytes have changed since it was installed");
+  }
+  return note("not-checked", subject.name() + " loads, but is not the very file that was installed")
+      .with_fix("If it was not stripped or replaced on purpose, reinstall it.");
 }
 
 int processor_of(const Torch& torch) {
@@ -65,6 +76,7 @@ void note_import(Subject& subject, const Linkage& linkage, const Loaded& loaded,
   Findings findings;
   if (loaded.problem.empty()) {
     subject.interface = loaded.interface;
+    if (!is_as_written(subject.copy)) findings.push_back(altered_finding(subject));
   } else {
     findings = explain_load_failure(subject.name(), linkage, loaded.problem, machine);
     subject.fails_to_import = has_error(findings) && findings[0].id != "import-crashed";

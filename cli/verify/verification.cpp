@@ -58,7 +58,10 @@ class Verification {
 
   /// A fingerprint has settled whether the sources match. They are then compiled only to explain a failing call.
   void read_sources() {
-    const std::vector<CallVerdict> verdicts = judge_calls(callers_, subjects_);
+    const bool any_changed = std::any_of(subjects_.begin(), subjects_.end(),
+                                         [](const Subject& each) { return each.changed_sources.has_value(); });
+    const std::vector<CallVerdict> verdicts =
+        any_changed ? judge_calls(callers_, subjects_) : std::vector<CallVerdict>{};
     std::vector<Subject*> wanted;
     for (Subject& subject : subjects_) {
       const auto fails = [&](const CallVerdict& each) { return each.subject == &subject && each.misfit; };

@@ -6,6 +6,7 @@
 #include "probes/binary/elf.hpp"
 #include "probes/binary/modules.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/hash.hpp"
 #include "probes/toolchain/torch.hpp"
 
 namespace cuext {
@@ -56,11 +57,16 @@ std::vector<fs::path> dist_infos(const fs::path& folder) {
   return found;
 }
 
+/// The "sha256=HASH,SIZE" of a file that the distribution lists.
+std::optional<std::string> record_of(const fs::path& dist_info, const std::string& file) {
+  return after("\n" + read_file(dist_info / "RECORD").value_or(""), "\n" + file + ",");
+}
+
 /// Two distributions can list one file. The later install has overwritten the other's.
 fs::path owner_of(const fs::path& root, const std::string& file) {
   fs::path owner;
   for (const fs::path& dist_info : dist_infos(root)) {
-    if (!contains("\n" + read_file(dist_info / "RECORD").value_or(""), "\n" + file + ",")) continue;
+    if (!record_of(dist_info, file)) continue;
     if (owner.empty() || fs::last_write_time(dist_info / "RECORD") > fs::last_write_time(owner / "RECORD")) {
       owner = dist_info;
     }
@@ -108,11 +114,16 @@ Copy trace_copy(const fs::path& file, const std::string& module, const Python& p
   const std::string relative = file.lexically_relative(root);
   const fs::path owner = copy.kind == Copy::Kind::kEditable ? fs::path() : owner_of(root, relative);
   if (!owner.empty()) read_metadata(owner, copy);
+  const Strings recorded = owner.empty() ? Strings{} : split(record_of(owner, relative).value_or(""), ",");
+  if (recorded.size() == 2 && copy.installer != "conda") {  // which patches paths into binaries
+    copy.written_hash = hex_of_base64(after(recorded[0], "sha256=").value_or(""));
+    copy.written_size = parse_number(recorded[1]);
+  }
   for (const FoundReceipt& found : find_receipts({root})) {
     if (!found.receipt.files.contains(relative) || (!owner.empty() && found.file.parent_path() != owner)) continue;
     copy.installer = "cuext";
     copy.source = found.receipt.source;
-    copy.written = found.receipt.files.at(relative);
+    copy.written_hash = found.receipt.files.at(relative);
   }
   return copy;
 }

@@ -13,9 +13,10 @@ struct Copy {
   Kind kind = Kind::kOnPath;
   std::string distribution{};  // its name and version
   std::string installer{};
-  std::string source{};                  // the folder, URL or bundled extension that it was installed from
-  std::string torch_pin{};               // the exact version that its metadata asks for
-  std::optional<std::string> written{};  // the file's SHA-256, if cuext put it there
+  std::string source{};        // the folder, URL or bundled extension that it was installed from
+  std::string torch_pin{};     // the exact version that its metadata asks for
+  std::string written_hash{};  // the file's SHA-256 and size when it was put there, as far as they were recorded
+  std::optional<long> written_size{};
 
   std::string kind_name() const;
 };

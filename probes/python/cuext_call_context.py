@@ -32,17 +32,28 @@ def asks_for_version(test: ast.AST, scope: Scope, depth: int = 0) -> bool:
             return True
         is_flag = isinstance(node, ast.Name) and depth == 0
         for binding in (scope.bindings.get(name) or scope.source.top.bindings.get(name, [])) if is_flag else []:
-            if isinstance(binding.statement, ast.Assign) and binding.node is not None:
+            if isinstance(binding.statement, ast.Assign):
+                value = binding.statement.value
                 in_try = isinstance(scope.source.parents[binding.statement], (ast.Try, ast.ExceptHandler))
-                if (in_try and is_literal(binding.node)) or asks_for_version(binding.node, binding.scope, 1):
+                if (in_try and is_literal(value)) or asks_for_version(value, binding.scope, 1):
                     return True
     return False
+
+
+def follows_way_out(statement: ast.AST, parent: ast.AST, scope: Scope) -> bool:
+    """Tell whether an earlier statement of the block returns for some versions."""
+    block = getattr(parent, "body", None)
+    earlier = block[: block.index(statement)] if isinstance(block, list) and statement in block else []
+    exits = (each for each in earlier if isinstance(each, ast.If) and isinstance(each.body[-1], ast.Return))
+    return any(asks_for_version(each.test, scope) for each in exits)
 
 
 def is_guarded(node: ast.AST, scope: Scope) -> bool:
     """Tell whether the code expects that this call or import may not fit."""
     errors = {"ImportError"} if isinstance(node, ast.stmt) else {"TypeError", "AttributeError"}
     for child, parent in scope.source.ancestors(node, scope):
+        if follows_way_out(child, parent, scope):
+            return True
         if isinstance(parent, ast.Try) and child in parent.body:
             # Code that merely logs any failure and goes on has no other way to get its result.
             handlers = caught(parent, errors)

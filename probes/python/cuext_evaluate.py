@@ -48,6 +48,8 @@ class Evaluator:
         self.program = program
         self.active: list[Any] = []
         self.steps = 0
+        self.cut_short = 0  # how often a limit was met
+        self.known: dict[ast.AST, Values] = {}  # the values that depend on no call's arguments
 
     def guarded(self, key: Any, work: Callable[[], Values], on_cycle: Values) -> Values:
         """Run `work`, unless it is running already or the question has grown too long."""
@@ -55,6 +57,7 @@ class Evaluator:
             return on_cycle
         self.steps = self.steps + 1 if self.active else 0
         if len(self.active) > DEEPEST or self.steps > MOST_STEPS:
+            self.cut_short += 1
             return [ANY]
         self.active.append(key)
         try:
@@ -70,11 +73,17 @@ class Evaluator:
         if is_literal(node):
             return [Literal(ast.literal_eval(node))]
         handler = getattr(self, "of_" + type(node).__name__.lower(), None)
-        return (
-            self.guarded((node, id(frame.given) if frame.given else 0), lambda: handler(node, frame), [ANY])
-            if handler
-            else [ANY]
-        )
+        if handler is None:
+            return [ANY]
+        if frame.is_of_a_call():
+            return self.guarded((node, id(frame.given)), lambda: handler(node, frame), [ANY])
+        if node in self.known:
+            return self.known[node]
+        cut_short, is_open = self.cut_short, node in self.active
+        values = self.guarded(node, lambda: handler(node, frame), [ANY])
+        if cut_short == self.cut_short and not is_open:
+            self.known[node] = values
+        return values
 
     # Names
 

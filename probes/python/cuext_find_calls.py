@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import gc
 import sys
 from typing import Any, Iterator
 
@@ -203,6 +204,7 @@ def python_operators(sources: list[Source]) -> list[str]:
 def find(request: dict[str, Any]) -> dict[str, Any]:
     """Return a cuext::Callers, and the paths that were `read`."""
     sys.setrecursionlimit(5000)
+    gc.disable()  # every tree is kept, and searching them again and again would take a third of the time
     program = Program(request)
     finder = Finder(program)
     sources = [source for source in map(program.parse, program.involved(request["files"])) if source]

@@ -76,13 +76,11 @@ def load(request: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
     return {"problem": "", "bound": describe(module, earlier)}
 
 
-def how_it_ended(status: int, last_line: str, seconds: int) -> str:
+def how_it_ended(status: int, last_line: str) -> str:
     """Say why a child left no answer."""
     if not os.WIFSIGNALED(status):
         return last_line or f"it exited with status {os.WEXITSTATUS(status)}"
     number = os.WTERMSIG(status)
-    if number == signal.SIGALRM:
-        return f"it gave no answer within {seconds} s"
     return f"it was killed by signal {number} ({signal.Signals(number).name}) {last_line}".strip()
 
 
@@ -91,18 +89,21 @@ def load_apart(module: dict[str, Any], earlier: dict[str, Any], seconds: int, re
     child = os.fork()
     if child == 0:
         try:
-            signal.alarm(seconds)
             with open(report, "w", encoding="utf-8") as file:
                 os.dup2(file.fileno(), sys.stderr.fileno())
                 file.write("\0" + json.dumps(load(module, earlier)) + "\0")
         finally:
             os._exit(0)
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+    signal.alarm(seconds)
     _, status = os.waitpid(child, 0)
+    if signal.alarm(0) == 0 and os.WIFSIGNALED(status):
+        return {"problem": f"it gave no answer within {seconds} s", "bound": []}
     with open(report, encoding="utf-8", errors="replace") as file:
         output = file.read()
     if status == 0 and output.count("\0") >= 2:
         return json.loads(output.split("\0")[-2])
-    return {"problem": how_it_ended(status, output.strip().rpartition("\n")[2], seconds), "bound": []}
+    return {"problem": how_it_ended(status, output.strip().rpartition("\n")[2]), "bound": []}
 
 
 def load_all(request: dict[str, Any]) -> list[Any]:

@@ -60,6 +60,10 @@ class Frame(NamedTuple):
     given: dict[str, Values]
     outer: Frame | None
 
+    def is_of_a_call(self) -> bool:
+        """Tell whether anything is known of the parameters of this scope or one around it."""
+        return bool(self.given) or (self.outer is not None and self.outer.is_of_a_call())
+
 
 class Function(NamedTuple):
     """A function, with the first argument that it is bound to, if any."""

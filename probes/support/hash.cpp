@@ -1,5 +1,6 @@
 #include "probes/support/hash.hpp"
 
+#include <nettle/base64.h>
 #include <nettle/sha2.h>
 #include <nettle/version.h>
 
@@ -8,6 +9,12 @@
 
 namespace cuext {
 namespace {
+
+std::string hex_of(const uint8_t* digest) {
+  std::string hex;
+  for (size_t i = 0; i < SHA256_DIGEST_SIZE; ++i) hex += fmt::format("{:02x}", digest[i]);
+  return hex;
+}
 
 class Digest {
  public:
@@ -24,9 +31,7 @@ class Digest {
 #else
     sha256_digest(&context_, digest.size(), digest.data());
 #endif
-    std::string hex;
-    for (const uint8_t byte : digest) hex += fmt::format("{:02x}", byte);
-    return hex;
+    return hex_of(digest.data());
   }
 
  private:
@@ -39,6 +44,17 @@ std::string sha256(std::string_view bytes) {
   Digest digest;
   digest.update(bytes);
   return digest.finish();
+}
+
+std::string hex_of_base64(std::string_view text) {
+  constexpr size_t kLength = BASE64_ENCODE_RAW_LENGTH(size_t{SHA256_DIGEST_SIZE}) - 1;  // without its "="
+  std::array<uint8_t, kLength> digest{};
+  size_t size = digest.size();
+  base64_decode_ctx context{};
+  base64url_decode_init(&context);
+  const bool is_read =
+      text.size() == kLength && base64_decode_update(&context, &size, digest.data(), text.size(), text.data()) != 0;
+  return is_read && size == SHA256_DIGEST_SIZE ? hex_of(digest.data()) : "";
 }
 
 std::string sha256_file(const fs::path& path) {

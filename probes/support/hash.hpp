@@ -9,6 +9,8 @@ namespace cuext {
 std::string sha256(std::string_view bytes);
 /// Empty if `path` is not a readable file.
 std::string sha256_file(const fs::path& path);
+/// For a hash as a wheel's RECORD writes it; empty for any other text.
+std::string hex_of_base64(std::string_view text);
 
 /// A cache key. Each field is tagged and carries its length, so no two lists of fields run together alike.
 class Key {

@@ -249,20 +249,14 @@ def test_counts_what_it_cannot_resolve_and_never_blames_it(verify):
             rich_ext.draw(x, None, dc=x)
         else:
             rich_ext.draw(x, None)
+        major, minor = parse_version(rich_ext)
+        if major < 2:
+            return
+        rich_ext.newer(x)
     """
     calls = verify(script).ok().json["calls"]
-    assert [int(each["place"].partition(":")[2]) for each in calls["unresolved"]] == [
-        13,
-        14,
-        17,
-        19,
-        20,
-        21,
-        23,
-        25,
-        27,
-        31,
-    ]
+    lines = [int(each["place"].partition(":")[2]) for each in calls["unresolved"]]
+    assert lines == [13, 14, 17, 19, 20, 21, 23, 25, 27, 31, 37]
     assert calls["checked"] == 3 + 1  # and the wrapper's own
 
 

@@ -152,3 +152,8 @@ def test_cuda_sources_that_the_build_left_out(env, binary, pip_built, tmp_path):
     setup = (project / "setup.py").read_text().replace("'src/encoder.cpp'", "'src/encoder.cpp', 'src/kernel.cu'")
     projects.write(project, {"setup.py": setup, "src/kernel.cu": "__global__ void kernel() {}\n"})
     assert "extension-built-without-cuda" in env.cuext("verify", project).ok().ids("warning")
+
+
+def test_damage_that_loading_does_not_meet(env, binary):
+    binary.write_bytes(binary.read_bytes().replace(b"encode (CUDA)", b"encode (\0\0\0\0)"))
+    assert env.cuext("verify").ok().ids("warning") == ["binary-unreadable"]
