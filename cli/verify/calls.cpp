@@ -106,7 +106,7 @@ std::optional<CallVerdict> judge(const Call& call, const Callers& callers, const
     verdict.subject = owner_of_operator(call.path[0], verdict.callee, subjects);
   } else {
     const auto is_it = [&](const Subject& each) {
-      return is_wrapped ? each.top_name() == call.module && !each.copy.file.empty() : each.name() == call.module;
+      return is_wrapped ? each.wrappers.contains(call.module) : each.name() == call.module;
     };
     const auto found = std::find_if(subjects.begin(), subjects.end(), is_it);
     if (found != subjects.end()) verdict.subject = &*found;

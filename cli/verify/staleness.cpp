@@ -45,13 +45,14 @@ class Judge {
       complaint.other = "the wrapper at " + place_of(call.wrapper_file, call.wrapper_line, {});
       const fs::path own = project_version(search_, call.module, call.wrapper_file);
       const bool is_current = !own.empty() && read_file(own) == read_file(call.wrapper_file);
-      if (is_current && call.is_absent && subject_.is_own && is_within(call.file, subject_.target->folder)) {
+      if (is_current && subject_.is_own && is_within(call.file, subject_.target->folder)) {
         leftovers_.push_back(complaint.text(""));
         return;
       }
       wrapper_is_stale_ = wrapper_is_stale_ || (!own.empty() && !is_current);
       if (is_current) breaking_.push_back(at);
-    } else if (subject_.came_with(call.file) && !project_version(search_, subject_.top_name(), call.file).empty()) {
+    } else if (subject_.came_with(call.file) &&
+               !project_version(search_, subject_.wrapper_of(call.file), call.file).empty()) {
       wrapper_is_stale_ = true;  // or the project's own version of the file would have been read instead
     } else if (subject_.matches_fingerprint || (subject_.sources.interface && !fits_sources)) {
       breaking_.push_back(at);
@@ -82,7 +83,8 @@ class Judge {
     if (complaints_.empty() && leftovers_.empty()) return std::nullopt;
     if (complaints_.empty()) {
       return Staleness{warning("stale-binary", leftovers_[0], {leftovers_.begin() + 1, leftovers_.end()})
-                           .with_fix("Rebuilding can't help: the project's own package lacks that name too.")};
+                           .with_fix("Rebuilding can't help: the installed package is the project's own. Correct the "
+                                     "script, if it is still used.")};
     }
     const bool is_jit = subject_.is_left_to_jit();
     const std::string binary = is_jit ? fmt::format("the {} that the JIT would build", subject_.name())

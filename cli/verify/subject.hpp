@@ -28,6 +28,7 @@ struct Subject {
 
   Copy copy{};  // the one that Python loads; its file is empty if there is none
   std::vector<Copy> others{};
+  std::map<std::string, std::string> wrappers{};  // the folders of the packages that hold or wrap it, by name
   Binary binary{};
   Strings gpu_code{};
   std::optional<Fingerprint> fingerprint{};
@@ -43,10 +44,14 @@ struct Subject {
   std::string top_name() const { return name().substr(0, name().find('.')); }
   /// True if the project has only a script that calls load(), and nothing is installed.
   bool is_left_to_jit() const { return copy.file.empty() && target && !target->jit_scripts.empty(); }
-  /// True for a file of the package that was installed with the binary, and would be replaced with it.
+  std::string wrapper_of(const fs::path& file) const {
+    const auto holds_it = [&](const auto& wrapper) { return is_within(file, wrapper.second); };
+    const auto found = std::find_if(wrappers.begin(), wrappers.end(), holds_it);
+    return found == wrappers.end() ? "" : found->first;
+  }
+  /// True for a file of a package that was installed with the binary, and would be replaced with it.
   bool came_with(const fs::path& file) const {
-    return copy.kind == Copy::Kind::kInstalled && contains(name(), ".") &&
-           is_within(file, top_package(copy.file, name()));
+    return copy.kind == Copy::Kind::kInstalled && !wrapper_of(file).empty();
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "cli/verify/winner.hpp"
 #include "probes/project/callers.hpp"
+#include "probes/project/checkout.hpp"
 
 namespace cuext {
 namespace {
@@ -36,6 +37,20 @@ std::optional<Target> target_at(const std::string& source) {
   }
 }
 
+/// Its own top package, and those of its distribution that name it. That leaves out a stray `tests` or `utils`.
+void find_wrappers(Subject& subject, const std::vector<Strings>& groups) {
+  const std::string top = subject.top_name();
+  if (top != subject.name()) subject.wrappers[top] = top_package(subject.copy.file, subject.name());
+  const auto names_it = [&](const std::string& file) { return contains(read_file(file).value_or(""), top); };
+  for (const Strings& group : groups) {
+    for (const std::string& name : has(group, top) ? group : Strings{}) {
+      const fs::path folder = import_root(subject.copy.file, subject.name()) / name;
+      const Strings files = name == top ? Strings{} : python_files(folder);
+      if (std::any_of(files.begin(), files.end(), names_it)) subject.wrappers[name] = folder;
+    }
+  }
+}
+
 /// The projects of a repository may give one name to different modules, of which Python can load only one.
 void keep_one_owner(std::multimap<std::string, Target>& owners, const Subject& subject, Findings& findings) {
   const auto [first, end] = owners.equal_range(subject.name());
@@ -62,6 +77,11 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
   ModuleSearch search{{}, starts, imported_names(scope.python_files), scope.root.empty()};
   for (const Target& target : scope.targets) {
     if (!is_bundled && !has(search.folders, target.source)) search.folders.push_back(target.source);
+  }
+  const std::vector<Strings> groups = names_installed_together(python);
+  for (const Strings& group : groups) {
+    const auto is_imported = [&](const std::string& name) { return has(search.packages, name); };
+    if (!has(group, "torch") && std::any_of(group.begin(), group.end(), is_imported)) append(search.packages, group);
   }
   Strings places = search.folders;
   append(places, python.path);
@@ -101,6 +121,7 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
     if (!winner.file.empty()) {
       subject.copy = trace_copy(winner.file, lookup.name, python, search.folders);
       subject.binary = read_binary(winner.file);
+      find_wrappers(subject, groups);
     }
     for (const std::string& file : lookup.copies) {
       if (file != winner.file) subject.others.push_back(trace_copy(file, lookup.name, python, search.folders));

@@ -51,8 +51,7 @@ class Verification {
     search_ = {scope_.root, scope_.python_files, {}, {}};
     for (const Subject& subject : subjects_) {
       search_.binaries.push_back(subject.name());
-      const fs::path package = subject.copy.file.empty() ? "" : top_package(subject.copy.file, subject.name());
-      if (!package.empty()) search_.wrappers.emplace(subject.top_name(), package);
+      search_.wrappers.insert(subject.wrappers.begin(), subject.wrappers.end());
     }
   }
 

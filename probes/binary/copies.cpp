@@ -102,7 +102,7 @@ Copy trace_copy(const fs::path& file, const std::string& module, const Python& p
   const auto holds_it = [&](const std::string& folder) { return is_within(real_path(root), real_path(folder)); };
   const std::string name = root.filename();
   if (std::any_of(python.install_dirs.begin(), python.install_dirs.end(), holds_it) || name == "site-packages" ||
-      name == "dist-packages") {
+      name == "dist-packages" || root.extension() == ".egg") {
     copy.kind = Copy::Kind::kInstalled;
   } else if (trace_editable(python, copy)) {
     copy.kind = Copy::Kind::kEditable;
@@ -126,6 +126,19 @@ Copy trace_copy(const fs::path& file, const std::string& module, const Python& p
     copy.written_hash = found.receipt.files.at(relative);
   }
   return copy;
+}
+
+std::vector<Strings> names_installed_together(const Python& python) {
+  std::vector<Strings> groups;
+  for (const std::string& folder : python.path) {
+    for (const fs::path& entry : list_folder(folder)) {
+      if (!entry.extension().string().ends_with("-info") && entry.filename() != "EGG-INFO") continue;
+      Strings names = split(read_file(entry / "top_level.txt").value_or(""), " \r\n");
+      std::erase_if(names, [](const std::string& name) { return name.find_first_of("./") != std::string::npos; });
+      if (names.size() > 1) groups.push_back(std::move(names));
+    }
+  }
+  return groups;
 }
 
 BuildTraces read_traces(const fs::path& file) {

@@ -24,6 +24,9 @@ struct Copy {
 /// `folders` are those from which programs start.
 Copy trace_copy(const fs::path& file, const std::string& module, const Python& python, const Strings& folders);
 
+/// The top-level names of each distribution that has several, as a binary and the package that wraps it.
+std::vector<Strings> names_installed_together(const Python& python);
+
 /// What a binary's constants give away about its build.
 struct BuildTraces {
   fs::path source;              // one of the files that were compiled

@@ -1,12 +1,15 @@
 #include "probes/binary/modules.hpp"
 
+#include "probes/support/cache.hpp"
 #include "probes/support/helper.hpp"
 
 namespace cuext {
 
 FoundModules locate_modules(const Python& python, const ModuleSearch& search) {
+  Json request = search;
+  request["eggs"] = cache_folder("eggs");
   const HelperReply reply =
-      call_helper({.python = python.executable, .script = "cuext_locate_modules", .request = search});
+      call_helper({.python = python.executable, .script = "cuext_locate_modules", .request = request});
   if (!reply.answer.is_object()) throw std::runtime_error("searching Python's path failed: " + reply.outcome.problem());
   return reply.answer;
 }

@@ -60,7 +60,7 @@ struct CallerSearch {
   fs::path root;  // of the project; empty for none
   Strings files;  // the project's
   Strings binaries;
-  std::map<std::string, std::string> wrappers;  // the folder of each installed package that holds one
+  std::map<std::string, std::string> wrappers;  // the folder of each installed package that holds or wraps one
 };
 CUEXT_JSON(CallerSearch, root, files, binaries, wrappers)
 

@@ -53,7 +53,7 @@ class Program:
             words[file] = set(re.findall(r"from \.|\w+", text))
             if ELSEWHERE.search(text):
                 starts.add(file)
-        names = {part for binary in self.binaries for part in binary.split(".")}
+        names = {part for binary in self.binaries for part in binary.split(".")} | set(self.wrappers)
         packages: list[str] = []  # whose names a relative import need not spell
         chosen: set[str] = set()
         while True:

@@ -102,6 +102,32 @@ def for_other_pythons(name: str, folders: list[str]) -> list[str]:
     ]
 
 
+def unzipped(entry: str, cache: str) -> str:
+    """Return a folder with the content of a zipped egg that holds binaries, as `setup.py install` leaves; else `entry`.
+
+    Such an egg has a stub for each binary, which extracts and loads it.
+    """
+    if not entry.endswith(".egg") or not os.path.isfile(entry):
+        return entry
+    status = os.stat(entry)
+    folder = os.path.join(cache, f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}")
+    if not os.path.isdir(folder):
+        import tempfile
+        import zipfile
+
+        os.makedirs(cache, exist_ok=True)
+        try:
+            with zipfile.ZipFile(entry) as egg, tempfile.TemporaryDirectory(dir=cache) as scratch:
+                if not any(name.endswith(".so") for name in egg.namelist()):
+                    return entry
+                egg.extractall(os.path.join(scratch, "whole", os.path.basename(entry)))
+                os.rename(os.path.join(scratch, "whole"), folder)
+        except (OSError, zipfile.BadZipFile):
+            if not os.path.isdir(folder):  # else another process was quicker
+                return entry
+    return os.path.join(folder, os.path.basename(entry))
+
+
 def look_up(name: str, folders: list[str]) -> dict[str, Any]:
     """Return a cuext::Lookup."""
     path = list(sys.path)
@@ -120,6 +146,7 @@ def look_up(name: str, folders: list[str]) -> dict[str, Any]:
 def locate(request: dict[str, Any]) -> dict[str, Any]:
     """Answer a cuext::ModuleSearch."""
     names, folders, packages = sorted(set(request["names"])), request["folders"], set(request["packages"])
+    sys.path[:] = [unzipped(entry, request["eggs"]) for entry in sys.path]
     listed = {}
     if request["everything"]:
         packages |= editable_names()

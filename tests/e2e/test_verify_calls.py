@@ -302,7 +302,7 @@ def test_an_installed_wrapper_that_is_older_than_the_checkout(env, built, tmp_pa
 
 def test_a_script_that_its_own_repository_has_outgrown_is_only_a_warning(env, built, tmp_path):
     project = shutil.copytree(built / "project", tmp_path / "rich")
-    projects.write(project, {"scripts/profile.py": "import rich_ext\nrich_ext.gone()\n"})
+    projects.write(project, {"scripts/profile.py": "import rich_ext\nrich_ext.gone()\nrich_ext.draw()\n"})
     assert env.cuext("verify", project, PYTHONPATH=built / "out").ok().ids("warning") == ["stale-binary"]
 
 

@@ -1,6 +1,7 @@
 """Binaries that plain pip built, against C++ sources; their copies; --fix and the guard."""
 
 import shutil
+import zipfile
 from pathlib import Path
 
 import bindings
@@ -157,3 +158,25 @@ def test_cuda_sources_that_the_build_left_out(env, binary, pip_built, tmp_path):
 def test_damage_that_loading_does_not_meet(env, binary):
     binary.write_bytes(binary.read_bytes().replace(b"encode (CUDA)", b"encode (\0\0\0\0)"))
     assert env.cuext("verify").ok().ids("warning") == ["binary-unreadable"]
+
+
+def test_a_package_that_wraps_a_top_level_binary_of_its_distribution(env, binary, tmp_path):
+    wrapper = "import _encoder\ndef encode(x):\n    return _encoder.encode(x, 1, 1, 1.0, True)\n"
+    files = {"fused/__init__.py": wrapper, "utils/__init__.py": "def log(): pass\n"}
+    projects.write(env.site, {**files, "encoder-0.0.0.dist-info/top_level.txt": "_encoder\nfused\nutils\n"})
+    script = "import fused, utils\nutils.log(1)\nfused.encode(1, fast=True)\n"
+    projects.write(tmp_path, {"train.py": script, "utils.py": "def log(x): pass\n"})
+    report = env.cuext("verify", tmp_path)
+    assert report.fails("stale-binary")["summary"].startswith("train.py:3 passes fast to encode; the wrapper at")
+    assert report.json["calls"] == {"checked": 2, "unresolved": []}
+
+
+def test_a_zipped_egg_as_setup_py_install_leaves_it(env, pip_built, tmp_path):
+    built = next((pip_built / "site").glob("_encoder.*.so"))
+    with zipfile.ZipFile(env.site / "encoder-0.egg", "w") as egg:
+        egg.write(built, built.name)
+        egg.writestr("_encoder.py", "raise SystemExit('the stub that extracts it must not run')")
+    projects.write(env.site, {"easy-install.pth": "./encoder-0.egg\n"})
+    finding = env.cuext("verify", bindings.encoder(tmp_path)).fails("stale-binary")
+    assert "it was installed (encoder-0.egg)" in finding["evidence"]
+    assert finding["fix"]["commands"][0].endswith("--install")
