@@ -36,8 +36,6 @@ std::string host_text(const Host& host) {
                      static_cast<double>(host.memory) / (1 << 30));
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 template <typename Tool>
 Json tool_json(const Tool& tool, const fs::path& path) {
   return {{"path", path},
@@ -55,6 +53,8 @@ Strings obstacles(const PlainVerdict& plain) {
 }
 
 }  // namespace
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing) {
   const Python& python = machine.python;

@@ -1,11 +1,6 @@
 #include "cli/report/verify_view.hpp"
 
 namespace cuext {
-namespace {
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-}  // namespace
 
 Rows check_rows(const ModuleCheck& check) {
   Rows rows = {{"  origin", check.copies.at(0).origin}};

@@ -33,7 +33,7 @@ std::string text_member(const Json& json, const std::string& pointer) {
 /// From direct_url.json, which installers write for all but packages from an index.
 std::string source_in(const fs::path& dist_info) {
   const Json direct = read_json(dist_info / "direct_url.json");
-  const std::string url = text_member(direct, "/url");
+  std::string url = text_member(direct, "/url");
   const std::string subfolder = text_member(direct, "/subdirectory");
   const std::string commit = text_member(direct, "/vcs_info/commit_id");
   if (!commit.empty()) return fmt::format("{} at {}", url, commit);
