@@ -66,8 +66,11 @@ std::optional<Linkage> check_file(Subject& subject, const Machine& machine, cons
   if (binary.signatures) subject.interface = parse_interface(*binary.signatures);
   const bool is_for_here = !binary.fingerprint || check_fingerprint(subject, machine);
   append(subject.findings, check_gpu_code(subject.name(), fatbins, binary.needed, gpus, machine.driver));
-  if (!is_for_here) return std::nullopt;
   Linkage linkage = read_linkage(file, top_package(file, subject.name()), machine.python, *machine.torch);
+  if (!is_for_here) {
+    subject.fails_to_import = !linkage.is_whole();
+    return std::nullopt;
+  }
   if (subject.interface && linkage.is_whole() && is_as_written(subject.copy)) return std::nullopt;
   return linkage;
 }

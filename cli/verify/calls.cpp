@@ -29,7 +29,9 @@ std::optional<std::string> result_class(const Interface& interface, const std::s
 std::optional<std::string> name_in(const Interface& interface, const Strings& path) {
   std::string name;
   for (const std::string& step : path) {
-    if (step == "()") {
+    if (step == "*") {
+      if (!interface.contains(path.at(1))) return std::nullopt;
+    } else if (step == "()") {
       const std::optional<std::string> made = result_class(interface, name);
       if (!made) return std::nullopt;
       name = *made;
@@ -99,7 +101,7 @@ const Subject* owner_of_operator(const std::string& space, const std::string& na
 std::optional<CallVerdict> judge(const Call& call, const Callers& callers, const std::vector<Subject>& subjects) {
   CallVerdict verdict{&call, nullptr, join(call.path, ".")};
   const bool is_wrapped = !call.wrapper_file.empty();
-  const bool is_indirect = has(call.path, "()");
+  const bool is_indirect = has(call.path, "()") || has(call.path, "*");
   if (call.module == kOperators) {
     if (is_indirect) return std::nullopt;
     verdict.callee = fmt::format("{}::{}", call.path.at(0), call.path.at(1));

@@ -19,7 +19,9 @@ struct Call {
   fs::path file;
   int line = 0;
   std::string module;  // a binary, a wrapper's top package, kOperators, or what can't be looked into
-  Strings path;        // the attributes from there; "()" is a call on the way, and "?" a name that is computed
+  // The attributes from there. "()" is a call on the way, "?" a name that is computed, and "*" comes before a name
+  // that may be from `import *`.
+  Strings path;
   bool is_import = false;
   Strings arguments;  // their normal types
   std::map<std::string, std::string> keywords;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import itertools
 import os
 from typing import Any, Callable
@@ -161,6 +162,8 @@ class Evaluator:
                 if isinstance(module, Module):
                     found = self.guarded((statement, name), lambda: self.attribute([module], name), [])  # noqa: B023
                     values += [value for value in found if not isinstance(value, Absent)]
+                elif isinstance(module, Foreign) and ".".join(module.path) in self.program.binaries:
+                    values += [] if hasattr(builtins, name) else [Foreign((*module.path, "*", name))]
         return values
 
     # Attributes

@@ -134,6 +134,10 @@ class Finder:
             names = [path[-1] for path in loaded if path[0] == JIT or path[0] in self.program.binaries]
             self.jit_loads.setdefault(scope.source.path, []).extend(filter(None, names))
         found = list(self.native_calls(node, frame, callees))
+        if callees == [Foreign(("functools", "partial"))] and node.args:
+            begun = ast.Call(func=node.args[0], args=node.args[1:], keywords=node.keywords)
+            started = self.native_calls(begun, frame, self.evaluator.value(begun.func, frame))
+            found = [{**each, "is_whole": False, "unpackings": []} for each in started]
         wrapper = None if found else self.wrapper_target(callees, scope.source)
         if wrapper:
             found.append({**wrapper, **self.passed(node, frame), "branch_point": branch_point(node, scope)})

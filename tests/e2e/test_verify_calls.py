@@ -91,6 +91,7 @@ ROUTES = """
     import rich_ext._C as alias
     from helpers import backend, lazy_draw
     from helpers import *
+    from rich_ext._C import *
     try:
         from rich_ext import _C as tried
     except ImportError:
@@ -123,6 +124,9 @@ ROUTES = """
         lazy_draw(x)  #! passes 1 argument to draw; it takes 2
         a, b = lazy_draw(x, True)  #! unpacks 2 results from draw; it returns 3
         call(f"{'dr'}aw", x)  #! passes 1 argument to draw; it takes 2
+        draw(x)  #! passes 1 argument to draw; it takes 2
+        undefined(x), functools.partial(alias.draw, x)
+        functools.partial(alias.draw, 1)  #! passes int as argument 1 of draw; it takes Tensor
         function = alias.draw
         function(x)  #! passes 1 argument to draw; it takes 2
 
