@@ -50,7 +50,8 @@ Rows result_rows(const Report& report, bool verbose) {
     if (!verbose) continue;
     for (const std::string& input : module.inputs) rows.emplace_back("", replace_all(input, "\t", "  "));
   }
-  if (report.calls && !report.modules.empty()) append(rows, call_rows(*report.calls, verbose));
+  if (report.calls && (!report.modules.empty() || report.calls->checked > 0))
+    append(rows, call_rows(*report.calls, verbose));
   for (const std::string& source : report.rebuilt.value_or(Strings{})) rows.emplace_back("rebuilt", source);
   return rows;
 }

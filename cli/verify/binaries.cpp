@@ -36,15 +36,9 @@ bool is_as_written(const Copy& copy) {
   return intact;
 }
 
-/// Stripping changes a file's size. Damage does not, and may lie where loading never looks.
-Finding altered_finding(const Subject& subject) {
-  const Copy& copy = subject.copy;
-  if (copy.written_size == static_cast<long>(fs::file_size(copy.file))) {
-    return warning("binary-unreadable",
-                   subject.name() + " loads, but some of its bytes have changed since it was installed");
-  }
-  return note("not-checked", subject.name() + " loads, but is not the very file that was installed")
-      .with_fix("If it was not stripped or replaced on purpose, reinstall it.");
+/// Stripping or replacing a file changes its size. Damage does not, and may lie where loading never looks.
+bool seems_damaged(const Copy& copy) {
+  return copy.written_size == static_cast<long>(fs::file_size(copy.file)) && !is_as_written(copy);
 }
 
 int processor_of(const Torch& torch) {
@@ -79,10 +73,18 @@ void note_import(Subject& subject, const Linkage& linkage, const Loaded& loaded,
   Findings findings;
   if (loaded.problem.empty()) {
     subject.interface = loaded.interface;
-    if (!is_as_written(subject.copy)) findings.push_back(altered_finding(subject));
   } else {
     findings = explain_load_failure(subject.name(), linkage, loaded.problem, machine);
     subject.fails_to_import = has_error(findings) && findings[0].id != "import-crashed";
+  }
+  if (seems_damaged(subject.copy)) {  // which can mimic any other fault
+    findings = {error("binary-unreadable",
+                      fmt::format("some bytes of {} have changed since it was installed", subject.name()),
+                      {loaded.problem.empty() ? "it still loads" : last_lines(loaded.problem, 1).at(0)})
+                    .as(has_error(findings) ? Severity::kError : Severity::kWarning)};
+  } else if (loaded.problem.empty() && !is_as_written(subject.copy)) {
+    findings = {note("not-checked", subject.name() + " loads, but is not the very file that was installed")
+                    .with_fix("If it was not stripped or replaced on purpose, reinstall it.")};
   }
   const std::optional<Finding> other_torch =
       subject.fingerprint ? std::nullopt : suspect_another_torch(subject.name(), subject.copy, *machine.torch);

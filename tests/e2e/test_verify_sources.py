@@ -155,9 +155,11 @@ def test_cuda_sources_that_the_build_left_out(env, binary, pip_built, tmp_path):
     assert "extension-built-without-cuda" in env.cuext("verify", project).ok().ids("warning")
 
 
-def test_damage_that_loading_does_not_meet(env, binary):
+def test_changed_bytes_are_named_whether_or_not_loading_meets_them(env, binary):
     binary.write_bytes(binary.read_bytes().replace(b"encode (CUDA)", b"encode (\0\0\0\0)"))
     assert env.cuext("verify").ok().ids("warning") == ["binary-unreadable"]
+    binary.write_bytes(binary.read_bytes().replace(b"PyErr_Occurred", b"PyErr_Occurrex"))
+    assert "PyErr_Occurrex" in words(env.cuext("verify").fails("binary-unreadable"))
 
 
 def test_a_package_that_wraps_a_top_level_binary_of_its_distribution(env, binary, tmp_path):
