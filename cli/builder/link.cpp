@@ -96,7 +96,7 @@ std::string with_note(const std::string& blob, const NoteKind& kind, const std::
   try {
     const std::string named = trim(run_tool({compiler, "-print-prog-name=objcopy"}, folder, folder));
     run_tool({find_program(named).value_or(named), "--add-section", fmt::format("{}=note", kind.section),
-              "--set-section-alignment", fmt::format("{}=4", kind.section), blob_path(blob), "noted.so"},
+              blob_path(blob), "noted.so"},
              folder, folder);
   } catch (const ToolFailure& failure) {
     throw Stop(error("link-failed", "objcopy can't add a note to the module", first_error(failure.output))

@@ -41,6 +41,13 @@ Tree assemble_result(const BuildResult& result, const Python& python) {
                   project.scratch.path() / "tree");
 }
 
+void sign(BuiltModule& module, const Interface& interface, const Pairing& pairing) {
+  try {
+    module.binary = with_note(module.binary, kSignaturesNote, interface_text(interface), pairing.compiler.path);
+  } catch (const Stop&) {  // without objcopy the module is as good, and verify imports it
+  }
+}
+
 /// Loads each module before anything is installed, since a shared library links even with symbols undefined.
 /// The signatures that this shows go into the module, so that verify need not import it.
 void load_and_sign(std::vector<BuildResult>& results, Loader& loader, const Machine& machine, Report& report) {
@@ -57,8 +64,7 @@ void load_and_sign(std::vector<BuildResult>& results, Loader& loader, const Mach
       const std::string& name = modules[next].name;
       const auto& [problem, interface] = loads[next++];
       if (problem.empty()) {
-        module.binary =
-            with_note(module.binary, kSignaturesNote, interface_text(interface), report.pairing->compiler.path);
+        sign(module, interface, *report.pairing);
       } else if (blames_the_machine(problem, machine)) {
         report.findings.push_back(warning("not-checked", name + " was built, but can't be imported here", {problem}));
       } else {

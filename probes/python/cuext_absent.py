@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 class Absent:
-    """A missing module or a name in it. Any use raises the error of the import, so no result can depend on it."""
+    """A missing module or a name in it. Using it raises the error of the import; `is` and hasattr() can't."""
 
     def __init__(self, error: ImportError) -> None:
         self._error = error
