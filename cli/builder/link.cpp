@@ -85,26 +85,31 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   return module;
 }
 
+std::string linked_once(const std::string& key, const std::string& failure,
+                        const std::function<fs::path(const fs::path&)>& make) {
+  std::string blob = read_as<std::string>(recall("modules", key)).value_or("");
+  if (find_blob(blob)) return blob;
+  const TempFolder scratch = make_scratch();
+  try {
+    blob = store_blob(make(scratch.path()));
+  } catch (const ToolFailure& tool) {
+    throw Stop(error("link-failed", failure, first_error(tool.output)).with_fix("Install binutils."));
+  }
+  remember("modules", key, blob);
+  return blob;
+}
+
 std::string with_note(const std::string& blob, const NoteKind& kind, const std::string& text,
                       const fs::path& compiler) {
   const std::string key = Key().add("binary", blob).add(kind.section, text).hex();
-  std::string noted = read_as<std::string>(recall("modules", key)).value_or("");
-  if (find_blob(noted)) return noted;
-  const TempFolder scratch = make_scratch();
-  const fs::path& folder = scratch.path();
-  write_file(folder / "note", note_section(kind, text));
-  try {
+  return linked_once(key, "objcopy can't add a note to the module", [&](const fs::path& folder) {
+    write_file(folder / "note", note_section(kind, text));
     const std::string named = trim(run_tool({compiler, "-print-prog-name=objcopy"}, folder, folder));
     run_tool({find_program(named).value_or(named), "--add-section", fmt::format("{}=note", kind.section),
               blob_path(blob), "noted.so"},
              folder, folder);
-  } catch (const ToolFailure& failure) {
-    throw Stop(error("link-failed", "objcopy can't add a note to the module", first_error(failure.output))
-                   .with_fix("Install binutils."));
-  }
-  noted = store_blob(folder / "noted.so");
-  remember("modules", key, noted);
-  return noted;
+    return folder / "noted.so";
+  });
 }
 
 }  // namespace cuext

@@ -19,7 +19,6 @@ bool check_fingerprint(Subject& subject, const Machine& machine) {
       now[entry.first] = sha256_file(subject.target->folder / entry.first);
     }
     subject.changed_sources = compare_sources(subject.name(), built, now);
-    subject.matches_fingerprint = !subject.changed_sources;
   }
   const std::optional<Finding> other_abi = compare_abi(subject.name(), built, environment_abi(machine));
   if (other_abi) subject.findings.push_back(*other_abi);

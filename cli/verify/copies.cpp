@@ -71,21 +71,20 @@ Strings follow_jit(Subject& subject, const Callers& callers, const std::vector<J
                    const fs::path& root) {
   Strings names = {subject.name()};
   Strings wanted = subject.target && !subject.target->jit_scripts.empty() ? names : Strings{};
-  Strings places;
+  std::string place;  // of the first handler that would run
   for (const Fallback& fallback : callers.fallbacks) {
     if (fallback.module != subject.name()) continue;
     append(names, fallback.jit_names);
     if (!subject.copy.file.empty() && (!subject.fails_to_import || fallback.only_if_absent)) continue;
     append(wanted, fallback.jit_names);
-    if (const std::string place = place_of(fallback.file, fallback.line, root); !has(places, place))
-      places.push_back(place);
+    if (place.empty()) place = place_of(fallback.file, fallback.line, root);
   }
   for (const JitBuild& build : builds) {
     if (build.binary.empty() || !has(names, build.name)) continue;
     subject.others.push_back({.file = build.binary, .kind = Copy::Kind::kJit, .source = build.source.parent_path()});
   }
-  if (places.empty()) return wanted;
-  const std::string text = fmt::format("{} catches the ImportError, and starts a JIT build without a word", places[0]);
+  if (place.empty()) return wanted;
+  const std::string text = fmt::format("{} catches the ImportError, and starts a JIT build without a word", place);
   if (subject.copy.file.empty()) {
     subject.findings.at(0).evidence.push_back(text);
   } else {

@@ -1,6 +1,7 @@
 #include "cli/verify/source_side.hpp"
 
 #include "cli/builder/invoke.hpp"
+#include "cli/builder/link.hpp"
 #include "cli/builder/object_cache.hpp"
 #include "cli/builder/plan.hpp"
 #include "cli/pairing/checks.hpp"
@@ -37,19 +38,11 @@ fs::path stand_ins(const Strings& symbols, const fs::path& compiler) {
     code += fmt::format("long f{0}() __asm__({1});\nlong f{0}() {{ return 0; }}\n", i, to_text(symbols[i]));
   }
   const std::string key = Key().add("stand-ins", code).add("compiler", compiler.string()).hex();
-  if (const std::optional<fs::path> known = find_blob(read_as<std::string>(recall("modules", key)).value_or(""))) {
-    return *known;
-  }
-  const TempFolder scratch = make_scratch();
-  write_file(scratch.path() / "rest.cpp", code);
-  try {
-    run_tool({compiler, "-shared", "-fPIC", "-nostdlib", "rest.cpp", "-o", "rest.so"}, scratch.path(), scratch.path());
-  } catch (const ToolFailure& failure) {
-    throw Stop(error("link-failed", "the bindings can't be linked alone", first_error(failure.output)));
-  }
-  const std::string blob = store_blob(scratch.path() / "rest.so");
-  remember("modules", key, blob);
-  return blob_path(blob);
+  return blob_path(linked_once(key, "the bindings can't be linked alone", [&](const fs::path& folder) {
+    write_file(folder / "rest.cpp", code);
+    run_tool({compiler, "-shared", "-fPIC", "-nostdlib", "rest.cpp", "-o", "rest.so"}, folder, folder);
+    return folder / "rest.so";
+  }));
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ class Judge {
     } else if (subject_.came_with(call.file) &&
                !project_version(search_, subject_.wrapper_of(call.file), call.file).empty()) {
       wrapper_is_stale_ = true;  // or the project's own version of the file would have been read instead
-    } else if (subject_.matches_fingerprint || (subject_.sources.interface && !fits_sources)) {
+    } else if (subject_.matches_fingerprint() || (subject_.sources.interface && !fits_sources)) {
       breaking_.push_back(at);
     } else if (misfit.is_count && fits_sources && wanted->size() == 1) {
       complaint.end +=

@@ -33,7 +33,6 @@ struct Subject {
   Strings gpu_code{};
   std::optional<Fingerprint> fingerprint{};
   std::optional<Finding> changed_sources{};  // since the fingerprint was made
-  bool matches_fingerprint = false;
   std::optional<Interface> interface {};
   SourceSide sources{};
   bool fails_to_import = false;
@@ -42,6 +41,7 @@ struct Subject {
   const std::string& name() const { return lookup.name; }
   /// The name under which its package is imported, which is its own if it has none.
   std::string top_name() const { return name().substr(0, name().find('.')); }
+  bool matches_fingerprint() const { return fingerprint && target && !changed_sources; }
   /// True if the project has only a script that calls load(), and nothing is installed.
   bool is_left_to_jit() const { return copy.file.empty() && target && !target->jit_scripts.empty(); }
   std::string wrapper_of(const fs::path& file) const {

@@ -108,7 +108,7 @@ class Verification {
   /// Says how far the sources were compared, and returns the state of a module that has no error.
   std::string report_coverage(const Subject& subject) {
     const std::string& name = subject.name();
-    if (subject.matches_fingerprint) {
+    if (subject.matches_fingerprint()) {
       return fmt::format("matches torch and its {} source files", subject.fingerprint->sources.size());
     }
     if (subject.fingerprint) {

@@ -36,7 +36,7 @@ std::vector<JitBuild> find_jit_builds(const Python& python, const Torch& torch, 
     for (const fs::path& folder : list_folder(root)) {
       const std::string name = folder.filename();
       if (!is_folder(folder) || (names && !has(*names, name))) continue;
-      JitBuild build{name, folder, is_for_here, {}, first_source(folder / "build.ninja"), {}};
+      JitBuild build{name, {}, first_source(folder / "build.ninja"), {}};
       if (is_file(folder / (name + ".so"))) build.binary = folder / (name + ".so");
       const fs::path lock = folder / "lock";
       if (is_for_here && is_file(lock) && waits_on_lock_file(torch) && !is_open_anywhere(lock)) build.stale_lock = lock;

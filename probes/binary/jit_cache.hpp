@@ -7,11 +7,9 @@ namespace cuext {
 
 struct JitBuild {
   std::string name;
-  fs::path folder;
-  bool is_for_here = false;  // this Python and torch would use this folder
-  fs::path binary;           // empty if there is none
-  fs::path source;           // the first that it was built from
-  fs::path stale_lock;       // on which load() would wait for ever: no process of this machine has it open
+  fs::path binary;      // empty if there is none
+  fs::path source;      // the first that it was built from
+  fs::path stale_lock;  // on which load() would wait for ever: no process of this machine has it open
 };
 
 /// The folders for modules of those `names`; of any, with no list.
