@@ -49,6 +49,11 @@ void add_path(CLI::App& command, const std::string& flag, std::optional<fs::path
   command.add_option_function<std::string>(flag, store, help)->type_name(type);
 }
 
+void add_one_target(CLI::App& command, const std::string& name, Options& options, const std::string& help) {
+  const auto store = [&options](const std::string& value) { options.targets = {value}; };
+  command.add_option_function<std::string>(name, store, help);
+}
+
 void add_libtorch(CLI::App& command, Options& options) {
   add_path(command, "--libtorch", options.libtorch, "DIR", "Go by this libtorch instead of Python's torch");
 }
@@ -60,6 +65,7 @@ void add_from(CLI::App& command, Options& options) {
 void add_build_choices(CLI::App& command, Options& options) {
   command.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
   command.add_flag("--no-repair", options.no_repair, "Leave aged flags and sources as they are");
+  command.add_flag("--line-info", options.line_info, "Tie GPU code to its source lines, for profilers and sanitizers");
   add_setting(command, "--launcher", options.launcher, "EXE", "Start compilers through this, as ccache or sccache");
 }
 
@@ -77,10 +83,9 @@ void define_cache_command(CLI::App& app, Options& options) {
 
 void define_project_commands(CLI::App& app, Options& options) {
   const std::string kinds = "an extension's folder, a repository, or " + join(bundled_names(), ", ");
-  const auto one_target = [&options](const std::string& value) { options.targets = {value}; };
   CLI::App& doctor =
       add_command(app, "doctor", "Report compilers, toolkits, GPUs and torch; pick a pairing and prove it", options);
-  doctor.add_option_function<std::string>("PROJECT", one_target, "Also check this project, without compiling it");
+  add_one_target(doctor, "PROJECT", options, "Also check this project, without compiling it");
   doctor.add_flag("--deep", options.deep, "Also compile, import and run a small torch extension");
   add_path(doctor, "--save", options.save, "FILE", "Write the facts, without user or host names");
   add_path(doctor, "--from", options.from, "FILE", "Judge the facts in this file instead of this machine");
@@ -105,23 +110,33 @@ void define_project_commands(CLI::App& app, Options& options) {
 
   CLI::App& verify = add_command(
       app, "verify", "Check the binaries that Python would load against sources, callers, torch and GPUs", options);
-  verify.add_option_function<std::string>("PROJECT", one_target, "What to check (default: every extension): " + kinds);
+  add_one_target(verify, "PROJECT", options, "What to check (default: every extension): " + kinds);
   verify.add_flag("--fix", options.fix, "Rebuild and reinstall what is stale, then check again");
   add_path(verify, "--from", options.from, "FILE", "Check for the GPUs and driver in a file from doctor --save");
 }
 
 void define_failure_commands(CLI::App& app, Options& options) {
   CLI::App& explain = add_command(app, "explain", "Name the root cause in a failure's log, with a fix", options);
-  explain.add_option_function<std::string>(
-      "LOG", [&options](const std::string& value) { options.targets = {value}; },
-      "A file, - for standard input (the default), or a finding's id for its page");
+  add_one_target(explain, "LOG", options, "A file, - for standard input (the default), or a finding's id for its page");
   explain.add_flag("--here", options.here, "The log is from this machine: use its facts too");
   explain.add_flag("--markdown", options.markdown, "Print the page of every cause")->excludes("LOG", "--here");
+
+  CLI::App& debug =
+      add_command(app, "debug", "Trace a GPU crash to its line: cuext debug [OPTIONS] -- COMMAND...", options);
+  debug.prefix_command();
+  debug.add_option("--project", options.targets, "Whose extensions to check; may be repeated (default: this folder)")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  add_setting(debug, "--sanitizer", options.sanitizer, "EXE", "Use this compute-sanitizer (default: the toolkit's)");
+  debug.add_flag("--no-sanitizer", options.no_sanitizer, "Use only blocking launches: faster, and less exact")
+      ->excludes("--sanitizer");
+  add_build_choices(debug, options);
 }
 
 void define_toolchain_commands(CLI::App& app, Options& options) {
   CLI::App& run = add_command(app, "run", "Run a command with the pairing: cuext run [OPTIONS] -- COMMAND...", options);
   run.prefix_command();
+  run.add_flag("--no-explain", options.no_explain, "Leave the command its own outputs, and do not explain a failure");
   CLI::App& env = add_command(app, "env", "Print the pairing's variables: eval \"$(cuext env)\"", options);
   env.add_option("--shell", options.shell, "The shell to write for (default: the one that runs cuext)")
       ->check(CLI::IsMember({"sh", "bash", "zsh", "fish"}));
@@ -156,11 +171,12 @@ const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
                                                   {"cache clear", cache_clear},
                                                   {"verify", verify},
                                                   {"explain", explain_log},
+                                                  {"debug", debug},
                                                   {"run", export_pairing},
                                                   {"env", export_pairing},
                                                   {"toolchain list", toolchain_list},
                                                   {"toolchain install", toolchain_install}};
-const Strings kCommands = {"build", "cache", "doctor", "env", "explain", "run", "toolchain", "verify"};
+const Strings kCommands = {"build", "cache", "debug", "doctor", "env", "explain", "run", "toolchain", "verify"};
 
 Finding no_command(const Strings& arguments) {
   const bool named = !arguments.empty() && !arguments[0].starts_with('-');
@@ -192,18 +208,21 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
   put_command_first(arguments);
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == "env") options.shell = parent_program() == "fish" ? "fish" : "sh";
+  options.debugs = first == "debug";
+  const bool takes_command = first == "run" || options.debugs;
   if (const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
-      first == "run" && dashes != arguments.end()) {
+      takes_command && dashes != arguments.end()) {
     options.command.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
   try {
     app.parse(Strings(arguments.rbegin(), arguments.rend()));
     const CLI::App& command = *app.get_subcommands().at(0);
-    if (first == "run" && !command.remaining().empty()) {
-      throw CLI::ValidationError(command.remaining()[0], "is no option of cuext run; the command goes after --");
+    if (takes_command && !command.remaining().empty()) {
+      throw CLI::ValidationError(command.remaining()[0],
+                                 fmt::format("is no option of cuext {}; the command goes after --", first));
     }
-    if (first == "run" && options.command.empty()) throw CLI::ValidationError("a command is needed, after --");
+    if (takes_command && options.command.empty()) throw CLI::ValidationError("a command is needed, after --");
     if ((options.cuda && options.only == "gcc") || (options.gcc && options.only == "cuda")) {
       throw CLI::ValidationError("--only", "leaves out what --cuda or --gcc asks for");
     }

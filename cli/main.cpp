@@ -3,6 +3,7 @@
 
 #include "cli/builder/schedule.hpp"
 #include "cli/command_line.hpp"
+#include "cli/commands/run.hpp"
 #include "cli/launcher/launch.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/system.hpp"
@@ -19,22 +20,23 @@ std::string rendered(const Report& report, const Options& options, std::FILE* st
   return options.json ? to_text(render_json(report), 2) + "\n" : render_text(report, options.verbose, colour);
 }
 
-/// Returns only if the command can't be started, with the status that a shell would give.
+/// Ends as the command does.
 int start_command(const Options& options, const Environment& exports) {
-  const std::error_code failure = become(options.command, exports);
   Report report;
-  report.findings = {
-      error("command-not-found", fmt::format("can't run {}: {}", options.command[0], failure.message()))};
-  print(rendered(report, options, stderr), stderr);
-  return failure == std::errc::no_such_file_or_directory ? 127 : 126;
+  const Ending ending = run_explained(options, exports, report);
+  if (!report.findings.empty()) {
+    print((ending.failure ? "" : "\ncuext: why it failed\n") + rendered(report, options, stderr), stderr);
+  }
+  if (ending.signal != 0) die_of({ending.signal});
+  return ending.status;
 }
 
 /// stdout belongs to the command of `run`, to the script of `env`, which a shell evaluates, and to a patch.
 int finish(const Report& report, const Options& options) {
-  const bool starts = !options.command.empty() && report.exports;
+  const bool runs = !options.command.empty() && !options.debugs;
+  const bool starts = runs && report.exports;
   const bool scripts = !options.shell.empty() && !options.json;
-  std::FILE* stream =
-      starts || scripts || ((!options.command.empty() || options.print_patch) && !options.json) ? stderr : stdout;
+  std::FILE* stream = starts || scripts || ((runs || options.print_patch) && !options.json) ? stderr : stdout;
   if (!print(rendered(report, options, stream), stream) && stream == stdout) return 1;
   if (starts) return start_command(options, *report.exports);
   if (scripts && report.exports && !print(export_script(*report.exports, options.shell), stdout)) return 1;

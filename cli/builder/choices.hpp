@@ -10,7 +10,9 @@ struct BuildChoices {
   bool repair = true;
   fs::path launcher;  // ccache or the like; empty for none
   std::uintmax_t cache_limit = 0;
+  bool line_info = false;
 };
-CUEXT_JSON(BuildChoices, full_headers, repair, launcher, cache_limit)
+// A build folder that CMake configured keeps the choices of an earlier cuext.
+CUEXT_FACTS(BuildChoices, full_headers, repair, launcher, cache_limit, line_info)
 
 }  // namespace cuext

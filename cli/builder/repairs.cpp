@@ -102,6 +102,14 @@ Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit) {
   return {fmt::format("--split-compile={}", kSplitCompile)};
 }
 
+Strings line_info_flags(const Strings& flags) {
+  Strings added = {"-Xfatbin=-compress=false"};  // so that `debug` can read the kernels' names
+  const Strings enough = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"};
+  if (std::find_first_of(flags.begin(), flags.end(), enough.begin(), enough.end()) == flags.end())
+    added.emplace_back("-lineinfo");
+  return added;
+}
+
 Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {
   Repaired result{extension, {}, {}};
   Strings& nvcc = result.extension.nvcc.flags;

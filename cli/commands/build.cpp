@@ -1,8 +1,8 @@
+#include "cli/commands/build.hpp"
+
 #include <future>
 
-#include "cli/commands/building.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/survey.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/verify/winner.hpp"
 #include "cli/wheel/install.hpp"
@@ -55,8 +55,13 @@ void check_destination(Options& options, const Python& python) {
   }
 }
 
-/// False if something stops every build.
-bool prepare(Survey& survey, Options& options, Report& report) {
+bool is_same_choice(const Pairing& a, const Pairing& b) {
+  return a.toolkit.nvcc == b.toolkit.nvcc && a.compiler.path == b.compiler.path && a.archs == b.archs;
+}
+
+}  // namespace
+
+bool prepare_build(Survey& survey, Options& options, Report& report) {
   const Machine& machine = survey.machine;
   if (const std::optional<Finding> problem = check_runtime(machine)) throw Stop(*problem);
   check_destination(options, machine.python);
@@ -67,9 +72,12 @@ bool prepare(Survey& survey, Options& options, Report& report) {
   return !has_error(report.findings);
 }
 
-void build_and_deliver(Building& building, const Options& options, const Python& python, Report& report) {
+std::vector<Delivered> build_and_deliver(Building& building, const Options& options, const Python& python,
+                                         Report& report) {
+  std::vector<Delivered> delivered;
   for (const BuildResult& result : building.run()) {
     const fs::path root = deliver(result, options, python, report.findings);
+    delivered.push_back({result.project->target.folder, root, result.project->recipe.extensions});
     for (size_t i = 0; i < result.modules.size(); ++i) {
       const Extension& extension = result.project->recipe.extensions[i];
       const BuiltModule& module = result.modules[i];
@@ -79,9 +87,9 @@ void build_and_deliver(Building& building, const Options& options, const Python&
                                 split(module.fingerprint, "\n"), module.reasons});
     }
   }
+  return delivered;
 }
 
-/// Runs `work` with the cache in use, and trims the cache afterwards if that made it grow.
 void with_cache(const Options& options, const Report& report, const std::function<void()>& work) {
   const std::uintmax_t limit = build_choices(options).cache_limit;
   std::unique_ptr<FileLock> in_use = use_cache();
@@ -90,12 +98,6 @@ void with_cache(const Options& options, const Report& report, const std::functio
   const auto is_new = [](const ModuleReport& module) { return !module.cached; };
   if (std::any_of(report.modules.begin(), report.modules.end(), is_new)) trim_cache(limit, true);
 }
-
-bool is_same_choice(const Pairing& a, const Pairing& b) {
-  return a.toolkit.nvcc == b.toolkit.nvcc && a.compiler.path == b.compiler.path && a.archs == b.archs;
-}
-
-}  // namespace
 
 void build(Options& options, Report& report) {
   const std::vector<Target> targets = load_targets(options);
@@ -107,7 +109,7 @@ void build(Options& options, Report& report) {
       likely = pairing;
       early = std::async(std::launch::async, read_projects, targets, options, so_far, pairing);
     });
-    if (!prepare(survey, options, report)) return;
+    if (!prepare_build(survey, options, report)) return;
     const Machine& machine = survey.machine;
     const bool guessed_right = likely && is_same_choice(*likely, *report.pairing);
     Building building(guessed_right ? early.get() : read_projects(targets, options, machine, *report.pairing), options,
@@ -125,7 +127,7 @@ void build_for_jit(Options& options, Report& report) {
   const fs::path folder = request.at("project").get<std::string>();
   with_cache(options, report, [&] {
     Survey survey(options);
-    if (!prepare(survey, options, report)) return;
+    if (!prepare_build(survey, options, report)) return;
     Projects projects;
     projects.emplace_back(Target{folder, folder, folder, request.at("scripts")},
                           request.at("extension").get<Extension>());

@@ -15,6 +15,7 @@ void cache_trim(Options& options, Report& report);
 void cache_clear(Options& options, Report& report);
 void verify(Options& options, Report& report);
 void explain_log(Options& options, Report& report);
+void debug(Options& options, Report& report);
 void toolchain_list(Options& options, Report& report);
 void toolchain_install(Options& options, Report& report);
 /// Both `env` and `run`: the caller prints the report's variables, or starts the command with them.

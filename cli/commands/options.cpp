@@ -120,7 +120,7 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
 }
 
 BuildChoices build_choices(const Options& options) {
-  BuildChoices choices{options.full_headers, !options.no_repair, {}, cache_limit(options)};
+  BuildChoices choices{options.full_headers, !options.no_repair, {}, cache_limit(options), options.line_info};
   if (options.launcher) {
     const std::optional<fs::path> program = find_program(options.launcher->value);
     if (!program) {

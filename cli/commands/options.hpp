@@ -23,14 +23,19 @@ struct Options {
   std::optional<Version> cuda;  // these three are for `toolchain install`
   std::optional<int> gcc;
   std::string only;
-  Strings command;    // for `run`
+  std::optional<Setting> sanitizer;
+  Strings command;    // for `run` and `debug`
   std::string shell;  // for `env`
   bool deep = false;
   bool fetch_toolchain = false;
   bool install = false;
   bool fix = false;
   bool full_headers = false;
+  bool line_info = false;
   bool no_repair = false;
+  bool no_explain = false;
+  bool debugs = false;
+  bool no_sanitizer = false;
   bool print_patch = false;
   bool here = false;  // these two are for `explain`
   bool markdown = false;

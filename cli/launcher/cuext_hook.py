@@ -50,6 +50,8 @@ class Jit:
             else:
                 sys.modules["torch"].ops.load_library(file)
                 self.modules[name] = file
+            if "cuext_debug" in sys.modules:
+                sys.modules["cuext_debug"].adopt(self.modules[name], name, project)
         return self.modules[name]
 
     def versioned(self, extension: dict[str, Any], sources: list[str]) -> str:
@@ -71,7 +73,7 @@ class Jit:
             file.flush()
             command = [*self.settings["jit_command"], "--python", sys.executable, file.name]
             undone = {name: was for name, (now, was) in self.settings["undo"].items() if os.environ.get(name) == now}
-            variables = {**os.environ, **undone}
+            variables = {**os.environ, **undone, "CUEXT_DEBUG_SESSION": ""}
             report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=variables).stdout or "{}")
         lines = []
         for finding in report.get("findings", []):

@@ -1,4 +1,4 @@
-"""The sitecustomize module of `cuext run`. It does nothing until torch's builder is imported.
+"""The sitecustomize module of `cuext run` and `cuext debug`. For `run` it does nothing until torch's builder is imported.
 
 Every Python that the command starts runs this, so it imports little and keeps to what old versions understand.
 """
@@ -10,8 +10,8 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 BUILDER = "torch.utils.cpp_extension"
 
 
-def adapt(builder: object) -> None:
-    """Hand the builder to cuext_hook, in the folder that the settings beside this file name."""
+def with_scripts(module: str, work: object) -> None:
+    """Call `work` with one of cuext's scripts and the settings beside this file, which say where those are."""
     import json
 
     with open(os.path.join(HERE, "hook.json"), encoding="utf-8") as file:
@@ -20,7 +20,7 @@ def adapt(builder: object) -> None:
         return
     sys.path.append(settings["scripts"])
     try:
-        __import__("cuext_hook").adapt(builder, settings)
+        work(__import__(module), settings)  # type: ignore[operator]
     finally:
         sys.path.remove(settings["scripts"])
 
@@ -41,7 +41,7 @@ class Finder:
 
             def execute_and_adapt(module: object) -> None:
                 execute(module)  # type: ignore[arg-type]
-                adapt(module)
+                with_scripts("cuext_hook", lambda hook, settings: hook.adapt(module, settings))
 
             spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
         return spec
@@ -62,4 +62,6 @@ def run_hidden_module() -> None:
 
 if __name__ == "sitecustomize":
     sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
+    if sys.version_info >= (3, 7) and os.path.isdir(os.environ.get("CUEXT_DEBUG_SESSION", "")):  # noqa: UP036
+        with_scripts("cuext_debug", lambda debug, _: debug.start(os.environ["CUEXT_DEBUG_SESSION"]))
     run_hidden_module()

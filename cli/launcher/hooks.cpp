@@ -16,6 +16,7 @@ Strings jit_command(const Pairing& pairing, const BuildChoices& choices, int job
   append(command, {"--nvcc", pairing.toolkit.nvcc, "--host-compiler", pairing.compiler.path});
   if (!pairing.default_archs) append(command, {"--arch", join(arch_names(pairing.archs), ";")});
   if (choices.full_headers) command.emplace_back("--full-headers");
+  if (choices.line_info) command.emplace_back("--line-info");
   if (!choices.repair) command.emplace_back("--no-repair");
   if (!choices.launcher.empty()) append(command, {"--launcher", choices.launcher});
   return command;

@@ -109,6 +109,7 @@ Json render_json(const Report& report) {
     json["plain"] = report.plain ? plain_json(*report.plain) : Json();
     json["passed_over"] = passed_over_json(report.passed_over);
   }
+  if (report.debug) json["debug"] = debug_json(*report.debug);
   if (report.page) json["page"] = *report.page;
   if (report.patch) json["patch"] = *report.patch;
   if (const std::optional<CacheUsage>& cache = report.cache) {
@@ -140,7 +141,7 @@ std::string render_text(const Report& report, bool verbose, bool colour) {
     add_finding(lines, finding, colour);
     blocks.push_back(join(lines, "\n"));
   }
-  add_rows(result_rows(report, verbose));
+  if (!report.debug || verbose) add_rows(result_rows(report, verbose));
   return blocks.empty() ? "" : join(blocks, "\n\n") + "\n";
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/pairing/plain.hpp"
+#include "cli/report/fault_view.hpp"
 #include "cli/report/finding.hpp"
 #include "cli/report/progress.hpp"
 #include "cli/report/verify_view.hpp"
@@ -35,6 +36,7 @@ struct Report {
   std::optional<Strings> rebuilt;   // from verify --fix
   std::optional<std::string> patch;
   std::optional<CacheUsage> cache;
+  std::optional<DebugReport> debug;
   std::optional<std::string> page;  // from explain ID
   bool only_informs = false;        // the findings are of a log, so they fail the command only under --strict
   bool bad_input = false;

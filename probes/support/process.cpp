@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -199,6 +200,8 @@ void throw_if_interrupted() {
 }
 
 void die_of(const Interrupted& interruption) {
+  const rlimit no_core{0, 0};  // it would replace that of the program whose death this passes on
+  setrlimit(RLIMIT_CORE, &no_core);
   std::signal(interruption.signal, SIG_DFL);
   std::raise(interruption.signal);
   _exit(128 + interruption.signal);

@@ -1,0 +1,20 @@
+// Finding compute-sanitizer, and telling it what to check.
+#pragma once
+
+#include "cli/pairing/pairing.hpp"
+#include "cli/report/finding.hpp"
+
+namespace cuext {
+
+/// The one that the user named, or else the first that runs, from `toolkit`'s on. Throws BadInput for a wrong name.
+std::optional<fs::path> find_sanitizer(const std::optional<Setting>& named, const Machine& machine,
+                                       const Toolkit& toolkit);
+
+/// For a run with no sanitizer: `why`, and what is unknown for that reason.
+Finding without_sanitizer(const std::string& why, const Toolkit& toolkit);
+
+/// What goes before the command. It checks the kernels in `libraries`; if those have none, all but those of torch and
+/// NVIDIA's libraries. Each process writes sanitizer.PID in `folder`.
+Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& folder);
+
+}  // namespace cuext

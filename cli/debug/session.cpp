@@ -1,0 +1,94 @@
+#include "cli/debug/session.hpp"
+
+#include "cli/debug/sanitizer.hpp"
+#include "cli/explain/explain.hpp"
+
+namespace cuext {
+namespace {
+
+/// What cuext_debug.py needs.
+Json session_settings(const DebugSetup& setup) {
+  Json settings = {{"python", setup.python.release()},
+                   {"modules", Json::object()},
+                   {"packages", Json::object()},
+                   {"roots", Json::array()}};
+  for (const Delivered& build : setup.builds) {
+    settings["roots"].push_back(build.root);
+    for (const Extension& extension : build.extensions) {
+      settings["modules"][extension.name] = {{"file", build.root / extension.file}, {"project", build.project}};
+    }
+    for (const fs::path& entry : list_folder(build.root)) {
+      if (entry.extension() == ".py" || is_file(entry / "__init__.py")) settings["packages"][entry.stem()] = build.root;
+    }
+  }
+  return settings;
+}
+
+/// With those that a project's own build has put beside its modules.
+std::vector<fs::path> libraries_of(const std::vector<Delivered>& builds) {
+  std::vector<fs::path> libraries;
+  for (const Delivered& build : builds) {
+    for (const std::string& file : list_files(build.root)) {
+      if (file.ends_with(".so") || contains(file, ".so.")) libraries.push_back(build.root / file);
+    }
+  }
+  return libraries;
+}
+
+void collect_traces(const fs::path& folder, DebugRun& run) {
+  for (const fs::path& file : list_folder(folder)) {
+    const Strings name = split(file.filename().string(), ".");
+    if (name[0] == "sanitizer") {
+      const std::string text = read_file(file).value_or("");
+      const SanitizerLog log = read_sanitizer_log(text);
+      run.sanitizer_log += text;
+      run.processes[name.at(1)].faults = log.faults;
+      append(run.sanitizer_problems, log.problems);
+    } else if (const std::optional<NativeCall> call =
+                   name[0] == "call" ? read_as<NativeCall>(read_json(file)) : std::nullopt) {
+      std::optional<NativeCall>& known = run.processes[name.at(1)].call;
+      if (!known || (known->error.empty() && (!call->error.empty() || call->stack.size() > known->stack.size())))
+        known = call;
+    } else if (const Json module = name[0] == "loaded" ? read_json(file) : Json(); module.is_object()) {
+      run.loaded[module.at("name")] = module.at("project").get<std::string>();
+    }
+  }
+}
+
+}  // namespace
+
+DebugRun run_for_debugging(const Options& options, const DebugSetup& setup) {
+  const TempFolder scratch = make_scratch();
+  const fs::path& folder = scratch.path();
+  write_json(folder / "session.json", session_settings(setup));
+  Relayed command{options.command, setup.exports, {}, options.json};
+  command.env["CUEXT_DEBUG_SESSION"] = folder;
+  command.env["CUDA_LAUNCH_BLOCKING"] = "1";
+  if (setup.sanitizer) {
+    // The caching allocator would hide an overflow inside one of its large blocks. Its settings would override this.
+    command.env["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
+    command.env["PYTORCH_CUDA_ALLOC_CONF"] = command.env["PYTORCH_ALLOC_CONF"] = std::nullopt;
+    command.argv = sanitizer_command(
+        *setup.sanitizer, setup.knows_all_kernels ? libraries_of(setup.builds) : std::vector<fs::path>{}, folder);
+    // The sanitizer does not pass the exit status on.
+    append(command.argv, {"/bin/sh", "-c", R"(trap : INT; "$@"; echo $? > "$0")", folder / "status"});
+    append(command.argv, options.command);
+  }
+  Scanner scanner;
+  AssertionFilter filter;
+  command.on_output = [&](std::string_view piece, bool is_stderr) {
+    scanner.add(piece);
+    return is_stderr ? filter.pass(piece) : std::string(piece);
+  };
+
+  DebugRun run;
+  run.ending = relay(command);
+  if (const std::optional<long> status = parse_number(trim(read_file(folder / "status").value_or(""))))
+    run.ending.status = static_cast<int>(*status);
+  run.assertions = filter.faults();
+  collect_traces(folder, run);
+  if (run.ending.status != 0) run.causes = explain_scan(scanner.finish());
+  return run;
+}
+
+}  // namespace cuext

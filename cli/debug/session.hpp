@@ -1,0 +1,54 @@
+// One run of the user's command with the builds for debugging, and what it left behind.
+#pragma once
+
+#include "cli/commands/build.hpp"
+#include "probes/log/faults.hpp"
+#include "probes/support/relay.hpp"
+
+namespace cuext {
+
+struct TensorArgument {
+  std::string name;  // its keyword, or its position from 1
+  std::string text;  // "float32[100, 3]"
+  std::uint64_t address = 0;
+};
+CUEXT_JSON(TensorArgument, name, text, address)
+CUEXT_JSON(StackFrame, function, file, line)
+
+/// A call from Python into an extension that did not end well. cuext_debug.py writes these.
+struct NativeCall {
+  std::string name;
+  fs::path project;
+  std::vector<TensorArgument> tensors;
+  std::vector<StackFrame> stack;
+  std::string error;  // the driver's, after it; empty if it never returned
+};
+CUEXT_JSON(NativeCall, name, project, tensors, stack, error)
+
+/// What is known of one process of the command.
+struct ProcessTrace {
+  std::vector<Fault> faults;
+  std::optional<NativeCall> call;
+};
+
+struct DebugRun {
+  Ending ending;
+  std::map<std::string, ProcessTrace> processes;  // by id
+  std::vector<Fault> assertions;                  // from stderr, which they share
+  std::map<std::string, fs::path> loaded;         // the modules that were used, with their projects
+  std::string sanitizer_log;
+  Strings sanitizer_problems;
+  Findings causes;  // that its output shows, if it failed
+};
+
+struct DebugSetup {
+  std::vector<Delivered> builds;
+  Environment exports;
+  Version python;
+  std::optional<fs::path> sanitizer;
+  bool knows_all_kernels = false;  // else the JIT may build more
+};
+
+DebugRun run_for_debugging(const Options& options, const DebugSetup& setup);
+
+}  // namespace cuext

@@ -1,0 +1,260 @@
+#include "cli/debug/verdict.hpp"
+
+#include "cli/debug/places.hpp"
+#include "probes/binary/kernels.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kMostShownFaults = 6;
+constexpr size_t kMostPythonFrames = 3;
+constexpr size_t kLongestShown = 160;
+
+struct Traced {
+  Fault fault;
+  std::optional<NativeCall> call;
+};
+
+std::string shortened(const std::string& text) {
+  return text.size() > kLongestShown ? text.substr(0, kLongestShown) + "..." : text;
+}
+
+std::string labelled(const char* label, const std::string& text) { return fmt::format("{:<15}{}", label, text); }
+
+std::string place_text(const StackFrame& frame) {
+  const fs::path here = fs::current_path();
+  const fs::path file = frame.file;
+  return fmt::format("{}:{}", is_within(file, here) ? file.lexically_relative(here) : file, frame.line);
+}
+
+/// Adds the place, and the line of source that stands there.
+void add_place(Strings& evidence, const char* label, const StackFrame& frame) {
+  evidence.push_back(labelled(label, fmt::format("{} in {}", place_text(frame), shortened(frame.function))));
+  const std::string text = is_file(frame.file) ? read_file(frame.file).value_or("") : "";
+  size_t start = 0;
+  for (long line = 1; line < frame.line && start < text.size(); ++line)
+    start = std::min(text.find('\n', start), text.size() - 1) + 1;
+  const std::string source = trim(text.substr(start, text.find('\n', start) - start));
+  if (!source.empty()) evidence.push_back(labelled("", "  " + shortened(replace_all(source, "\t", " "))));
+}
+
+/// What the driver's message for a wrecked context says of the fault.
+Fault fault_from(const std::string& message) {
+  const bool is_access = contains(message, "memory access") || contains(message, "address");
+  return {is_access                     ? Fault::Kind::kAccess
+          : contains(message, "assert") ? Fault::Kind::kAssertion
+                                        : Fault::Kind::kOther,
+          message};
+}
+
+/// Joins the three witnesses: the sanitizer knows kernels, stderr knows assertions, and the hook knows calls.
+std::vector<Traced> trace_faults(const DebugRun& run) {
+  std::vector<Traced> traced;
+  Traced asserted;
+  for (const auto& [pid, process] : run.processes) {
+    std::vector<Fault> faults = process.faults;
+    if (faults.empty() && process.call && !process.call->error.empty()) faults = {fault_from(process.call->error)};
+    if (faults.empty() && !asserted.call) asserted.call = process.call;
+    for (const Fault& fault : faults) {
+      const auto same = std::find_if(traced.begin(), traced.end(), [&](const Traced& other) {
+        return other.fault.what == fault.what && other.fault.device == fault.device &&
+               (!fault.device.empty() || (other.call && process.call && other.call->name == process.call->name));
+      });
+      if (fault.kind == Fault::Kind::kAssertion && !run.assertions.empty()) {
+        asserted = {fault, process.call};
+      } else if (same != traced.end()) {  // as from each rank
+        same->fault.count += fault.count;
+      } else {
+        traced.push_back({fault, process.call});
+      }
+    }
+  }
+  for (Fault fault : run.assertions) {
+    fault.kernel = asserted.fault.kernel;
+    fault.python = asserted.fault.python;
+    traced.push_back({fault, asserted.call});
+  }
+  return traced;
+}
+
+class FaultWriter {
+ public:
+  FaultWriter(const Traced& traced, const SourcePlaces& places)
+      : fault_(traced.fault), call_(traced.call), places_(places) {
+    const bool is_access = fault_.kind == Fault::Kind::kAccess;
+    row.id = is_access                                ? "illegal-memory-access"
+             : fault_.kind == Fault::Kind::kAssertion ? "device-assert"
+                                                      : "kernel-fault";
+    row.what = fault_.what;
+    row.kernel = function_name(fault_.kernel);
+    row.count = fault_.count;
+    add_device_side();
+    add_python_side();
+  }
+
+  Finding finding(bool has_sanitizer) const {
+    const std::string who = !row.kernel.empty() ? "kernel " + shortened(row.kernel)
+                            : row.call.empty()  ? "a kernel"
+                                                : "a kernel of " + row.call;
+    const std::string where = row.place.file.empty() ? "" : " at " + place_text(row.place);
+    const bool was_printed = fault_.kind == Fault::Kind::kAssertion && !fault_.device.empty();
+    const Finding finding =
+        error(row.id,
+              fmt::format("{} failed{}: {}", who, where,
+                          was_printed ? fmt::format("the assertion `{}` is false", fault_.what) : deed()),
+              evidence_);
+    if (!row.place.file.empty()) return finding.with_fix(advice());
+    return finding.with_fix(has_sanitizer ? "This kernel has no line information, or was not checked. Name the project "
+                                            "that holds it with --project."
+                                          : "Look at the kernels of that call. compute-sanitizer would give the line.");
+  }
+
+  FaultReport row;
+
+ private:
+  std::string deed() const {
+    const Strings access = Pattern(R"(^Invalid __(\w+)__ (\w+) of size (\d+))").groups(fault_.what);
+    if (access.empty()) return fault_.what;
+    return fmt::format("a bad {} of {} bytes in {} memory", access[1], access[2], access[0]);
+  }
+
+  std::string advice() const {
+    if (fault_.kind == Fault::Kind::kAssertion)
+      return "Change the input so that the assertion holds, or raise the limit that it guards.";
+    if (fault_.kind == Fault::Kind::kOther) return "Find out what brings the kernel to that line.";
+    if (contains(fault_.address, "misaligned"))
+      return "Align the pointer at that line to the size of the access. A sliced tensor is often not.";
+    if (!row.tensor.empty())
+      return fmt::format("Check the index at that line against the size of argument {}.", row.tensor);
+    const auto is_on_host = [](const TensorArgument& tensor) {
+      return contains(tensor.text, " on cpu") && !contains(tensor.text, "[0]");
+    };
+    if (call_ && std::any_of(call_->tensors.begin(), call_->tensors.end(), is_on_host))
+      return "Check whether the kernel is given one of the tensors that are on the CPU; else check the index at that "
+             "line.";
+    return "Check the index at that line against the size of its buffer.";
+  }
+
+  /// The place is the innermost that is the project's own: an inlined atomicAdd is not at fault.
+  void add_device_side() {
+    std::vector<StackFrame> frames;
+    for (StackFrame frame : fault_.device) {
+      const std::optional<fs::path> own = places_.own_source(frame.file, call_ ? call_->project : "");
+      frame.function = function_name(frame.function);
+      if (own) frame.file = *own;
+      if (own) frames.push_back(frame);
+      if (row.place.file.empty()) row.place = frame;
+    }
+    if (frames.empty() && !row.place.file.empty()) frames = {row.place};
+    for (size_t i = 0; i < frames.size(); ++i) add_place(evidence_, i == 0 ? "at" : "called from", frames[i]);
+    if (!frames.empty()) row.place = frames[0];
+    if (!fault_.address.empty()) evidence_.push_back(labelled("address", fault_.address));
+    for (const TensorArgument& tensor : call_&& fault_.allocation ? call_->tensors : std::vector<TensorArgument>{}) {
+      // Further off, the nearest allocation may as well be a stranger's.
+      const Allocation& near = *fault_.allocation;
+      if (tensor.address - near.address >= near.size || near.distance > 256 || !row.tensor.empty()) continue;
+      row.tensor = tensor.name;
+      evidence_.push_back(labelled("allocation", fmt::format("argument {}, {}", tensor.name, tensor.text)));
+    }
+    if (fault_.thread.empty()) return;
+    evidence_.push_back(labelled(
+        "by", fault_.count == 1 ? fault_.thread : fmt::format("{}, and {} more", fault_.thread, fault_.count - 1)));
+  }
+
+  void add_python_side() {
+    if (call_) {
+      row.call = call_->name;
+      Strings tensors;
+      for (const TensorArgument& tensor : call_->tensors) tensors.push_back(tensor.name + ": " + tensor.text);
+      evidence_.push_back(labelled("call", call_->name));
+      if (!tensors.empty()) evidence_.push_back(labelled("tensors", join(tensors, "; ")));
+    }
+    for (StackFrame frame : call_ ? call_->stack : fault_.python) {
+      const auto is_plumbing = [&](const char* part) { return contains(frame.file, part); };
+      if (is_plumbing("-packages/torch/") || is_plumbing("<frozen ") || is_plumbing("/cuext_debug.py")) continue;
+      frame.file = places_.python_source(frame.file);
+      if (row.python.size() < kMostPythonFrames)
+        add_place(evidence_, row.python.empty() ? "launched at" : "called from", frame);
+      row.python.push_back(frame);
+    }
+  }
+
+  const Fault& fault_;
+  const std::optional<NativeCall>& call_;
+  const SourcePlaces& places_;
+  Strings evidence_;
+};
+
+/// For a command that failed, although no kernel was seen to.
+Findings other_failure(const DebugRun& run, const SourcePlaces& places) {
+  Findings findings;
+  Finding failed =
+      error("command-failed",
+            fmt::format("the command ended with status {}, and no kernel was seen to fail", run.ending.status));
+  for (Finding cause : run.causes) {
+    if (cause.id == "no-known-cause") failed.evidence = cause.evidence;
+    if (cause.id == "illegal-memory-access" || cause.id == "device-assert") {
+      cause.fix =
+          "It was not traced to a call into the project's extensions. Launches were blocking, so the traceback "
+          "shows the line that made it; name other projects with --project.";
+      cause.commands.clear();
+    }
+    if (cause.severity != Severity::kNote) findings.push_back(cause);
+  }
+  for (const auto& [pid, process] : run.processes) {
+    if (!process.call) continue;
+    failed.evidence.push_back(labelled("ended inside", process.call->name));
+    for (StackFrame frame : process.call->stack) {
+      frame.file = places.python_source(frame.file);
+      add_place(failed.evidence, "called at", frame);
+      break;
+    }
+    break;
+  }
+  if (!has_error(findings)) findings.push_back(failed);
+  return findings;
+}
+
+/// Why a run with no fault proves little, if it does.
+std::optional<Finding> doubt_about(const DebugRun& run, const DebugSetup& setup, bool has_gpu) {
+  if (!has_gpu)
+    return warning("not-checked", "no GPU is visible, so no kernel ran").with_fix("Run it where there is one.");
+  if (!run.sanitizer_problems.empty()) {
+    return warning("not-checked", "compute-sanitizer could not check the whole run",
+                   first_places(run.sanitizer_problems))
+        .with_fix("Name one that suits the driver and the GPU with --sanitizer, or use --no-sanitizer.");
+  }
+  if (!run.loaded.empty() || run.ending.status != 0) return std::nullopt;
+  return warning("not-checked", setup.builds.empty() ? "no extension was built, so none had line information"
+                                                     : "the command loaded none of the modules that were built")
+      .with_fix("Name the extension's folder with --project, and run the environment's Python without -I, -E or -S.");
+}
+
+}  // namespace
+
+void judge_run(const DebugRun& run, const DebugSetup& setup, bool has_gpu, Report& report) {
+  const SourcePlaces places(setup.builds, run);
+  report.debug = {run.ending.status, setup.sanitizer.value_or(""), {}};
+  Findings findings;
+  for (const Traced& traced : trace_faults(run)) {
+    const FaultWriter writer(traced, places);
+    report.debug->faults.push_back(writer.row);
+    if (findings.size() < kMostShownFaults) findings.push_back(writer.finding(setup.sanitizer.has_value()));
+  }
+  if (!findings.empty()) {
+    const size_t more = report.debug->faults.size() - findings.size();
+    if (more > 0) findings.back().evidence.push_back(fmt::format("and {} more places, which --json lists", more));
+    if (setup.sanitizer) findings[0].evidence.push_back("full log: " + save_log(run.sanitizer_log).string());
+    return append(report.findings, findings);
+  }
+  if (run.ending.status != 0) append(report.findings, other_failure(run, places));
+  if (const std::optional<Finding> doubt = doubt_about(run, setup, has_gpu)) {
+    report.findings.push_back(*doubt);
+  } else if (run.ending.status == 0) {
+    Strings names;
+    for (const auto& [module, project] : run.loaded) names.push_back(module);
+    report.findings.push_back(note("no-fault", "no kernel was seen to fail in " + join(names, ", ")));
+  }
+}
+
+}  // namespace cuext
