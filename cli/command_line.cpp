@@ -65,7 +65,7 @@ void add_from(CLI::App& command, Options& options) {
 void add_build_choices(CLI::App& command, Options& options) {
   command.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
   command.add_flag("--no-repair", options.no_repair, "Leave aged flags and sources as they are");
-  command.add_flag("--line-info", options.line_info, "Tie GPU code to its source lines, for profilers and sanitizers");
+  command.add_flag("--line-info", options.line_info, "Tie GPU code to its source lines, and keep its assertions");
   add_setting(command, "--launcher", options.launcher, "EXE", "Start compilers through this, as ccache or sccache");
 }
 

@@ -55,7 +55,7 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
     append(job.flags, gencode_flags(repaired.archs));
     append(job.flags, inputs.machine.inherited_nvcc_flags);
     append(job.flags, split_compile_flags(job.flags, inputs.pairing.toolkit));
-    if (inputs.choices.line_info) append(job.flags, line_info_flags(job.flags));
+    if (inputs.choices.line_info) add_line_info(job.flags);
   }
   job.include_dirs = all_include_dirs(options.include_dirs, inputs);
   place_job(job, environment_folders(inputs.machine.python), inputs.pairing.toolkit, inputs.pairing.compiler);

@@ -102,12 +102,16 @@ Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit) {
   return {fmt::format("--split-compile={}", kSplitCompile)};
 }
 
-Strings line_info_flags(const Strings& flags) {
-  Strings added = {"-Xfatbin=-compress=false"};  // so that `debug` can read the kernels' names
+void add_line_info(Strings& flags) {
   const Strings enough = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"};
   if (std::find_first_of(flags.begin(), flags.end(), enough.begin(), enough.end()) == flags.end())
-    added.emplace_back("-lineinfo");
-  return added;
+    flags.emplace_back("-lineinfo");
+  flags.emplace_back("-Xfatbin=-compress=false");  // so that `debug` can read the kernels' names
+  // No sanitizer sees an overflow within a thread's stack, but the author's assertion may. CMake's Release drops those.
+  for (std::string& flag : flags) {
+    if (flag == "-DNDEBUG" || flag.starts_with("-DNDEBUG=")) flag = "-UNDEBUG";
+  }
+  flags.emplace_back("-Xcompiler=-UNDEBUG");
 }
 
 Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {

@@ -30,7 +30,7 @@ std::string repair_script(const std::string& text, const Pairing& pairing);
 /// The flag that spreads one file's kernels over cores, if the toolkit has it and `flags` leave that choice open.
 Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit);
 
-/// What nvcc needs beside `flags` to tie GPU code to its source lines.
-Strings line_info_flags(const Strings& flags);
+/// Has nvcc tie GPU code to its source lines, and keep its assertions.
+void add_line_info(Strings& flags);
 
 }  // namespace cuext

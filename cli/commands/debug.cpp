@@ -33,8 +33,11 @@ void build_for_debugging(std::vector<Target> targets, const Options& options, co
       projects.remove_if([](const Project& project) { return project.recipe.extensions.empty(); });
   setup.knows_all_kernels = jit_targets + undeclared == 0;
   if (projects.empty()) return;
+  const Findings before = report.findings;
   Building building(std::move(projects), options, machine, report);
   setup.builds = build_and_deliver(building, options, machine.python, report);
+  if (!options.verbose && report.exit_status(options.strict) == 0)
+    report.findings = before;  // repairs are not the news
 }
 
 }  // namespace

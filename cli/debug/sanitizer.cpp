@@ -49,8 +49,8 @@ Finding without_sanitizer(const std::string& why, const Toolkit& toolkit) {
                             toolkit.version.major, toolkit.version.minor));
 }
 
-Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& folder) {
-  Strings argv = {sanitizer, "--tool", "memcheck", "--target-processes", "all", "--log-file", folder / "sanitizer.%p"};
+Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& log) {
+  Strings argv = {sanitizer, "--tool", "memcheck", "--target-processes", "all", "--log-file", log};
   // The padding keeps a small overflow out of the next allocation. torch probes the API with calls that fail.
   append(argv, {"--padding", "256", "--report-api-errors", "no", "--print-limit", "200", "--strip-paths", "no"});
   append(argv, {"--launch-timeout", "0"});

@@ -14,7 +14,7 @@ std::optional<fs::path> find_sanitizer(const std::optional<Setting>& named, cons
 Finding without_sanitizer(const std::string& why, const Toolkit& toolkit);
 
 /// What goes before the command. It checks the kernels in `libraries`; if those have none, all but those of torch and
-/// NVIDIA's libraries. Each process writes sanitizer.PID in `folder`.
-Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& folder);
+/// NVIDIA's libraries.
+Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& log);
 
 }  // namespace cuext

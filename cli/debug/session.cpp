@@ -6,6 +6,8 @@
 namespace cuext {
 namespace {
 
+constexpr const char* kSanitizerLog = "sanitizer.log";
+
 /// What cuext_debug.py needs.
 Json session_settings(const DebugSetup& setup) {
   Json settings = {{"python", setup.python.release()},
@@ -36,24 +38,42 @@ std::vector<fs::path> libraries_of(const std::vector<Delivered>& builds) {
 }
 
 void collect_traces(const fs::path& folder, DebugRun& run) {
+  run.sanitizer_log = read_file(folder / kSanitizerLog).value_or("");
+  SanitizerLog log = read_sanitizer_log(run.sanitizer_log);
+  run.faults = std::move(log.faults);
+  run.sanitizer_problems = std::move(log.problems);
   for (const fs::path& file : list_folder(folder)) {
-    const Strings name = split(file.filename().string(), ".");
-    if (name[0] == "sanitizer") {
-      const std::string text = read_file(file).value_or("");
-      const SanitizerLog log = read_sanitizer_log(text);
-      run.sanitizer_log += text;
-      run.processes[name.at(1)].faults = log.faults;
-      append(run.sanitizer_problems, log.problems);
-    } else if (const std::optional<NativeCall> call =
-                   name[0] == "call" ? read_as<NativeCall>(read_json(file)) : std::nullopt) {
-      std::optional<NativeCall>& known = run.processes[name.at(1)].call;
-      if (!known || (known->error.empty() && (!call->error.empty() || call->stack.size() > known->stack.size())))
-        known = call;
-    } else if (const Json module = name[0] == "loaded" ? read_json(file) : Json(); module.is_object()) {
+    const std::string name = file.filename();
+    if (const auto call = name.starts_with("call.") ? read_as<NativeCall>(read_json(file)) : std::nullopt) {
+      run.calls.push_back(*call);
+    } else if (const Json module = name.starts_with("loaded.") ? read_json(file) : Json(); module.is_object()) {
       run.loaded[module.at("name")] = module.at("project").get<std::string>();
     }
   }
+  std::stable_sort(run.calls.begin(), run.calls.end(), [](const NativeCall& a, const NativeCall& b) {
+    return std::pair(!a.error.empty(), a.stack.size()) > std::pair(!b.error.empty(), b.stack.size());
+  });
 }
+
+/// After a fault, a program may never end: its other ranks wait for it, or its exit waits for the wrecked context.
+class HangWatch {
+ public:
+  explicit HangWatch(fs::path log) : log_(std::move(log)) {}
+
+  void note_life() { last_life_ = std::chrono::steady_clock::now(); }
+
+  bool is_hung(bool has_asserted) {
+    if (const std::string stamp = file_stamp(log_); stamp != std::exchange(stamp_, stamp)) note_life();
+    if (std::chrono::steady_clock::now() - last_life_ < query_limit()) return false;
+    note_life();
+    return has_asserted || !read_sanitizer_log(read_file(log_).value_or("")).faults.empty();
+  }
+
+ private:
+  fs::path log_;
+  std::string stamp_;
+  std::chrono::steady_clock::time_point last_life_ = std::chrono::steady_clock::now();
+};
 
 }  // namespace
 
@@ -68,20 +88,24 @@ DebugRun run_for_debugging(const Options& options, const DebugSetup& setup) {
     // The caching allocator would hide an overflow inside one of its large blocks. Its settings would override this.
     command.env["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
     command.env["PYTORCH_CUDA_ALLOC_CONF"] = command.env["PYTORCH_ALLOC_CONF"] = std::nullopt;
-    command.argv = sanitizer_command(
-        *setup.sanitizer, setup.knows_all_kernels ? libraries_of(setup.builds) : std::vector<fs::path>{}, folder);
+    command.argv = sanitizer_command(*setup.sanitizer,
+                                     setup.knows_all_kernels ? libraries_of(setup.builds) : std::vector<fs::path>{},
+                                     folder / kSanitizerLog);
     // The sanitizer does not pass the exit status on.
     append(command.argv, {"/bin/sh", "-c", R"(trap : INT; "$@"; echo $? > "$0")", folder / "status"});
     append(command.argv, options.command);
   }
   Scanner scanner;
   AssertionFilter filter;
+  HangWatch watch(folder / kSanitizerLog);
+  DebugRun run;
+  command.must_stop = [&] { return run.was_stopped = run.was_stopped || watch.is_hung(!filter.faults().empty()); };
   command.on_output = [&](std::string_view piece, bool is_stderr) {
+    watch.note_life();
     scanner.add(piece);
     return is_stderr ? filter.pass(piece) : std::string(piece);
   };
 
-  DebugRun run;
   run.ending = relay(command);
   if (const std::optional<long> status = parse_number(trim(read_file(folder / "status").value_or(""))))
     run.ending.status = static_cast<int>(*status);

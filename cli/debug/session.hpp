@@ -25,17 +25,13 @@ struct NativeCall {
 };
 CUEXT_JSON(NativeCall, name, project, tensors, stack, error)
 
-/// What is known of one process of the command.
-struct ProcessTrace {
-  std::vector<Fault> faults;
-  std::optional<NativeCall> call;
-};
-
 struct DebugRun {
   Ending ending;
-  std::map<std::string, ProcessTrace> processes;  // by id
-  std::vector<Fault> assertions;                  // from stderr, which they share
-  std::map<std::string, fs::path> loaded;         // the modules that were used, with their projects
+  bool was_stopped = false;                // because it hung after a fault
+  std::vector<Fault> faults;               // from the sanitizer
+  std::vector<Fault> assertions;           // from stderr
+  std::vector<NativeCall> calls;           // those that ended in an error first, then the innermost
+  std::map<std::string, fs::path> loaded;  // the modules that were used, with their projects
   std::string sanitizer_log;
   Strings sanitizer_problems;
   Findings causes;  // that its output shows, if it failed

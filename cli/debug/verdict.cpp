@@ -47,32 +47,44 @@ Fault fault_from(const std::string& message) {
           message};
 }
 
+/// The call that stands at the Python line from which the sanitizer saw the launch, if it saw one.
+std::optional<NativeCall> call_behind(const Fault& fault, const std::vector<NativeCall>& calls) {
+  const auto launch = std::find_if(fault.python.begin(), fault.python.end(),
+                                   [](const StackFrame& frame) { return !frame.file.ends_with("cuext_debug.py"); });
+  std::optional<NativeCall> found;
+  for (const NativeCall& call : calls) {
+    const bool fits =
+        launch == fault.python.end() || (!call.stack.empty() && call.stack[0].line == launch->line &&
+                                         fs::path(call.stack[0].file).filename() == fs::path(launch->file).filename());
+    const auto owns = [&](const TensorArgument& tensor) {
+      return fault.allocation && tensor.address == fault.allocation->address;
+    };
+    if (fits && (!found || std::any_of(call.tensors.begin(), call.tensors.end(), owns))) found = call;
+  }
+  return found;
+}
+
 /// Joins the three witnesses: the sanitizer knows kernels, stderr knows assertions, and the hook knows calls.
 std::vector<Traced> trace_faults(const DebugRun& run) {
   std::vector<Traced> traced;
-  Traced asserted;
-  for (const auto& [pid, process] : run.processes) {
-    std::vector<Fault> faults = process.faults;
-    if (faults.empty() && process.call && !process.call->error.empty()) faults = {fault_from(process.call->error)};
-    if (faults.empty() && !asserted.call) asserted.call = process.call;
-    for (const Fault& fault : faults) {
-      const auto same = std::find_if(traced.begin(), traced.end(), [&](const Traced& other) {
-        return other.fault.what == fault.what && other.fault.device == fault.device &&
-               (!fault.device.empty() || (other.call && process.call && other.call->name == process.call->name));
-      });
-      if (fault.kind == Fault::Kind::kAssertion && !run.assertions.empty()) {
-        asserted = {fault, process.call};
-      } else if (same != traced.end()) {  // as from each rank
-        same->fault.count += fault.count;
-      } else {
-        traced.push_back({fault, process.call});
-      }
+  Fault asserted;
+  for (const Fault& fault : run.faults) {
+    if (fault.kind == Fault::Kind::kAssertion && !run.assertions.empty()) {
+      asserted = fault;
+    } else {
+      traced.push_back({fault, call_behind(fault, run.calls)});
     }
   }
   for (Fault fault : run.assertions) {
-    fault.kernel = asserted.fault.kernel;
-    fault.python = asserted.fault.python;
-    traced.push_back({fault, asserted.call});
+    fault.kernel = asserted.kernel;
+    fault.python = asserted.python;
+    traced.push_back({fault, call_behind(fault, run.calls)});
+  }
+  if (!traced.empty()) return traced;
+  for (const NativeCall& call : run.calls) {
+    const auto is_same = [&](const Traced& other) { return other.call->name == call.name; };  // as from each rank
+    if (!call.error.empty() && std::none_of(traced.begin(), traced.end(), is_same))
+      traced.push_back({fault_from(call.error), call});
   }
   return traced;
 }
@@ -115,7 +127,8 @@ class FaultWriter {
   std::string deed() const {
     const Strings access = Pattern(R"(^Invalid __(\w+)__ (\w+) of size (\d+))").groups(fault_.what);
     if (access.empty()) return fault_.what;
-    return fmt::format("a bad {} of {} bytes in {} memory", access[1], access[2], access[0]);
+    return fmt::format("a bad {} of {} bytes in {} memory", access[1] == "atomic" ? "atomic access" : access[1],
+                       access[2], access[0]);
   }
 
   std::string advice() const {
@@ -132,6 +145,9 @@ class FaultWriter {
     if (call_ && std::any_of(call_->tensors.begin(), call_->tensors.end(), is_on_host))
       return "Check whether the kernel is given one of the tensors that are on the CPU; else check the index at that "
              "line.";
+    if (contains(fault_.address, kFarAway))
+      return "Check the pointer and the index at that line. An earlier overflow, as of a local array, may have spoilt "
+             "them.";
     return "Check the index at that line against the size of its buffer.";
   }
 
@@ -201,15 +217,11 @@ Findings other_failure(const DebugRun& run, const SourcePlaces& places) {
     }
     if (cause.severity != Severity::kNote) findings.push_back(cause);
   }
-  for (const auto& [pid, process] : run.processes) {
-    if (!process.call) continue;
-    failed.evidence.push_back(labelled("ended inside", process.call->name));
-    for (StackFrame frame : process.call->stack) {
-      frame.file = places.python_source(frame.file);
-      add_place(failed.evidence, "called at", frame);
-      break;
-    }
-    break;
+  if (!run.calls.empty() && !run.calls[0].stack.empty()) {
+    StackFrame frame = run.calls[0].stack[0];
+    frame.file = places.python_source(frame.file);
+    failed.evidence.push_back(labelled("ended inside", run.calls[0].name));
+    add_place(failed.evidence, "called at", frame);
   }
   if (!has_error(findings)) findings.push_back(failed);
   return findings;
@@ -244,6 +256,7 @@ void judge_run(const DebugRun& run, const DebugSetup& setup, bool has_gpu, Repor
   if (!findings.empty()) {
     const size_t more = report.debug->faults.size() - findings.size();
     if (more > 0) findings.back().evidence.push_back(fmt::format("and {} more places, which --json lists", more));
+    if (run.was_stopped) findings[0].evidence.emplace_back("the command then hung, and was stopped");
     if (setup.sanitizer) findings[0].evidence.push_back("full log: " + save_log(run.sanitizer_log).string());
     return append(report.findings, findings);
   }

@@ -41,14 +41,14 @@ class Launch {
     owner_ = job.source;
     if (!call_.is_plain_compile || !(is_nvcc_ || uses_torch(names) || !settings_.stage.empty())) {
       Strings first;
-      if (is_nvcc_ && settings_.choices.line_info) append(arguments_, line_info_flags(arguments_));
+      if (is_nvcc_ && settings_.choices.line_info) add_line_info(arguments_);
       mend(arguments_, first, names);
       for (const std::string& folder : first) arguments_.insert(arguments_.begin(), "-I" + folder);
       return pass_on();
     }
     mend(job.flags, job.include_dirs, names);
     if (is_nvcc_) append(job.flags, split_compile_flags(job.flags, settings_.toolkit));
-    if (is_nvcc_ && settings_.choices.line_info) append(job.flags, line_info_flags(job.flags));
+    if (is_nvcc_ && settings_.choices.line_info) add_line_info(job.flags);
     job.context["the list of the project's headers"] =
         Key().add("headers", Strings(names.files.begin(), names.files.end())).hex();
     try {

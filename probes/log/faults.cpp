@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view kSanitizerPrefix = "=========";
 constexpr size_t kLongestAssertion = size_t{32} << 10;
 constexpr size_t kMostFaults = 64;
+constexpr std::uint64_t kFarthest = std::uint64_t{1} << 30;
 
 std::uint64_t number_in(const std::string& text, int base = 10) {
   return std::strtoull(replace_all(text, ",", "").c_str(), nullptr, base);
@@ -51,7 +52,8 @@ class SanitizerReader {
       fault_.address = verdict[0];
     } else if (const Strings near = nearest_.groups(line); !near.empty()) {
       fault_.allocation = {number_in(near[2], 16), number_in(near[3]), number_in(near[0])};
-      fault_.address += fmt::format(", {} an allocation of {} bytes", side_of(near[1]), fault_.allocation->size);
+      const std::string place = fmt::format("{} an allocation of {} bytes", side_of(near[1]), fault_.allocation->size);
+      fault_.address += ", " + (fault_.allocation->distance > kFarthest ? kFarAway : place);
     } else if (const Strings call = python_.groups(line); !call.empty()) {
       fault_.python.push_back({call[0], call[1], parse_number(call[2]).value_or(0)});
     }

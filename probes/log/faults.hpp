@@ -21,6 +21,9 @@ struct Allocation {
   std::uint64_t distance = 0;  // of the access from it
 };
 
+/// Ends the `address` of an access that has nothing to do with the nearest allocation.
+constexpr const char* kFarAway = "far from any allocation";
+
 struct Fault {
   enum class Kind { kAccess, kAssertion, kOther };
 

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <list>
 
+#include "probes/support/files.hpp"
 #include "probes/support/terminal.hpp"
 
 namespace cuext {
@@ -90,6 +91,22 @@ bool write_fully(int file, std::string_view bytes) {
   return true;
 }
 
+void kill_with_descendants(pid_t first) {
+  std::multimap<long, pid_t> children;
+  for (const fs::path& process : list_folder("/proc")) {
+    const std::optional<long> pid = parse_number(process.filename().string());
+    const std::string status = pid ? read_file(process / "status").value_or("") : "";
+    if (const std::optional<long> parent = parse_number(after(status, "\nPPid:").value_or("")))
+      children.emplace(*parent, static_cast<pid_t>(*pid));
+  }
+  std::vector<pid_t> doomed = {first};
+  for (size_t i = 0; i < doomed.size(); ++i) {
+    for (auto child = children.extract(doomed[i]); child; child = children.extract(doomed[i]))
+      doomed.push_back(child.mapped());
+    kill(doomed[i], SIGKILL);
+  }
+}
+
 /// The way from the program to one of this process's outputs.
 struct Channel {
   Channel(int to, std::vector<int> from)
@@ -138,6 +155,7 @@ class Relay {
     // It stays unreaped while signals are forwarded, so that its id can't be reused.
     while (end.si_pid == 0) {
       pump(kTickMilliseconds);
+      if (command_.must_stop && command_.must_stop()) kill_with_descendants(pid_);
       const int wait = channels_.empty() ? 0 : WNOHANG;
       if (waitid(P_PID, static_cast<id_t>(pid_), &end, WEXITED | WNOWAIT | wait) != 0 && errno != EINTR) break;
     }

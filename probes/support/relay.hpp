@@ -13,6 +13,8 @@ struct Relayed {
   /// Gets each piece of output, and returns what to show of it. The piece is empty at the end of its stream.
   std::function<std::string(std::string_view piece, bool is_stderr)> on_output{};
   bool keep_off_stdout = false;  // its stdout goes to stderr
+  /// Asked several times a second. Once it is true, the program and all that it has started are killed.
+  std::function<bool()> must_stop{};
 };
 
 struct Ending {
