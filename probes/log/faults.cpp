@@ -29,7 +29,9 @@ class SanitizerReader {
 
  private:
   void start(const std::string& headline) {
-    if (!fault_.device.empty()) fault_.kernel = fault_.device.back().function;
+    // An assertion's frames end in the runtime, short of the kernel.
+    if (!fault_.device.empty() && !fault_.device.back().function.starts_with("__assert"))
+      fault_.kernel = fault_.device.back().function;
     if (!fault_.device.empty() || !fault_.thread.empty()) add_fault(log_.faults, fault_);
     const bool is_access = access_.is_in(headline);
     const bool is_assertion = contains(lower(headline), "assert");

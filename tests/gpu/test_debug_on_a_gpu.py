@@ -62,6 +62,7 @@ def test_a_flood_of_assertions_becomes_one_line(env, project, options):
     assert "i < limit" in report.fails("device-assert")["summary"]
     (fault,) = report.json["debug"]["faults"]
     assert place_of(fault) == faulty.marked(project, "assertion") and fault["python"][0]["line"] == 3
+    assert fault["kernel"] in (None, "guarded_kernel") and fault["call"] == "faulty._C.other"
     assert fault["count"] >= 100 and report.stderr.count("Assertion `") == 1
 
 
