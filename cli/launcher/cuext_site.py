@@ -1,4 +1,4 @@
-"""The sitecustomize module of `cuext run` and `cuext debug`. For `run` it does nothing until torch's builder is imported.
+"""The sitecustomize module of `cuext run` and `cuext debug`. For `run` it only waits for torch's builder.
 
 Every Python that the command starts runs this, so it imports little and keeps to what old versions understand.
 """
@@ -62,6 +62,6 @@ def run_hidden_module() -> None:
 
 if __name__ == "sitecustomize":
     sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
-    if sys.version_info >= (3, 7) and os.path.isdir(os.environ.get("CUEXT_DEBUG_SESSION", "")):  # noqa: UP036
+    if sys.version_info >= (3, 7) and os.path.isdir(os.environ.get("CUEXT_DEBUG_SESSION", "")):
         with_scripts("cuext_debug", lambda debug, _: debug.start(os.environ["CUEXT_DEBUG_SESSION"]))
     run_hidden_module()
