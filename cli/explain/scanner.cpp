@@ -1,5 +1,7 @@
 #include "cli/explain/scanner.hpp"
 
+#include <future>
+
 #include "cli/explain/arguments.hpp"
 
 namespace cuext {
@@ -13,15 +15,39 @@ constexpr size_t kHead = size_t{64} << 10;
 constexpr size_t kShownBefore = 260;
 constexpr size_t kShownAfter = 240;
 // In squeezed characters.
-constexpr size_t kReach = 600;         // of `near`, `unless` and forms
-constexpr size_t kErrorToCause = 300;  // "ImportError: PATH: undefined symbol"
-constexpr size_t kOneError = 24;       // "RuntimeError: CUDA error:" is one
+constexpr size_t kReach = 600;               // of `near`, `unless` and forms
+constexpr size_t kErrorToCause = 300;        // "ImportError: PATH: undefined symbol"
+constexpr size_t kOneError = 24;             // "RuntimeError: CUDA error:" is one
+constexpr size_t kPart = size_t{256} << 10;  // that one thread searches
 
 constexpr size_t kMostLines = 3;
 constexpr size_t kMostKnownTexts = 4096;
 constexpr int kMostRefusals = 100;  // a check reads far ahead, so a flood that fails it gets no more tries
 
 bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
+
+/// The matches that start within `part`.
+std::vector<Span> matches_in(const Pattern& pattern, std::string_view text, Span part) {
+  const std::string_view searched = text.substr(0, part.end + kReach);
+  std::vector<Span> matches;
+  for (auto match = pattern.find(searched, part.start); match && match->start < part.end;
+       match = pattern.find(searched, match->start + 1)) {
+    matches.push_back(*match);
+  }
+  return matches;
+}
+
+/// The search takes half of the time, so all parts but the first are searched beside the rest of the work.
+std::vector<std::future<std::vector<Span>>> search_in_parts(const Pattern& pattern, std::string_view text, Span whole) {
+  pattern.is_in("");  // compiles it, after which threads may share it
+  std::vector<std::future<std::vector<Span>>> parts;
+  for (size_t start = whole.start; start < whole.end; start += kPart) {
+    const auto when = parts.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
+    parts.push_back(
+        std::async(when, matches_in, std::cref(pattern), text, Span{start, std::min(start + kPart, whole.end)}));
+  }
+  return parts;
+}
 
 }  // namespace
 
@@ -45,17 +71,8 @@ void Scanner::scan_window(bool is_last) {
   cursors_.clear();
   const std::string_view text = squeezed_.text();
   const size_t end = is_last ? text.size() : squeezed_.from_original(window_.size() - kAhead);
-  const std::string_view searched = text.substr(0, end + kReach);
-  for (auto match = rules_.any_text.find(searched, resume_at_); match && match->start < end;
-       match = rules_.any_text.find(searched, match->start + 1)) {
-    for (const auto& [symptom, length] : candidates_for(match->in(text))) {
-      const Span span{match->start, match->start + length};
-      const bool is_cause = symptom->role == Symptom::Role::kCause;
-      if (!is_cause && symptom->role != Symptom::Role::kTraceback && !scan_.first_error.empty()) continue;
-      if (const std::optional<Span> whole = fit(*symptom, span)) {
-        is_cause ? note_cause(*symptom, span, *whole) : note_other(*symptom, *whole);
-      }
-    }
+  for (auto& part : search_in_parts(rules_.any_text, text, {resume_at_, end})) {
+    for (const Span match : part.get()) try_symptoms(match);
   }
   if (is_last) return;
   const size_t dropped = std::min(end, squeezed_.from_original(window_.size() - kAhead - kBehind));
@@ -63,6 +80,17 @@ void Scanner::scan_window(bool is_last) {
   window_.erase(0, std::min(squeezed_.to_original(dropped), window_.size() - (dropped == end ? kAhead / 2 : 0)));
   window_position_ += dropped;
   resume_at_ = end - dropped;
+}
+
+void Scanner::try_symptoms(Span match) {
+  for (const auto& [symptom, length] : candidates_for(match.in(squeezed_.text()))) {
+    const Span span{match.start, match.start + length};
+    const bool is_cause = symptom->role == Symptom::Role::kCause;
+    if (!is_cause && symptom->role != Symptom::Role::kTraceback && !scan_.first_error.empty()) continue;
+    if (const std::optional<Span> whole = fit(*symptom, span)) {
+      is_cause ? note_cause(*symptom, span, *whole) : note_other(*symptom, *whole);
+    }
+  }
 }
 
 const std::vector<Scanner::Candidate>& Scanner::candidates_for(std::string_view text) {
@@ -79,10 +107,10 @@ std::optional<Span> Scanner::fit(const Symptom& symptom, Span span) {
   const std::string_view text = squeezed_.text();
   const std::string_view before = Span{span.start - std::min(span.start, kReach), span.start}.in(text);
   const auto is_close = [&](const Pattern& pattern) { return is_near(pattern, span); };
-  if (!std::all_of(symptom.near.begin(), symptom.near.end(), is_close)) return std::nullopt;
   for (const Form& form : symptom.forms) {
     const std::optional<size_t> more = form.after ? form.after->length_at(text.substr(span.end, kReach)) : 0;
     if (!more || (form.before && !form.before->is_in(before))) continue;
+    if (!std::all_of(symptom.near.begin(), symptom.near.end(), is_close)) break;
     if (symptom.unless && is_close(*symptom.unless)) break;
     return Span{span.start, span.end + *more};
   }

@@ -59,6 +59,7 @@ class Scanner {
   };
 
   void scan_window(bool is_last);
+  void try_symptoms(Span match);
   const std::vector<Candidate>& candidates_for(std::string_view text);
   /// With what the form matched after the text.
   std::optional<Span> fit(const Symptom& symptom, Span span);

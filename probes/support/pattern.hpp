@@ -18,7 +18,7 @@ struct Span {
   std::string_view in(std::string_view text) const { return text.substr(start, end - start); }
 };
 
-/// Compiled on first use, which throws std::logic_error if the source is wrong. One thread may use it at a time.
+/// Compiled on first use, which throws std::logic_error if the source is wrong. Threads may share it after that.
 class Pattern {
  public:
   /// kAnyCase ignores case. So does kLoose, with which the longest match wins, and not the first.
