@@ -36,12 +36,13 @@ Finding cannot_start(const std::string& program, const std::error_code& why) {
 
 Ending run_explained(const Options& options, const Environment& exports, Report& report) {
   Ending ending;
-  Scanner scanner;
+  std::optional<Scanner> scanner;  // reading the rules would delay a command that is not to be explained
   if (options.no_explain || options.json || is_shell_session(options.command)) {
     ending.failure = become(options.command, exports);
   } else {
+    scanner.emplace();
     ending = relay({options.command, exports, [&](std::string_view piece, bool) {
-                      scanner.add(piece);
+                      scanner->add(piece);
                       return std::string(piece);
                     }});
   }
@@ -49,7 +50,7 @@ Ending run_explained(const Options& options, const Environment& exports, Report&
     report.findings = {cannot_start(options.command[0], ending.failure)};
     ending.status = ending.failure == std::errc::no_such_file_or_directory ? 127 : 126;  // as from a shell
   } else if (ending.status != 0 && !has(std::vector{SIGINT, SIGTERM, SIGHUP, SIGPIPE}, ending.status - 128)) {
-    report.findings = explain_scan(scanner.finish());
+    report.findings = explain_scan(scanner->finish());
     std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::kNote; });
   }
   return ending;

@@ -19,8 +19,6 @@ std::string shortened(const std::string& text) {
   return text.size() > kLongestShown ? text.substr(0, kLongestShown) + "..." : text;
 }
 
-std::string labelled(const char* label, const std::string& text) { return fmt::format("{:<15}{}", label, text); }
-
 std::string place_text(const StackFrame& frame) {
   const fs::path here = fs::current_path();
   const fs::path file = frame.file;

@@ -3,6 +3,7 @@
 #include "cli/explain/arguments.hpp"
 #include "cli/pairing/arch.hpp"
 #include "cli/pairing/known.hpp"
+#include "cli/report/finding.hpp"
 #include "probes/binary/linkage.hpp"
 
 namespace cuext {
@@ -167,7 +168,7 @@ Strings Clues::evidence() {
   Strings lines;
   for (const Json& row : log_preset().at("shown")) {
     const Value value = read(row.at("clue"));
-    if (value) lines.push_back(fmt::format("{:<15}{}", row.at("label").get<std::string>(), printable(*value)));
+    if (value) lines.push_back(labelled(row.at("label").get<std::string>(), printable(*value)));
   }
   return lines;
 }

@@ -20,7 +20,7 @@ std::string describe(const ClueValues& clues) {
     (continues ? parts.back() : parts.emplace_back()) +=
         fmt::format("{}{}{}", continues ? " " : "", words, clues.at(clue));
   }
-  return fmt::format("{:<15}{}", "here", parts.empty() ? "no torch, nvcc or GPU" : join(parts, ", "));
+  return labelled("here", parts.empty() ? "no torch, nvcc or GPU" : join(parts, ", "));
 }
 
 /// A symbol with a std::string in it is missing from any other torch too; this torch's own ABI tells which it is.
@@ -86,12 +86,13 @@ ClueValues clues_of(const Machine& machine) {
 }
 
 void adapt_to(const Machine& machine, const Scan& scan, Findings& findings) {
+  const std::string here = describe(clues_of(machine));
   for (Finding& finding : findings) {
     if (finding.severity == Severity::kNote) continue;
     if (finding.id == "cxx11-abi-mismatch" && machine.torch)
       settle_abi(finding, scan.sightings.at(finding.id), *machine.torch);
     finding = with_own_commands(finding, machine);
-    finding.evidence.push_back(describe(clues_of(machine)));
+    finding.evidence.push_back(here);
   }
 }
 

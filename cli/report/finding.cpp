@@ -61,6 +61,8 @@ bool has_error(const Findings& findings) {
                      [](const Finding& finding) { return finding.severity == Severity::kError; });
 }
 
+std::string labelled(std::string_view label, std::string_view text) { return fmt::format("{:<15}{}", label, text); }
+
 Strings first_places(Strings places) {
   constexpr size_t kMostPlaces = 8;
   if (const size_t count = places.size(); count > kMostPlaces) {

@@ -36,6 +36,8 @@ Finding warning(const std::string& id, std::string summary, Strings evidence = {
 Finding note(const std::string& id, std::string summary, Strings evidence = {});
 
 bool has_error(const Findings& findings);
+/// A line of a report or of evidence, with `text` in the second column.
+std::string labelled(std::string_view label, std::string_view text);
 /// A list of places, cut to what a finding's evidence has room for.
 Strings first_places(Strings places);
 

@@ -131,7 +131,7 @@ std::string render_text(const Report& report, bool verbose, bool colour) {
   Strings blocks;
   const auto add_rows = [&](const Rows& rows) {
     Strings lines;
-    for (const auto& [label, text] : rows) lines.push_back(fmt::format("{:<15}{}", label, printable(text)));
+    for (const auto& [label, text] : rows) lines.push_back(labelled(label, printable(text)));
     if (!lines.empty()) blocks.push_back(join(lines, "\n"));
   };
   if (!report.source.empty()) add_rows({{"facts from", report.source}});

@@ -67,8 +67,7 @@ pid_t start(const Command& command, int output) {
 class Child {
  public:
   explicit Child(const Command& command) : on_line_(command.on_line) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+    const std::array<int, 2> ends = open_pipe();
     pipe_ = ends[0];
     pid_ = start(command, ends[1]);
     const int code = errno;
@@ -130,6 +129,12 @@ class Child {
 };
 
 }  // namespace
+
+std::array<int, 2> open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+  return ends;
+}
 
 std::chrono::seconds query_limit() {
   const long asked = parse_number(env_var("CUEXT_PROBE_TIMEOUT")).value_or(0);

@@ -1,6 +1,7 @@
 // Running other programs. No shell is involved, so arguments stay text.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -45,6 +46,9 @@ bool is_timeout(std::string_view problem);
 struct Interrupted {
   int signal;
 };
+
+/// Its ends for reading and for writing, which an exec closes. Throws std::system_error.
+std::array<int, 2> open_pipe();
 
 /// Runs with no standard input, in a process group of its own; nothing in that group outlives the call.
 Outcome run(const Command& command);

@@ -42,7 +42,10 @@ class Forwarding {
   }
   Forwarding(const Forwarding&) = delete;
   Forwarding& operator=(const Forwarding&) = delete;
-  ~Forwarding() { undo(); }
+  ~Forwarding() {
+    for (const auto& [number, action] : before_) sigaction(number, &action, nullptr);
+    sigprocmask(SIG_SETMASK, &mask_, nullptr);
+  }
 
   void start(pid_t pid) {
     relayed_pid = pid;
@@ -64,22 +67,10 @@ class Forwarding {
     sigprocmask(SIG_SETMASK, &mask_, nullptr);
   }
 
-  void undo() {
-    for (const auto& [number, action] : before_) sigaction(number, &action, nullptr);
-    before_.clear();
-    sigprocmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
  private:
   sigset_t mask_{};
   std::map<int, struct sigaction> before_;
 };
-
-std::array<int, 2> open_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
-  return ends;
-}
 
 bool write_fully(int file, std::string_view bytes) {
   while (!bytes.empty()) {
