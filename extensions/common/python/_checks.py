@@ -1,0 +1,70 @@
+"""Argument checks whose errors name the argument. The binary makes those that memory safety depends on.
+
+Each extension has a link to this file, so that its package stands alone once built.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return `value` as an int from `low` to `high`. NumPy's integers pass too."""
+    try:
+        result = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not low <= result <= high:
+        limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {limits}, not {result}")
+    return result
+
+
+def number(name: str, value: Any) -> float:
+    """Return `value` as a finite float."""
+    try:
+        finite = math.isfinite(value)
+    except (TypeError, ValueError, RuntimeError):  # Tensors of several elements raise the last two.
+        raise TypeError(f"{name} must be a number, not {value!r}") from None
+    if not finite:
+        raise ValueError(f"{name} must be finite, not {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    """Return `value` as a finite float above zero."""
+    result = number(name, value)
+    if result <= 0:
+        raise ValueError(f"{name} must be positive, not {value}")
+    return result
+
+
+def choice(name: str, value: object, options: tuple[object, ...]) -> int:
+    """Return the position of `value` among `options`."""
+    if value not in options:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
+    return options.index(value)
+
+
+def tensor(name: str, value: object) -> Tensor:
+    """Return `value` if it is an ordinary tensor."""
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
+    if value.is_nested or value.layout != torch.strided:
+        raise ValueError(f"{name} must be a dense tensor")
+    return value
+
+
+def points(inputs: object, dims: int | None = None) -> Tensor:
+    """Return the argument `inputs` as float32 [..., dims]."""
+    result = tensor("inputs", inputs)
+    if not result.is_floating_point():
+        raise TypeError(f"inputs must be floating-point, not {result.dtype}")
+    if result.dim() == 0 or dims not in (None, result.shape[-1]):
+        raise ValueError(f"inputs must have shape [..., {dims or 'D'}], not {list(result.shape)}")
+    return result.float()
