@@ -9,6 +9,8 @@
 namespace cuext {
 namespace {
 
+constexpr const char* kFlavorType = "FLAVOR";
+
 void add_setting(CLI::App& command, const std::string& flag, std::optional<Setting>& setting, const std::string& type,
                  const std::string& help) {
   const auto store = [&setting, flag](const std::string& value) {
@@ -81,12 +83,21 @@ void add_checks(CLI::App& command, Options& options) {
                    "Build a second time, apart, and fail if the bytes differ");
 }
 
+void add_flavor(CLI::App& command, Options& options) {
+  const auto store = [&options](const std::string& value) { options.flavor = value; };
+  command
+      .add_option_function<std::string>("--as", store,
+                                        "Add an alias with the import names of an original, as torch-ngp")
+      ->type_name(kFlavorType);
+}
+
 std::string target_kinds() { return "an extension's folder, a repository, or " + join(bundled_names(), ", "); }
 
 void define_wheel_commands(CLI::App& app, Options& options) {
   CLI::App& wheel = add_command(app, "wheel", "Write reproducible wheels, which install without a compiler", options);
   wheel.add_option("TARGET", options.targets, "What to build: " + target_kinds())->required();
   add_path(wheel, "--out", options.out, "DIR", "Put the wheels in this folder (required, except with --list)");
+  add_flavor(wheel, options);
   add_checks(wheel, options);
   wheel.add_flag("--matrix", options.by_matrix, "Make each environment of cuext.toml's matrix, and build in it")
       ->excludes("--locked", "--nvcc");
@@ -140,6 +151,7 @@ void define_project_commands(CLI::App& app, Options& options) {
   build.add_option("TARGET", options.targets, "What to build: " + kinds)->required();
   build.add_flag("--install", options.install, "Install into the Python environment, with pip or uv");
   add_path(build, "--out", options.out, "DIR", "Put the result in this folder");
+  add_flavor(build, options);
   add_build_choices(build, options);
   build.add_flag("--print-patch", options.print_patch, "Print the repairs as a diff, and build nothing")
       ->excludes("--no-repair", "--install", "--out");
@@ -235,7 +247,7 @@ CommandWords words_of(const CLI::App& app) {
   CommandWords words{app.get_name(), {}, {}, {}};
   for (const CLI::Option* option : app.get_options()) {
     const std::string type = option->get_type_name();  // "TEXT:{a,b}" for one with choices
-    const Strings choices = split(after(type, "{").value_or(""), ",}");
+    const Strings choices = type == kFlavorType ? bundled_flavors() : split(after(type, "{").value_or(""), ",}");
     if (option->get_positional())
       words.operands = option->get_name() == "TARGET" || option->get_name() == "PROJECT" ? bundled_names() : choices;
     for (const std::string& name : option->get_lnames())

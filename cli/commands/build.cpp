@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include "cli/alias/rivals.hpp"
+#include "cli/commands/aliases.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/twice.hpp"
 #include "cli/pairing/checks.hpp"
@@ -47,10 +49,8 @@ fs::path deliver(const Tree& tree, const Options& options, const Python& python,
   return kept;
 }
 
-/// Refuses before the long part what would otherwise fail after it.
-void check_destination(Options& options, const Python& python) {
-  if (options.install) installer_for(python);
-  if (!options.out) return;
+/// Makes --out absolute. Throws BadInput if it can't be written in.
+void settle_out(Options& options) {
   fs::path existing = real_path(*options.out);
   options.out = existing.has_filename() ? existing : existing.parent_path();
   while (!is_folder(existing) && !is_file(existing)) existing = existing.parent_path();
@@ -58,6 +58,14 @@ void check_destination(Options& options, const Python& python) {
     throw BadInput(error("io-error", fmt::format("--out: can't write in {}", existing))
                        .with_fix("Give --out a folder that you can write in."));
   }
+}
+
+/// Refuses before the long part what would otherwise fail after it.
+void check_destination(Options& options, const Python& python) {
+  if (options.install) installer_for(python);
+  if (options.out) settle_out(options);
+  if (options.portable) return;
+  for (const auto& entry : options.aliases) check_alias_room(entry.second, options.out, options.install, python);
 }
 
 bool is_same_choice(const Pairing& a, const Pairing& b) {
@@ -81,6 +89,7 @@ void deliver_prebuilt(std::vector<Target>& targets, Options& options, Report& re
     if (!tree) return false;
     if (report.exit_status(options.strict) != 0) return true;
     set_source(*tree, target.source);
+    check_alias_of(target, *tree, options);
     if (options.out) check_out(*tree, *options.out);
     const fs::path root = deliver(*tree, options, machine.python, report.findings);
     for (const std::string& name : tree->receipt.modules) {
@@ -91,6 +100,7 @@ void deliver_prebuilt(std::vector<Target>& targets, Options& options, Report& re
       report.modules.push_back({name, root / file, sha256(fingerprint), true, state, split(fingerprint, "\n"),
                                 std::map<std::string, std::string>{}});
     }
+    deliver_alias_of(target, options, machine.python, report);
     return true;
   });
 }
@@ -129,6 +139,7 @@ std::vector<Delivered> build_and_deliver(Building& building, const Options& opti
                                          Report& report) {
   const std::vector<BuildResult> results = building.run();
   for (const BuildResult& result : results) {
+    check_alias_of(result.project->target, result.tree, options);
     if (options.check_reproducible) check_reproducible(result, {}, options, machine, report);
   }
   if (report.reproducible == false) return {};
@@ -137,6 +148,7 @@ std::vector<Delivered> build_and_deliver(Building& building, const Options& opti
     const fs::path root = deliver(result.tree, options, machine.python, report.findings);
     delivered.push_back({result.project->target.folder, root, result.project->recipe.extensions});
     report_modules(result, root, options.install ? ", and installed" : "", report);
+    deliver_alias_of(result.project->target, options, machine.python, report);
   }
   return delivered;
 }
@@ -152,6 +164,9 @@ void with_cache(const Options& options, const Report& report, const std::functio
 
 void build(Options& options, Report& report) {
   std::vector<Target> targets = load_targets(options);
+  if (options.flavor && !options.install && !options.out) {
+    throw BadInput(error("usage", "--as needs --install or --out").with_fix("Add one, to say where the alias goes."));
+  }
   with_cache(options, report, [&] {
     if (options.prebuilt) deliver_prebuilt(targets, options, report);
     if (targets.empty()) return;

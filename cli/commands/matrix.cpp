@@ -31,6 +31,7 @@ ChildReport build_cell(const Cell& cell, const Options& options, const Machine& 
   if (options.tools.host_compiler) append(argv, {"--host-compiler", options.tools.host_compiler->value});
   if (options.jobs) argv.push_back(fmt::format("--jobs={}", *options.jobs));
   if (options.check_reproducible) argv.emplace_back("--check-reproducible");
+  if (options.flavor) argv.push_back("--as=" + *options.flavor);
   if (options.strict) argv.emplace_back("--strict");
   return run_cuext(argv, {{"PYTHONPATH", std::nullopt}}, cell.name() + ": ");
 }
@@ -74,7 +75,9 @@ void wheels_of_matrix(const Options& options, Report& report) {
     row.compiled = built.compiled;
     row.seconds = clock.seconds();
     if (built.wheels.empty()) row.failure = built.findings.at(0).id;
-    append(report.wheels, built.wheels);
+    for (const fs::path& wheel : built.wheels) {
+      if (!has(report.wheels, wheel)) report.wheels.push_back(wheel);  // the cells share an alias's
+    }
     add_cell_findings(report.findings, built.findings, cells[i]);
   }
 }

@@ -119,6 +119,7 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
       !options.archs && !options.from && !trim(list).empty()) {
     options.archs = Setting{list, {Origin::Kind::kEnvironment, "TORCH_CUDA_ARCH_LIST"}};
   }
+  if (options.flavor) options.aliases = choose_aliases(targets, *options.flavor);
   if (options.locked) {
     folders.insert(folders.begin(), lock_folder(options, targets));
     options.lock = read_lock(folders);

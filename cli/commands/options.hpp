@@ -1,6 +1,7 @@
 // What the user asked for: flags first, then cuext.toml, then the environment.
 #pragma once
 
+#include "cli/alias/alias.hpp"
 #include "cli/builder/choices.hpp"
 #include "cli/commands/target.hpp"
 #include "cli/lock/lock.hpp"
@@ -29,6 +30,8 @@ struct Options {
   Strings command;    // for `run` and `debug`
   std::string shell;  // for `env`
   std::optional<std::string> prebuilt;
+  std::optional<std::string> flavor;
+  Aliases aliases;           // of that flavor, once the targets are loaded
   std::optional<Lock> lock;  // with --locked, once the targets are loaded
   Cells matrix;              // these four are for `wheel`
   Shard shard;

@@ -1,5 +1,6 @@
 #include "cli/wheel/wheel.hpp"
 
+#include "cli/commands/aliases.hpp"
 #include "cli/commands/build.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/matrix.hpp"
@@ -13,13 +14,19 @@ void write_wheels(Building& building, const Options& options, const Machine& mac
   std::vector<fs::path> made;
   for (const BuildResult& result : building.run()) {
     const Project& project = *result.project;
+    check_alias_of(project.target, result.tree, options);
     const std::string bundled = project.target.is_bundled() ? project.target.source : "";
     made.push_back(make_wheel({project.stage, project.recipe, result.modules, bundled, machine, *report.pairing},
                               project.scratch.path() / "wheel", report.findings));
     if (options.check_reproducible) check_reproducible(result, made.back(), options, machine, report);
     report_modules(result, *options.out / made.back().filename(), "", report);
+    pack_alias_of(project.target, options, machine.python, project.scratch.path() / "alias", made, report);
   }
-  if (report.exit_status(options.strict) != 0) return report.modules.clear();
+  if (report.exit_status(options.strict) != 0) {
+    report.modules.clear();
+    report.aliases.clear();
+    return;
+  }
   for (const fs::path& wheel : made) {
     report.wheels.push_back(*options.out / wheel.filename());
     replace_with_copy(wheel, report.wheels.back());

@@ -50,6 +50,10 @@ Rows result_rows(const Report& report, bool verbose) {
     if (!verbose) continue;
     for (const std::string& input : module.inputs) rows.emplace_back("", replace_all(input, "\t", "  "));
   }
+  for (const AliasReport& alias : report.aliases) {
+    rows.emplace_back("alias", fmt::format("{}: {}", alias.name, alias.module));
+    rows.emplace_back("  path", alias.path);
+  }
   if (report.calls && (!report.modules.empty() || report.calls->checked > 0))
     append(rows, call_rows(*report.calls, verbose));
   for (const std::string& source : report.rebuilt.value_or(Strings{})) rows.emplace_back("rebuilt", source);
@@ -105,6 +109,13 @@ Json render_json(const Report& report) {
                                {"cached", module.cached}});
     if (module.reasons) json["compiled"][module.name] = *module.reasons;
     if (module.check) json["verified"][module.name] = check_json(*module.check);
+  }
+  for (const AliasReport& alias : report.aliases) {
+    json["aliases"].push_back({{"name", alias.name},
+                               {"module", alias.module},
+                               {"flavor", alias.flavor},
+                               {"distribution", alias.distribution},
+                               {"path", alias.path}});
   }
   if (report.matrix) json["matrix"] = matrix_json(*report.matrix);
   if (report.indexes) json["indexes"] = *report.indexes;

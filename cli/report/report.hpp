@@ -23,6 +23,14 @@ struct ModuleReport {
   std::optional<ModuleCheck> check{};                           // from verify
 };
 
+struct AliasReport {
+  std::string name;
+  std::string module;
+  std::string flavor;
+  std::string distribution;
+  fs::path path;
+};
+
 struct Report {
   Findings findings;
   std::optional<Machine> machine;  // from doctor
@@ -33,6 +41,7 @@ struct Report {
   std::optional<std::vector<Fetched>> toolchains;
   std::optional<Environment> exports;  // from env and run
   std::vector<ModuleReport> modules;
+  std::vector<AliasReport> aliases;
   std::vector<fs::path> wheels;
   std::optional<MatrixReport> matrix;
   std::optional<std::vector<fs::path>> indexes;

@@ -1,5 +1,6 @@
 #include "cli/verify/subjects.hpp"
 
+#include "cli/alias/distribution.hpp"
 #include "cli/verify/winner.hpp"
 #include "probes/project/callers.hpp"
 #include "probes/project/checkout.hpp"
@@ -86,6 +87,7 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
   Strings places = search.folders;
   append(places, python.path);
   const std::vector<FoundReceipt> receipts = find_receipts(places);
+  append(search.packages, packages_behind(search.packages, receipts));
   std::multimap<std::string, Target> owners;
   for (const Target& target : scope.targets) {
     try {

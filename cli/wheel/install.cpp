@@ -41,7 +41,8 @@ fs::path install(const Tree& tree, const Python& python) {
   if (const std::optional<fs::path> root = find_installed(tree, python)) return *root;
   progress(fmt::format("installing {} for {}", tree.stem, python.executable));
   const TempFolder scratch = make_scratch();
-  const fs::path wheel = scratch.path() / fmt::format("{}-{}.whl", tree.stem, python.wheel_tag);
+  const std::string tag = tree.binaries.empty() ? kPureTag : python.wheel_tag;
+  const fs::path wheel = scratch.path() / fmt::format("{}-{}.whl", tree.stem, tag);
   pack(tree, python, wheel, false);
   Strings argv = installer_for(python);
   argv.push_back(wheel);

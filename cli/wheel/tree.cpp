@@ -18,6 +18,15 @@ void remove_under(const fs::path& root, fs::path file) {
   while (file != root && is_within(file, root) && fs::remove(file, not_empty)) file = file.parent_path();
 }
 
+/// Bytecode that stayed would keep the package's folder, which then imports as an empty namespace.
+void remove_with_bytecode(const fs::path& root, const fs::path& file) {
+  for (const fs::path& compiled : list_folder(file.parent_path() / "__pycache__")) {
+    if (file.extension() == ".py" && compiled.filename().string().starts_with(file.stem().string() + "."))
+      remove_under(root, compiled);
+  }
+  remove_under(root, file);
+}
+
 }  // namespace
 
 Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, const std::string& source,
@@ -85,7 +94,7 @@ void copy_out(const Tree& tree, const fs::path& folder) {
     if (build.receipt.source != receipt.source) continue;  // another project that happens to have this name
     for (const auto& [file, hash] : build.receipt.files) {
       const fs::path path = (folder / file).lexically_normal();
-      if (!tree.receipt.files.contains(file) && sha256_file(path) == hash) remove_under(folder, path);
+      if (!tree.receipt.files.contains(file) && sha256_file(path) == hash) remove_with_bytecode(folder, path);
     }
     if (build.file != folder / tree.receipt_file()) remove_under(folder, build.file);
   }

@@ -6,6 +6,9 @@
 
 namespace cuext {
 
+/// That of a wheel with no binary.
+constexpr const char* kPureTag = "py3-none-any";
+
 struct Tree {
   fs::path root;
   std::string stem;  // "name-version"

@@ -18,6 +18,7 @@ OFFERS = {
     "cuext wheel . --arch 8.6 --sh": ["--shard"],
     "cuext toolchain install --only c": ["cuda"],
     "cuext build h": ["hash-encoder", "here"],
+    "cuext build hash-encoder --as s": ["stable-dreamfusion"],
     "cuext build --out h": ["here"],
 }
 
@@ -26,7 +27,7 @@ OFFERS = {
 def test_commands_flags_values_and_files(env, shell):
     if shutil.which(shell) is None:
         pytest.skip(f"{shell} is not installed")
-    for name in ("here", "cursor", "where"):
+    for name in ("here", "cursor", "where", "setup.py"):
         (env.cwd / name).touch()
     for line, offers in OFFERS.items():
         done = env.run([shell, "-c", ASKING[shell], shell, line])
