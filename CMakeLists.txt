@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(cuext VERSION 0.1.0 LANGUAGES CXX)
 
 option(CUEXT_BUILD_TESTS "Build the unit tests" OFF)
+option(CMAKE_UNITY_BUILD "Compile many sources as one: a whole build is faster, and that of one change slower" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,6 +27,18 @@ target_precompile_headers(cuext_core PRIVATE <fmt/format.h> <nlohmann/json.hpp> 
 # These see each byte of a log.
 set_source_files_properties(probes/log/decoder.cpp probes/log/squeezed.cpp cli/explain/scanner.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+
+# Most of a source's time goes into the same templates of JSON and fmt, so they are compiled 20 at a time. Names in
+# anonymous namespaces are distinct only within cli/ and within probes/, so no group takes from both.
+set_target_properties(cuext_core PROPERTIES UNITY_BUILD_MODE GROUP)
+set(count 0)
+foreach(source IN LISTS sources)
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${source}")
+  string(REGEX MATCH "^[a-z]+" layer "${name}")
+  math(EXPR group "${count} / 20")
+  math(EXPR count "${count} + 1")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${layer}_${group}")
+endforeach()
 
 add_executable(cuext cli/main.cpp)
 target_link_libraries(cuext PRIVATE cuext_core)
