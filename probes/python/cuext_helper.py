@@ -5,9 +5,12 @@ The scripts run in the user's interpreter, from Python 3.7 up, beside the user's
 
 from __future__ import annotations
 
+import gc
+import importlib
 import json
 import os
 import sys
+import types
 from typing import Any, Callable
 
 
@@ -18,6 +21,16 @@ class Finished(BaseException):
 def is_within(path: str, folder: str) -> bool:
     """Tell by name alone whether `path` is `folder` or lies under it."""
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def import_large(name: str) -> types.ModuleType:
+    """Import torch or the like with the collector paused, which would take a tenth of the time and free little."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def serve(handler: Callable[[dict[str, Any]], Any]) -> None:

@@ -16,7 +16,7 @@ import types
 from typing import Any, NoReturn
 
 from cuext_describe import describe, schemas
-from cuext_helper import serve
+from cuext_helper import import_large, serve
 
 
 def has_other_entry_point(path: str) -> bool:
@@ -109,7 +109,7 @@ def load_apart(module: dict[str, Any], earlier: dict[str, Any], seconds: int, re
 def load_all(request: dict[str, Any]) -> list[Any]:
     """Import torch, wait until cuext has written the `list` of modules, and load each."""
     signal.alarm(request["seconds"])
-    importlib.import_module("torch")
+    import_large("torch")
     signal.alarm(0)
     earlier = schemas()
     while not os.path.exists(request["list"]):

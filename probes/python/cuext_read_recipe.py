@@ -13,7 +13,7 @@ import types
 from typing import Any
 
 from cuext_extensions import Paths, describe_extension, named_only
-from cuext_helper import Finished, is_within, serve
+from cuext_helper import Finished, import_large, is_within, serve
 from cuext_jit import read_scripts
 from cuext_listings import sort_listings
 from cuext_package import lay_out
@@ -118,8 +118,8 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
     reader = Reader(request)
     project = reader.paths.staged
     try:
-        setuptools = importlib.import_module("setuptools")
-        reader.install(setuptools, importlib.import_module("torch.utils.cpp_extension"))
+        setuptools = import_large("setuptools")
+        reader.install(setuptools, import_large("torch.utils.cpp_extension"))
         if request["capability"]:
             present_gpu(sys.modules["torch"], divmod(request["capability"], 10))
         sort_listings()

@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any
 
-from cuext_helper import serve
+from cuext_helper import import_large, serve
 
 
 def loaded_files() -> list[str]:
@@ -73,8 +73,7 @@ def builder_facts(path: str) -> dict[str, Any]:
 
 def describe(_request: dict[str, Any]) -> dict[str, Any]:
     """Return those fields of cuext::Torch that an import knows best, and the files that it loaded."""
-    import torch
-
+    torch = import_large("torch")
     cxx11_abi = bool(torch._C._GLIBCXX_USE_CXX11_ABI)
     defines = [f"-D_GLIBCXX_USE_CXX11_ABI={int(cxx11_abi)}"]
     for name in ("PYBIND11_COMPILER_TYPE", "PYBIND11_STDLIB", "PYBIND11_BUILD_ABI"):  # up to torch 2.8

@@ -15,6 +15,8 @@ BINARY = Path(os.environ.get("CUEXT_BINARY", ROOT / "build" / "bin" / "cuext")).
 SITE = Path(sysconfig.get_path("platlib"))
 # Tests make these choices themselves.
 CHOICES = {"PYTHONPATH", "CC", "CXX", "CUDAHOSTCXX", "NVCC_CCBIN", "TORCH_CUDA_ARCH_LIST", "CUEXT_TOOLCHAIN_DIR"}
+# The collector would spend a second on torch's objects, most of it at exit.
+IMPORT_TORCH = "import gc; gc.disable(); import torch; gc.freeze(); gc.enable()"
 
 
 class Report:
@@ -92,7 +94,9 @@ class Environment:
 
     def evaluate(self, module, expression, **keywords):
         """Return the printed value of `expression`, in which `m` is the imported module."""
-        process = self.run([self.python, "-c", f"import torch, {module} as m; print({expression})"], **keywords)
+        process = self.run(
+            [self.python, "-c", f"{IMPORT_TORCH}; import {module} as m; print({expression})"], **keywords
+        )
         assert process.returncode == 0, process.stderr
         return process.stdout.strip()
 
