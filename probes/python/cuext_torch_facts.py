@@ -90,7 +90,7 @@ def describe(_request: dict[str, Any]) -> dict[str, Any]:
         "archs": (archs or "").split(),
         "libstdcxx": next((file for file in loaded if os.path.basename(file).startswith("libstdc++.so")), ""),
         "loaded": loaded,
-        **builder_facts(os.path.join(os.path.dirname(torch.__file__), "utils", "cpp_extension.py")),
+        **builder_facts(os.path.join(torch.__path__[0], "utils", "cpp_extension.py")),
     }
 
 
