@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import projects
@@ -190,7 +191,9 @@ def test_a_setup_py_that_changes_folder(env, tmp_path):
 
 def test_the_bundled_encoder_needs_only_the_binary(env, tmp_path):
     binary = shutil.copy(shutil.which("cuext", path=env.variables["PATH"]), tmp_path / "alone")
-    assert env.run([binary, "build", "hash-encoder", "--install"]).returncode == 0
+    # With the usual cache, in which the set-up has left the objects for the tests' own Python.
+    command = [binary, "build", "hash-encoder", "--python", sys.executable, "--out", env.site]
+    assert env.run(command, CUEXT_CACHE_DIR=None).returncode == 0
     features = "tuple(m.HashEncoder(m.GridConfig(levels=4))(torch.rand(5, 3)).shape)"
     assert env.evaluate("cuext_hash_encoder", features) == "(5, 8)"
     assert env.cuext("verify", "hash-encoder").module["name"] == "cuext_hash_encoder._C"

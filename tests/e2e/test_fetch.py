@@ -21,7 +21,21 @@ def folder(tmp_path):
 
 
 @needs_conda
-def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path):
+@pytest.mark.parametrize(
+    ("target", "module", "expression", "value"),
+    [
+        ("core", "_core", projects.CORE_CALLS, projects.CORE_RESULTS),
+        pytest.param(
+            "hash-encoder",
+            "cuext_hash_encoder",
+            "m.HashEncoder()(torch.rand(5, 3)).shape[0]",
+            "5",
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["core", "hash-encoder"],
+)
+def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path, target, module, expression, value):
     """No toolkit, compiler, CMake or Ninja can be seen. Then the folder moves, and nothing can be fetched."""
     tools = ("nvcc", "++", "gcc", "clang", "cmake", "ninja")
     path = without_programs(tmp_path / "bin", "/usr/bin:/bin", lambda name: any(tool in name for tool in tools))
@@ -34,14 +48,15 @@ def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path)
     def cuext(*arguments, **more):
         return env.report(in_private_mounts("; ".join(hide), BINARY, *arguments, "--json"), **{**variables, **more})
 
-    assert "cuda-toolkit-missing" in cuext("build", "hash-encoder").ids("error")
+    projects.core(env.cwd / "core")
+    assert "cuda-toolkit-missing" in cuext("build", target).ids("error")
     assert not folder.exists()
-    report = cuext("build", "hash-encoder", "--install", "--fetch-toolchain", MAMBA_EXE=toolchains.CONDA).ok()
+    report = cuext("build", target, "--install", "--fetch-toolchain", MAMBA_EXE=toolchains.CONDA).ok()
     assert all(report.pairing[tool]["path"].startswith(str(folder)) for tool in ("nvcc", "host_compiler"))
     assert str(folder).encode() not in Path(report.module["path"]).read_bytes()
 
     moved = folder.rename(tmp_path / "moved here")
-    assert env.evaluate("cuext_hash_encoder", "m.HashEncoder()(torch.rand(5, 3)).shape[0]", PATH=path) == "5"
+    assert env.evaluate(module, expression, PATH=path) == value
     offline = {"CUEXT_TOOLCHAIN_DIR": moved, "PIP_NO_INDEX": 1, "MAMBA_EXE": None, "CONDA_EXE": None}
     project = projects.write(projects.plain(tmp_path / "project"), {"src/answer.h": projects.NEEDS_NEW_LIBSTDCXX})
     cuext("build", project, "--install", "--fetch-toolchain", **offline).ok()

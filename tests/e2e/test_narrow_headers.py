@@ -52,6 +52,20 @@ def test_nvcc_with_the_full_headers_gives_that_behaviour_too(env, tmp_path):
 
 def test_falls_back_to_the_full_headers_by_itself(env, tmp_path):
     source = """
+    #include <ATen/ATen.h>
+    #define JOIN(a, b) a##b
+    int answer() { return at::JOIN(cum, sum)(at::ones({2}), 0)[1].item<int>(); }
+    """
+    project = projects.write(projects.plain(tmp_path / "p", sources=["src/binding.cpp", "a.cpp"]), {"a.cpp": source})
+    report, modes = build(env, project, tmp_path / "out")
+    assert modes["a.cpp"] == "full"
+    assert "cumsum" in report.finding("full-headers")["evidence"][0]
+    assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == "2"
+
+
+@pytest.mark.slow
+def test_falls_back_to_all_of_torch_s_extension_header_too(env, tmp_path):
+    source = """
     #include <torch/extension.h>
     #define JOIN(a, b) a##b
     torch::Tensor hidden(torch::Tensor x) { return torch::JOIN(cum, sum)(x, 0); }

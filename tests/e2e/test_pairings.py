@@ -12,7 +12,7 @@ from harness import words, write_program
 TORCH = Path(torch.__file__).parent
 
 
-@pytest.mark.parametrize("version", ["10.3-defective", "16"])
+@pytest.mark.parametrize("version", [pytest.param("10.3-defective", marks=pytest.mark.slow), "16"])
 def test_the_verdict_agrees_with_a_real_compile(nvcc, version):
     compiler = toolchains.gxx(version)
     verdict, standard = pairs.doctor_says(nvcc, compiler, TORCH)

@@ -28,6 +28,7 @@ def elsewhere(tmp_path):
     return cuext
 
 
+@pytest.mark.slow
 def test_a_bundled_extensions_wheel(env, elsewhere, nvcc, gxx, tmp_path):
     command = ("wheel", "hash-encoder", *ARCH, "--nvcc", nvcc, "--host-compiler", gxx)
     # The usual cache, which the set-up has filled for the tests' own Python.

@@ -63,7 +63,7 @@ def test_env_gives_a_shell_what_run_gives_a_command(env, gxx, tmp_path, shell):
     assert not (env.cwd / "hacked").exists()
 
 
-@pytest.mark.parametrize("installer", [["python", "-m", "pip"], ["uv", "pip"]])
+@pytest.mark.parametrize("installer", [pytest.param(["python", "-m", "pip"], marks=pytest.mark.slow), ["uv", "pip"]])
 def test_installers_build_with_the_pairing(env, nvcc, tmp_path, hostile, installer):
     command = [*installer, "install", "--no-build-isolation", "--no-cache", projects.plain(tmp_path)]
     path = f"{nvcc.parent}:{env.variables['PATH']}"

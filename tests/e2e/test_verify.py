@@ -34,7 +34,7 @@ def test_the_fingerprint_is_the_hash_of_a_sorted_list_with_no_absolute_path(env,
     assert not any(mark in text for mark in (b"\t/", b" /", b"-I/", b"-L/", b"=/"))
 
 
-@pytest.mark.parametrize("file", ["src/kernel.cu", "src/answer.h", "setup.py"])
+@pytest.mark.parametrize("file", [pytest.param("src/kernel.cu", marks=pytest.mark.slow), "src/answer.h", "setup.py"])
 def test_an_edit_names_that_file_alone_and_the_fix_cures_it(env, project, installed, file):
     with (project / file).open("a") as source:
         source.write("\n")
