@@ -123,6 +123,10 @@ build_cuext() {
   cmake --build "$root/build" --parallel "$(nproc)" "${@:2}" >&2
 }
 
+# Runs the function $1, which downloads or keeps one core busy, beside build_cuext with the other arguments. In a
+# pipeline, unlike in the background, Ctrl-C reaches both, and neither outlives a failure of the other.
+beside_the_build() { { "$1" >&2; } | build_cuext "${@:2}"; }
+
 # Prints the ids of doctor's errors, then torch's CUDA version.
 doctor_errors() {
   { "$cuext" doctor --python "$python" --json || true; } | "$python" -c '
