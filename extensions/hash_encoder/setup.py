@@ -10,9 +10,9 @@ COMMON = Path(__file__).absolute().parent.parent / "common"
 
 setup(
     name="cuext-hash-encoder",
-    version="0.1.0",
+    version="0.2.0",
     description="Multiresolution hash encoding for PyTorch, on CUDA and the CPU",
-    long_description="The hash grid of Instant NGP as a torch module. `compat.torch_ngp` has torch-ngp's interface.",
+    long_description="The hash grid of Instant NGP as a torch module. `compat` has other projects' interfaces.",
     long_description_content_type="text/markdown",
     python_requires=">=3.8",
     install_requires=["torch"],
@@ -22,7 +22,7 @@ setup(
     ext_modules=[
         CUDAExtension(  # type: ignore[no-untyped-call]
             name="cuext_hash_encoder._C",
-            sources=["src/binding.cpp", "src/backend_cpu.cpp", "src/backend_cuda.cu"],
+            sources=["src/binding.cpp", "src/backend_cpu.cpp", "src/cuda_gather.cu", "src/cuda_scatter.cu"],
             include_dirs=[str(COMMON)],
             # No fast-math: one ulp in a level's resolution can change which rows a checkpoint's points read.
             extra_compile_args={"cxx": ["-O2", "-g0", "-pthread"], "nvcc": ["-O2"]},

@@ -58,13 +58,3 @@ def tensor(name: str, value: object) -> Tensor:
     if value.is_nested or value.layout != torch.strided:
         raise ValueError(f"{name} must be a dense tensor")
     return value
-
-
-def points(inputs: object, dims: int | None = None) -> Tensor:
-    """Return the argument `inputs` as float32 [..., dims]."""
-    result = tensor("inputs", inputs)
-    if not result.is_floating_point():
-        raise TypeError(f"inputs must be floating-point, not {result.dtype}")
-    if result.dim() == 0 or dims not in (None, result.shape[-1]):
-        raise ValueError(f"inputs must have shape [..., {dims or 'D'}], not {list(result.shape)}")
-    return result.float()

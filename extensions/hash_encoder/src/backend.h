@@ -1,7 +1,7 @@
 // What the binding asks of a back end, in plain types.
 //
 // The binding has checked every argument: arrays are contiguous and on the back end's device, there is at least one
-// point, and each level owns at least one row of the table.
+// point, and each level owns at least one row of the table. Either every array is double or none is.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,6 +13,7 @@
 
 namespace cuext::hash_encoder {
 
+// _grid.py repeats these two.
 constexpr int kMaxDims = 5;
 constexpr int kMaxLevels = 128;
 
@@ -20,39 +21,53 @@ constexpr int kMaxLevels = 128;
 struct Grid {
   int dims;
   int levels;
-  int channels;
-  float log2_scale;  // of the ratio between one level's resolution and the one before
+  int active_levels;  // The rest have zero features and add to no gradient.
+  int channels;       // levels * channels fits in an int.
+  float log2_scale;   // of the ratio between one level's resolution and the one before
   float base_resolution;
+  float input_scale;  // input * input_scale + input_shift is in the unit cube.
+  float input_shift;
+  bool clamped;  // stable-dreamfusion's layout, whose vertices all lie in the cube
   bool tiled;
   bool align_corners;
   bool smoothstep;
   int64_t offsets[kMaxLevels + 1];  // level l owns rows offsets[l] up to offsets[l + 1]
+
+  CUEXT_HOST_DEVICE int columns() const { return levels * channels; }
 };
 
+// With `directions`, an operation gives its derivative along each point's direction instead of its value. Second-order
+// gradients are made of those.
 struct Batch {
-  const float* points;  // [count, dims]
+  Array points;      // [count, dims], float or double
+  Array directions;  // like `points`, or with null data
   int64_t count;
-  Dtype dtype;  // of every array below that is passed as void*
+};
+
+// Where sums into the table go.
+struct TableSums {
+  Array values;  // [rows, channels] of zeros, with the dtype of the points
+  // As many zeros again, or null. With them, a GPU's result does not depend on the order in which its threads run.
+  int64_t* scratch;
 };
 
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  // Fills features [count, levels, channels] from table [rows, channels].
-  virtual void encode(const Grid& grid, const Batch& batch, const void* table, void* features) const = 0;
+  // Fills features [count, levels, channels] from table [rows, channels], which have one dtype.
+  virtual void encode(const Grid& grid, const Batch& batch, Array table, Array features) const = 0;
 
-  // Adds to grad_table [rows, channels], given grad_features [count, levels, channels].
-  virtual void add_table_gradient(const Grid& grid, const Batch& batch, const void* grad_features,
-                                  float* grad_table) const = 0;
+  // Sums the table's gradient, given grad_features [count, levels, channels].
+  virtual void table_gradient(const Grid& grid, const Batch& batch, Array grad_features, TableSums sums) const = 0;
 
-  // Fills grad_points [count, dims].
-  virtual void point_gradient(const Grid& grid, const Batch& batch, const void* table, const void* grad_features,
-                              float* grad_points) const = 0;
+  // Adds to grad_points [count, dims]. `table` and `grad_features` have one dtype.
+  virtual void point_gradient(const Grid& grid, const Batch& batch, Array table, Array grad_features,
+                              Array grad_points) const = 0;
 
-  // Adds the gradient of the total variation at the points to grad_table [rows, channels].
-  virtual void add_variation_gradient(const Grid& grid, const Batch& batch, const float* table, float weight,
-                                      float* grad_table) const = 0;
+  // Sums the gradient of the total variation at the points. `table` has their dtype.
+  virtual void variation_gradient(const Grid& grid, const Batch& batch, Array table, double weight,
+                                  TableSums sums) const = 0;
 };
 
 // Results do not depend on the number of threads.
@@ -60,24 +75,24 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) {}
 
-  void encode(const Grid&, const Batch&, const void*, void*) const override;
-  void add_table_gradient(const Grid&, const Batch&, const void*, float*) const override;
-  void point_gradient(const Grid&, const Batch&, const void*, const void*, float*) const override;
-  void add_variation_gradient(const Grid&, const Batch&, const float*, float, float*) const override;
+  void encode(const Grid&, const Batch&, Array, Array) const override;
+  void table_gradient(const Grid&, const Batch&, Array, TableSums) const override;
+  void point_gradient(const Grid&, const Batch&, Array, Array, Array) const override;
+  void variation_gradient(const Grid&, const Batch&, Array, double, TableSums) const override;
 
  private:
   int threads_;
 };
 
-// Queues work on `stream`, which must belong to the current device, and never waits for it.
+// Queues work on `stream`, which must belong to the current device, and never waits for it. It takes no doubles.
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(cudaStream_t stream) : stream_(stream) {}
 
-  void encode(const Grid&, const Batch&, const void*, void*) const override;
-  void add_table_gradient(const Grid&, const Batch&, const void*, float*) const override;
-  void point_gradient(const Grid&, const Batch&, const void*, const void*, float*) const override;
-  void add_variation_gradient(const Grid&, const Batch&, const float*, float, float*) const override;
+  void encode(const Grid&, const Batch&, Array, Array) const override;
+  void table_gradient(const Grid&, const Batch&, Array, TableSums) const override;
+  void point_gradient(const Grid&, const Batch&, Array, Array, Array) const override;
+  void variation_gradient(const Grid&, const Batch&, Array, double, TableSums) const override;
 
  private:
   cudaStream_t stream_;
@@ -91,13 +106,6 @@ void dispatch_dims(int dims, const Body& body) {
   } else if constexpr (D < kMaxDims) {
     dispatch_dims<D + 1>(dims, body);
   }
-}
-
-// Calls body(std::integral_constant<int, dims>{}, TypeTag<T>{}). Nothing else is a template parameter, since each
-// one multiplies the build time.
-template <typename Body>
-void dispatch(const Grid& grid, const Batch& batch, const Body& body) {
-  dispatch_dims(grid.dims, [&](auto dims) { dispatch_dtype(batch.dtype, [&](auto tag) { body(dims, tag); }); });
 }
 
 }  // namespace cuext::hash_encoder

@@ -2,189 +2,276 @@
 //
 // Messages use the argument names of the Python interface. Whatever the caller passes, nothing gets beyond this file
 // that could make a back end read or write out of bounds.
-#include <ATen/Parallel.h>
-#include <ATen/core/Tensor.h>
+#include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
-#include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDAStream.h>
-#include <torch/csrc/utils/pybind.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <deque>
 #include <functional>
-#include <limits>
-#include <tuple>
+#include <mutex>
+#include <string>
 #include <vector>
 
 #include "backend.h"
+#include "cuext/torch_binding.h"
 
 namespace cuext::hash_encoder {
 namespace {
 
-// Python's GridSpec: offsets, per_level_scale, base_resolution, tiled, align_corners, smoothstep.
-using GridSpec = std::tuple<std::vector<int64_t>, double, double, bool, bool, bool>;
-
 constexpr double kMaxResolution = 2147483648.0;  // Coordinates are 32-bit.
+constexpr int64_t kMaxColumns = 1 << 30;
 
-template <typename... Parts>
-void require(bool condition, const Parts&... message) {
-  if (!condition) throw pybind11::value_error(c10::str(message...));
+// The kernels' operators start with these arguments. Those from offset_tensor on are Python's GridSpec.
+constexpr const char* kArguments =
+    "(Tensor inputs, Tensor embeddings, Tensor? grad_outputs, Tensor? directions, ScalarType dtype, "
+    "Tensor? offset_tensor, int[] offsets, float per_level_scale, float base_resolution, float bound, "
+    "int active_levels, bool clamped, bool tiled, bool align_corners, bool smoothstep";
+enum Argument {
+  kInputs,
+  kEmbeddings,
+  kGradOutputs,
+  kDirections,
+  kDtype,
+  kOffsetTensor,
+  kOffsets,
+  kPerLevelScale,
+  kBaseResolution,
+  kBound,
+  kActiveLevels,
+  kClamped,
+  kTiled,
+  kAlignCorners,
+  kSmoothstep,
+  kWeight,
+};
+using Arguments = c10::ArrayRef<c10::IValue>;
+
+std::vector<int64_t> copy_to_host(const at::Tensor& offsets) {
+  const at::Tensor host = offsets.to(at::kCPU, at::kLong).contiguous();
+  return {host.data_ptr<int64_t>(), host.data_ptr<int64_t>() + host.numel()};
+}
+
+// Those of a GPU tensor are remembered until it changes in place, so that calls need not wait for the GPU.
+std::vector<int64_t> read_offsets(const at::Tensor& offsets) {
+  check_tensor(offsets, "offsets", offsets, "offsets");
+  CUEXT_REQUIRE_TYPE(offsets.scalar_type() == at::kInt || offsets.scalar_type() == at::kLong,
+                     "offsets must be int32 or int64, not ", offsets.scalar_type());
+  CUEXT_REQUIRE(offsets.dim() == 1, "offsets must have shape [levels + 1], not ", offsets.sizes());
+  if (offsets.is_cpu() || offsets.is_inference()) return copy_to_host(offsets);  // The latter keeps no version.
+
+  struct Known {
+    c10::weak_intrusive_ptr<c10::TensorImpl> tensor;  // It keeps the address from being used again.
+    const void* data;
+    int64_t version;
+    std::vector<int64_t> values;
+  };
+  static std::mutex mutex;
+  static auto& known = *new std::deque<Known>;  // Never destroyed, as torch may be gone by then.
+  const std::lock_guard<std::mutex> lock(mutex);
+  const auto is_ours = [&](const Known& each) {
+    return each.tensor._unsafe_get_target() == offsets.unsafeGetTensorImpl();
+  };
+  const auto found = std::find_if(known.begin(), known.end(), is_ours);
+  if (found != known.end() && found->data == offsets.data_ptr() && found->version == offsets._version()) {
+    return found->values;
+  }
+  const auto is_stale = [&](const Known& each) { return is_ours(each) || each.tensor.expired(); };
+  known.erase(std::remove_if(known.begin(), known.end(), is_stale), known.end());
+  known.push_back({c10::weak_intrusive_ptr<c10::TensorImpl>(offsets.getIntrusivePtr()), offsets.data_ptr(),
+                   offsets._version(), copy_to_host(offsets)});
+  return known.back().values;
+}
+
+std::vector<int64_t> checked_offsets(std::vector<int64_t> offsets, int64_t rows) {
+  CUEXT_REQUIRE(offsets.size() >= 2 && offsets.size() <= kMaxLevels + 1, "offsets must have 2 to ", kMaxLevels + 1,
+                " entries, one more than there are levels, not ", offsets.size());
+  CUEXT_REQUIRE(offsets.front() >= 0, "offsets must not be negative, but starts at ", offsets.front());
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    CUEXT_REQUIRE(offsets[i] > offsets[i - 1] && offsets[i] - offsets[i - 1] <= UINT32_MAX,
+                  "offsets must rise by 1 to 2^32 - 1 rows a level, but goes from ", offsets[i - 1], " to ",
+                  offsets[i]);
+  }
+  CUEXT_REQUIRE(offsets.back() <= rows, "offsets ends at ", offsets.back(), ", but embeddings has only ", rows,
+                " rows");
+  return offsets;
 }
 
 void check_matrix(const at::Tensor& tensor, const char* name, const at::Tensor& inputs) {
-  require(tensor.defined() && tensor.layout() == at::kStrided && !tensor.is_nested(), name, " must be a dense tensor");
-  require(tensor.is_cpu() || tensor.is_cuda(), name, " must be on the CPU or a CUDA device, not ", tensor.device());
-  require(tensor.device() == inputs.device(), name, " is on ", tensor.device(), ", but inputs is on ", inputs.device());
-  require(tensor.dim() == 2, name, " must have 2 dimensions, not shape ", tensor.sizes());
+  check_tensor(tensor, name, inputs, "inputs");
+  CUEXT_REQUIRE(tensor.dim() == 2, name, " must have 2 dimensions, not shape ", tensor.sizes());
 }
 
-Dtype dtype_of(const at::Tensor& tensor, const char* name) {
-  switch (tensor.scalar_type()) {
-    case at::kFloat:
-      return Dtype::kFloat32;
-    case at::kHalf:
-      return Dtype::kFloat16;
-    case at::kBFloat16:
-      return Dtype::kBFloat16;
-    default:
-      throw pybind11::type_error(c10::str(name, " must be float32, float16 or bfloat16, not ", tensor.scalar_type()));
-  }
-}
-
-void check_offsets(const std::vector<int64_t>& offsets, int64_t rows) {
-  require(offsets.size() >= 2 && offsets.size() <= kMaxLevels + 1, "offsets must have 2 to ", kMaxLevels + 1,
-          " entries, one more than there are levels, not ", offsets.size());
-  require(offsets.front() >= 0, "offsets must not be negative, but starts at ", offsets.front());
-  for (size_t i = 1; i < offsets.size(); ++i) {
-    require(offsets[i] > offsets[i - 1] && offsets[i] - offsets[i - 1] <= std::numeric_limits<uint32_t>::max(),
-            "offsets must rise by 1 to 2^32 - 1 rows a level, but goes from ", offsets[i - 1], " to ", offsets[i]);
-  }
-  require(offsets.back() <= rows, "offsets ends at ", offsets.back(), ", but embeddings has only ", rows, " rows");
-}
-
-Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, const GridSpec& spec) {
-  const auto& [offsets, per_level_scale, base_resolution, tiled, align_corners, smoothstep] = spec;
+Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Arguments arguments) {
   check_matrix(inputs, "inputs", inputs);
   check_matrix(embeddings, "embeddings", inputs);
-  if (inputs.scalar_type() != at::kFloat) throw pybind11::type_error("inputs must be float32");
+  const c10::IValue& offset_tensor = arguments[kOffsetTensor];
+  const std::vector<int64_t> offsets = checked_offsets(
+      offset_tensor.isNone() ? arguments[kOffsets].toIntVector() : read_offsets(offset_tensor.toTensor()),
+      embeddings.size(0));
+  const int levels = static_cast<int>(offsets.size()) - 1;
   const int64_t dims = inputs.size(1);
   const int64_t channels = embeddings.size(1);
-  require(dims >= 1 && dims <= kMaxDims, "inputs must have 1 to ", kMaxDims, " coordinates a point, not ", dims);
-  require(channels >= 1 && channels <= std::numeric_limits<int>::max(), "embeddings cannot have ", channels,
-          " channels");
-  check_offsets(offsets, embeddings.size(0));
-  const int levels = static_cast<int>(offsets.size()) - 1;
-  require(base_resolution >= 1 && base_resolution <= kMaxResolution, "base_resolution must be from 1 to 2^31, not ",
-          base_resolution);
-  require(std::isfinite(per_level_scale) && per_level_scale > 0, "per_level_scale must be positive and finite, not ",
-          per_level_scale);
+  CUEXT_REQUIRE(dims >= 1 && dims <= kMaxDims, "inputs must have 1 to ", kMaxDims, " coordinates a point, not ", dims);
+  CUEXT_REQUIRE(channels >= 1 && channels <= kMaxColumns / levels, "embeddings cannot have ", channels, " channels");
+
+  const double base_resolution = arguments[kBaseResolution].toDouble();
+  const double per_level_scale = arguments[kPerLevelScale].toDouble();
+  CUEXT_REQUIRE(base_resolution >= 1 && base_resolution <= kMaxResolution,
+                "base_resolution must be from 1 to 2^31, not ", base_resolution);
+  CUEXT_REQUIRE(std::isfinite(per_level_scale) && per_level_scale > 0,
+                "per_level_scale must be positive and finite, not ", per_level_scale);
   const double last_resolution = base_resolution * std::pow(per_level_scale, levels - 1);
-  require(std::round(last_resolution) <= kMaxResolution, "per_level_scale gives the last level a resolution of ",
-          last_resolution, ", but the limit is 2^31");
+  CUEXT_REQUIRE(std::round(last_resolution) <= kMaxResolution, "per_level_scale gives the last level a resolution of ",
+                last_resolution, ", but the limit is 2^31");
+  const double bound = arguments[kBound].toDouble();
+  const int64_t active_levels = arguments[kActiveLevels].toInt();
+  CUEXT_REQUIRE(active_levels >= 1, "active_levels must be at least 1, not ", active_levels);
 
   Grid grid{};
   grid.dims = static_cast<int>(dims);
   grid.levels = levels;
+  grid.active_levels = static_cast<int>(std::min<int64_t>(active_levels, levels));
   grid.channels = static_cast<int>(channels);
   grid.log2_scale = static_cast<float>(std::log2(per_level_scale));
   grid.base_resolution = static_cast<float>(base_resolution);
-  grid.tiled = tiled;
-  grid.align_corners = align_corners;
-  grid.smoothstep = smoothstep;
+  grid.input_scale = bound > 0 ? static_cast<float>(0.5 / bound) : 1.0F;
+  grid.input_shift = bound > 0 ? 0.5F : 0.0F;
+  grid.clamped = arguments[kClamped].toBool();
+  grid.tiled = arguments[kTiled].toBool();
+  grid.align_corners = arguments[kAlignCorners].toBool();
+  grid.smoothstep = arguments[kSmoothstep].toBool();
   std::copy(offsets.begin(), offsets.end(), grid.offsets);
   return grid;
 }
 
-int64_t feature_count(const Grid& grid) { return static_cast<int64_t>(grid.levels) * grid.channels; }
-
-// Returns it contiguous.
-at::Tensor checked_grad_outputs(const at::Tensor& grad_outputs, const at::Tensor& inputs, const Grid& grid) {
-  check_matrix(grad_outputs, "grad_outputs", inputs);
-  require(grad_outputs.size(0) == inputs.size(0) && grad_outputs.size(1) == feature_count(grid),
-          "grad_outputs must have the outputs' shape, not ", grad_outputs.sizes());
-  return grad_outputs.contiguous();
+// The tensor must be contiguous, and of a dtype that Call has checked.
+Array array_of(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {nullptr, Dtype::kFloat32};
+  const at::ScalarType type = tensor.scalar_type();
+  if (type == at::kHalf) return {tensor.data_ptr(), Dtype::kFloat16};
+  if (type == at::kBFloat16) return {tensor.data_ptr(), Dtype::kBFloat16};
+  return {tensor.data_ptr(), type == at::kDouble ? Dtype::kFloat64 : Dtype::kFloat32};
 }
 
-// Runs `job` on the device of `inputs`, unless there are no points.
-void run(const at::Tensor& inputs, Dtype dtype, const std::function<void(const Backend&, const Batch&)>& job) {
-  if (inputs.size(0) == 0) return;
-  const at::Tensor points = inputs.contiguous();
-  const Batch batch{points.data_ptr<float>(), points.size(0), dtype};
-  if (points.is_cuda()) {
-    const c10::cuda::CUDAGuard guard(points.device());
-    job(CudaBackend(c10::cuda::getCurrentCUDAStream().stream()), batch);
-  } else {
-    job(CpuBackend(at::get_num_threads()), batch);
+// One call of an operator, with its arguments checked.
+class Call {
+ public:
+  explicit Call(Arguments arguments)
+      : arguments_(arguments),
+        embeddings_(arguments[kEmbeddings].toTensor()),
+        dtype_(arguments[kDtype].toScalarType()),
+        grid_(checked_grid(arguments[kInputs].toTensor(), embeddings_, arguments)),
+        inputs_(arguments[kInputs].toTensor().contiguous()) {
+    const bool wide = dtype_ == at::kDouble && inputs_.is_cpu();
+    CUEXT_REQUIRE_TYPE(dtype_ == at::kFloat || dtype_ == at::kHalf || dtype_ == at::kBFloat16 || wide,
+                       "embeddings must be float32, float16, bfloat16 or, on the CPU, float64, not ", dtype_);
+    CUEXT_REQUIRE_TYPE(inputs_.scalar_type() == (wide ? at::kDouble : at::kFloat), "inputs must be ",
+                       wide ? "float64" : "float32");
+    if (!arguments[kDirections].isNone()) {
+      directions_ = checked(kDirections, "directions", grid_.dims, inputs_.scalar_type());
+    }
   }
-}
 
-at::Tensor encode(const at::Tensor& inputs, const at::Tensor& embeddings, const GridSpec& spec) {
-  const Grid grid = checked_grid(inputs, embeddings, spec);
-  const Dtype dtype = dtype_of(embeddings, "embeddings");
-  const at::Tensor table = embeddings.contiguous();
-  at::Tensor outputs = at::empty({inputs.size(0), feature_count(grid)}, table.options());
-  run(inputs, dtype, [&](const Backend& backend, const Batch& batch) {
-    backend.encode(grid, batch, table.data_ptr(), outputs.data_ptr());
-  });
-  return outputs;
-}
-
-at::Tensor grad_embeddings(const at::Tensor& inputs, const at::Tensor& embeddings, const GridSpec& spec,
-                           const at::Tensor& grad_outputs) {
-  const Grid grid = checked_grid(inputs, embeddings, spec);
-  const at::Tensor upstream = checked_grad_outputs(grad_outputs, inputs, grid);
-  at::Tensor gradient = at::zeros(embeddings.sizes(), inputs.options());
-  run(inputs, dtype_of(upstream, "grad_outputs"), [&](const Backend& backend, const Batch& batch) {
-    backend.add_table_gradient(grid, batch, upstream.data_ptr(), gradient.data_ptr<float>());
-  });
-  return gradient;
-}
-
-at::Tensor grad_inputs(const at::Tensor& inputs, const at::Tensor& embeddings, const GridSpec& spec,
-                       const at::Tensor& grad_outputs) {
-  const Grid grid = checked_grid(inputs, embeddings, spec);
-  const Dtype dtype = dtype_of(embeddings, "embeddings");
-  const at::Tensor upstream = checked_grad_outputs(grad_outputs, inputs, grid);
-  if (dtype_of(upstream, "grad_outputs") != dtype) {
-    throw pybind11::type_error("grad_outputs must have the dtype of embeddings");
+  at::Tensor encode() const {
+    const at::Tensor table = embeddings_.to(dtype_).contiguous();
+    at::Tensor outputs = at::empty({inputs_.size(0), grid_.columns()}, table.options());
+    run([&](const Backend& backend) { backend.encode(grid_, batch(), array_of(table), array_of(outputs)); });
+    return outputs;
   }
-  const at::Tensor table = embeddings.contiguous();
-  at::Tensor gradient = at::empty(inputs.sizes(), inputs.options());
-  run(inputs, dtype, [&](const Backend& backend, const Batch& batch) {
-    backend.point_gradient(grid, batch, table.data_ptr(), upstream.data_ptr(), gradient.data_ptr<float>());
-  });
-  return gradient;
+
+  at::Tensor grad_embeddings() const {
+    const at::Tensor upstream = grad_outputs();
+    return summed([&](const Backend& backend, TableSums sums) {
+      backend.table_gradient(grid_, batch(), array_of(upstream), sums);
+    });
+  }
+
+  at::Tensor grad_inputs() const {
+    const at::Tensor upstream = grad_outputs();
+    const at::Tensor table = embeddings_.to(dtype_).contiguous();
+    at::Tensor gradient = at::zeros(inputs_.sizes(), inputs_.options());
+    run([&](const Backend& backend) {
+      backend.point_gradient(grid_, batch(), array_of(table), array_of(upstream), array_of(gradient));
+    });
+    return gradient;
+  }
+
+  at::Tensor grad_total_variation() const {
+    const at::Tensor table = embeddings_.to(inputs_.scalar_type()).contiguous();
+    return summed([&](const Backend& backend, TableSums sums) {
+      backend.variation_gradient(grid_, batch(), array_of(table), arguments_[kWeight].toDouble(), sums);
+    });
+  }
+
+ private:
+  // Returns an argument that has a row for each point, contiguous and as `type`.
+  at::Tensor checked(Argument argument, const char* name, int64_t columns, at::ScalarType type) const {
+    CUEXT_REQUIRE_TYPE(arguments_[argument].isTensor(), name, " must be a tensor");
+    const at::Tensor& tensor = arguments_[argument].toTensor();
+    check_matrix(tensor, name, inputs_);
+    CUEXT_REQUIRE(tensor.size(0) == inputs_.size(0) && tensor.size(1) == columns, name, " must have shape [",
+                  inputs_.size(0), ", ", columns, "], not ", tensor.sizes());
+    CUEXT_REQUIRE_TYPE(tensor.is_floating_point(), name, " must be floating-point, not ", tensor.scalar_type());
+    return tensor.to(type).contiguous();
+  }
+
+  at::Tensor grad_outputs() const { return checked(kGradOutputs, "grad_outputs", grid_.columns(), dtype_); }
+
+  Batch batch() const { return {array_of(inputs_), array_of(directions_), inputs_.size(0)}; }
+
+  void run(const std::function<void(const Backend&)>& job) const {
+    if (inputs_.size(0) > 0) on_device_of<CpuBackend, CudaBackend>(inputs_, job);
+  }
+
+  // Returns what `job` sums into a table of zeros.
+  at::Tensor summed(const std::function<void(const Backend&, TableSums)>& job) const {
+    at::Tensor values = at::zeros(embeddings_.sizes(), inputs_.options());
+    const bool ordered = inputs_.is_cuda() && at::globalContext().deterministicAlgorithms();
+    const at::Tensor scratch = ordered ? at::zeros(values.sizes(), values.options().dtype(at::kLong)) : at::Tensor();
+    run([&](const Backend& backend) {
+      job(backend, {array_of(values), ordered ? scratch.data_ptr<int64_t>() : nullptr});
+    });
+    return values;
+  }
+
+  Arguments arguments_;
+  at::Tensor embeddings_;
+  at::ScalarType dtype_;  // The table and grad_outputs are rounded to this, and the outputs have it.
+  Grid grid_;
+  at::Tensor inputs_;
+  at::Tensor directions_;
+};
+
+template <at::Tensor (Call::*kMethod)() const>
+void boxed(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const size_t count = op.schema().arguments().size();
+  at::Tensor result = (Call(torch::jit::last(*stack, count)).*kMethod)();
+  torch::jit::drop(*stack, count);
+  stack->emplace_back(std::move(result));
 }
 
-at::Tensor grad_total_variation(const at::Tensor& inputs, const at::Tensor& embeddings, const GridSpec& spec,
-                                double weight) {
-  const Grid grid = checked_grid(inputs, embeddings, spec);
-  const Dtype dtype = dtype_of(embeddings, "embeddings");
-  const at::Tensor table = embeddings.to(at::kFloat).contiguous();
-  at::Tensor gradient = at::zeros(table.sizes(), table.options());
-  run(inputs, dtype, [&](const Backend& backend, const Batch& batch) {
-    backend.add_variation_gradient(grid, batch, table.data_ptr<float>(), static_cast<float>(weight),
-                                   gradient.data_ptr<float>());
-  });
-  return gradient;
+template <at::Tensor (Call::*kMethod)() const>
+void define(torch::Library& library, const std::string& name, const char* further_arguments = "") {
+  library.def((name + kArguments + further_arguments + ") -> Tensor").c_str());
+  library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd,
+                                             torch::CppFunction::makeFromBoxedFunction<boxed<kMethod>>()));
 }
 
 }  // namespace
+
+// _ops.py adds their gradients, and their shapes for tracing.
+TORCH_LIBRARY(cuext_hash_encoder, library) {
+  define<&Call::encode>(library, "encode");
+  define<&Call::grad_embeddings>(library, "grad_embeddings");
+  define<&Call::grad_inputs>(library, "grad_inputs");
+  define<&Call::grad_total_variation>(library, "grad_total_variation", ", float weight");
+  library.def("read_offsets(Tensor offsets, int rows) -> int[]",
+              [](const at::Tensor& offsets, int64_t rows) { return checked_offsets(read_offsets(offsets), rows); });
+}
+
 }  // namespace cuext::hash_encoder
 
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
-  namespace encoder = cuext::hash_encoder;
-  using pybind11::arg;
-  const pybind11::call_guard<pybind11::gil_scoped_release> without_gil;
-  module.def("encode", &encoder::encode, arg("inputs"), arg("embeddings"), arg("spec"), without_gil);
-  module.def("grad_embeddings", &encoder::grad_embeddings, arg("inputs"), arg("embeddings"), arg("spec"),
-             arg("grad_outputs"), without_gil);
-  module.def("grad_inputs", &encoder::grad_inputs, arg("inputs"), arg("embeddings"), arg("spec"), arg("grad_outputs"),
-             without_gil);
-  module.def("grad_total_variation", &encoder::grad_total_variation, arg("inputs"), arg("embeddings"), arg("spec"),
-             arg("weight"), without_gil);
-  module.attr("MAX_DIMS") = encoder::kMaxDims;
-  module.attr("MAX_LEVELS") = encoder::kMaxLevels;
-}
+CUEXT_PYTHON_MODULE(TORCH_EXTENSION_NAME)

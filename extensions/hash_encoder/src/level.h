@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "backend.h"
+#include "cell.h"
 #include "cuext/host_device.h"
 
 namespace cuext::hash_encoder {
@@ -16,72 +17,70 @@ CUEXT_HOST_DEVICE uint32_t hash_factor(int axis) {
   return kFactors[axis];
 }
 
-// False for NaN too.
-template <int D>
-CUEXT_HOST_DEVICE bool in_unit_cube(const float* point) {
-  bool inside = true;
-  CUEXT_UNROLL
-  for (int axis = 0; axis < D; ++axis) inside &= point[axis] >= 0.0F && point[axis] <= 1.0F;
-  return inside;
+CUEXT_HOST_DEVICE uint32_t smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+// The upper half of the product.
+CUEXT_HOST_DEVICE uint32_t multiply_high(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+  return __umulhi(a, b);
+#else
+  return static_cast<uint32_t>(static_cast<uint64_t>(a) * b >> 32);
+#endif
 }
-
-// The corners of a cell are numbered so that bit `axis` is set for those on the upper side of that axis.
-CUEXT_HOST_DEVICE bool is_upper(int corner, int axis) { return ((corner >> axis) & 1) != 0; }
-
-template <int D>
-struct Cell {
-  uint32_t lower[D];  // the coordinates of corner 0
-  float blend[D];     // the upper side's share, from 0 to 1
-  float slope[D];     // d blend / d point
-
-  // The share of the corner's side along one axis.
-  CUEXT_HOST_DEVICE float share(int corner, int axis) const {
-    return is_upper(corner, axis) ? blend[axis] : 1.0F - blend[axis];
-  }
-
-  CUEXT_HOST_DEVICE float weight(int corner) const {
-    float product = 1.0F;
-    CUEXT_UNROLL
-    for (int axis = 0; axis < D; ++axis) product *= share(corner, axis);
-    return product;
-  }
-};
 
 template <int D>
 class Level {
  public:
   // Build it on the device that uses it: a GPU's exp2f can be an ulp from the host's, which may change resolution().
   CUEXT_HOST_DEVICE Level(const Grid& grid, int index)
-      : start_(grid.offsets[index] * grid.channels),
+      : first_entry_(grid.offsets[index] * grid.channels),
         rows_(static_cast<uint32_t>(grid.offsets[index + 1] - grid.offsets[index])),
-        channels_(grid.channels),
-        scale_(fmaxf(fmaf(exp2f(static_cast<float>(index) * grid.log2_scale), grid.base_resolution, -1.0F), 0.0F)),
-        shift_(grid.align_corners ? 0.0F : 0.5F),
+        reciprocal_(UINT32_MAX / rows_),
+        channels_(static_cast<uint32_t>(grid.channels)),
+        input_scale_(grid.input_scale),
         smoothstep_(grid.smoothstep) {
-    // The stride wraps at 2^32. Some very fine levels then seem to fit and are not hashed, as in torch-ngp.
-    const uint32_t side = resolution() + (grid.align_corners ? 0U : 1U);
+    const float growth = exp2f(static_cast<float>(index) * grid.log2_scale);
+    if (grid.clamped) {
+      resolution_ = static_cast<uint32_t>(fmaxf(ceilf(growth * grid.base_resolution), 1.0F));
+      last_vertex_ = resolution_ - 1U;
+      last_cell_ = grid.align_corners && last_vertex_ > 0U ? last_vertex_ - 1U : last_vertex_;
+      scale_ = static_cast<float>(grid.align_corners ? last_vertex_ : resolution_);
+      shift_ = grid.align_corners ? 0.0F : -0.5F;
+    } else {
+      scale_ = fmaxf(fmaf(growth, grid.base_resolution, -1.0F), 0.0F);
+      shift_ = grid.align_corners ? 0.0F : 0.5F;
+      resolution_ = static_cast<uint32_t>(ceilf(scale_)) + 1U;
+    }
+
+    // The stride wraps at 2^32. Some very fine levels then seem to fit and are not hashed, as in the originals.
+    const uint32_t side = resolution_ + (grid.align_corners || grid.clamped ? 0U : 1U);
     uint32_t stride = 1;
     CUEXT_UNROLL
     for (int axis = 0; axis < D; ++axis) {
-      strides_[axis] = stride <= rows_ ? stride : 0U;
+      factors_[axis] = stride <= rows_ ? stride : 0U;
       if (stride <= rows_) stride *= side;
     }
     hashed_ = !grid.tiled && stride > rows_;
+    CUEXT_UNROLL
+    for (int axis = 0; axis < D; ++axis) factors_[axis] = hashed_ ? hash_factor(axis) : factors_[axis];
   }
 
-  CUEXT_HOST_DEVICE int channels() const { return channels_; }
-  CUEXT_HOST_DEVICE uint32_t resolution() const { return static_cast<uint32_t>(ceilf(scale_)) + 1U; }
+  CUEXT_HOST_DEVICE uint32_t resolution() const { return resolution_; }
 
-  // `point` must be in the unit cube.
-  CUEXT_HOST_DEVICE Cell<D> locate(const float* point) const {
-    Cell<D> cell;
+  template <typename Real>
+  CUEXT_HOST_DEVICE Cell<D, Real> locate(const Point<D, Real>& point) const {
+    Cell<D, Real> cell;
     CUEXT_UNROLL
     for (int axis = 0; axis < D; ++axis) {
-      const float position = fmaf(point[axis], scale_, shift_);  // Fused by name, so that both devices round alike.
-      cell.lower[axis] = static_cast<uint32_t>(position);
-      const float fraction = position - static_cast<float>(cell.lower[axis]);
-      cell.blend[axis] = smoothstep_ ? fraction * fraction * (3.0F - 2.0F * fraction) : fraction;
-      cell.slope[axis] = smoothstep_ ? 6.0F * fraction * (1.0F - fraction) * scale_ : scale_;
+      // Below the first vertex, the position is clamped. Above the last, both sides of the cell are that vertex.
+      const Real unclamped = multiply_add(point.unit[axis], static_cast<Real>(scale_), static_cast<Real>(shift_));
+      const Real position = unclamped < 0 ? 0 : unclamped;
+      const Real rate = unclamped < 0 ? 0 : scale_ * input_scale_;
+      cell.lower[axis] = smaller(static_cast<uint32_t>(position), last_cell_);
+      const Real fraction = position - static_cast<Real>(cell.lower[axis]);
+      cell.blend[axis] = smoothstep_ ? fraction * fraction * (3 - 2 * fraction) : fraction;
+      cell.slope[axis] = smoothstep_ ? 6 * fraction * (1 - fraction) * rate : rate;
+      cell.curve[axis] = smoothstep_ ? (6 - 12 * fraction) * rate * rate : 0;
     }
     return cell;
   }
@@ -92,30 +91,38 @@ class Level {
     uint32_t dense = 0;
     CUEXT_UNROLL
     for (int axis = 0; axis < D; ++axis) {
-      hash ^= vertex[axis] * hash_factor(axis);
-      dense += vertex[axis] * strides_[axis];
+      hash ^= vertex[axis] * factors_[axis];
+      dense += vertex[axis] * factors_[axis];
     }
+    // key % rows_, with no division and no branch. The quotient is right or one too low.
     const uint32_t key = hashed_ ? hash : dense;
-    const uint32_t row = (rows_ & (rows_ - 1U)) == 0U ? key & (rows_ - 1U) : key % rows_;
-    return start_ + static_cast<int64_t>(row) * channels_;
+    const uint32_t rest = key - multiply_high(key, reciprocal_) * rows_;
+    return first_entry_ + static_cast<int64_t>(static_cast<uint64_t>(smaller(rest, rest - rows_)) * channels_);
   }
 
-  CUEXT_HOST_DEVICE int64_t corner_entry(const Cell<D>& cell, int corner) const {
+  CUEXT_HOST_DEVICE int64_t corner_entry(const uint32_t (&lower)[D], int corner) const {
     uint32_t vertex[D];
     CUEXT_UNROLL
-    for (int axis = 0; axis < D; ++axis) vertex[axis] = cell.lower[axis] + (is_upper(corner, axis) ? 1U : 0U);
+    for (int axis = 0; axis < D; ++axis) {
+      vertex[axis] = is_upper(corner, axis) ? smaller(lower[axis] + 1U, last_vertex_) : lower[axis];
+    }
     return vertex_entry(vertex);
   }
 
  private:
-  int64_t start_;
+  int64_t first_entry_;
   uint32_t rows_;
-  int channels_;
-  float scale_;
-  float shift_;
+  uint32_t reciprocal_;
+  uint32_t channels_;
+  float input_scale_;
   bool smoothstep_;
   bool hashed_;
-  uint32_t strides_[D];
+  float scale_;  // position = unit coordinate * scale_ + shift_
+  float shift_;
+  uint32_t resolution_;
+  uint32_t last_vertex_ = UINT32_MAX;
+  uint32_t last_cell_ = UINT32_MAX;
+  uint32_t factors_[D];  // of the coordinates: primes if the level is hashed, else strides
 };
 
 }  // namespace cuext::hash_encoder

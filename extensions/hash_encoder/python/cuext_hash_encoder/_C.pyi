@@ -1,12 +1,1 @@
-# inputs: float32 [N, D]. embeddings: [rows, C]. Outputs and grad_outputs: [N, L * C]. Gradients come back as float32.
-from torch import Tensor
-
-from ._grid import GridSpec
-
-MAX_DIMS: int
-MAX_LEVELS: int
-
-def encode(inputs: Tensor, embeddings: Tensor, spec: GridSpec) -> Tensor: ...
-def grad_embeddings(inputs: Tensor, embeddings: Tensor, spec: GridSpec, grad_outputs: Tensor) -> Tensor: ...
-def grad_inputs(inputs: Tensor, embeddings: Tensor, spec: GridSpec, grad_outputs: Tensor) -> Tensor: ...
-def grad_total_variation(inputs: Tensor, embeddings: Tensor, spec: GridSpec, weight: float) -> Tensor: ...
+# The module is empty. Importing it registers the operators of torch.ops.cuext_hash_encoder; see _ops.py.

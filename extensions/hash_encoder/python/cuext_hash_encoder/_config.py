@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
 
-from . import _C, _checks
-from ._grid import MAX_LOG2_ROWS, MAX_RESOLUTION, GridSpec, level_offsets, scale_between
+from . import _checks
+from ._grid import LAYOUTS, MAX_DIMS, MAX_LEVELS, MAX_LOG2_ROWS, MAX_RESOLUTION, GridSize, Layout, scale_between
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class GridConfig:
         indexing: How a level with more vertices than rows shares them: by "hash", or "tiled" by wrapping around.
         interpolation: "linear", or "smoothstep" for a continuous first derivative.
         align_corners: Put a vertex of every level on the origin, instead of half a cell outside it.
+        layout: Whose level sizes and vertex positions to use, by the name of its module in `compat`.
     """
 
     dims: int = 3
@@ -35,10 +35,11 @@ class GridConfig:
     indexing: Literal["hash", "tiled"] = "hash"
     interpolation: Literal["linear", "smoothstep"] = "linear"
     align_corners: bool = False
+    layout: Layout = "torch_ngp"
 
     def __post_init__(self) -> None:
-        _checks.integer("dims", self.dims, 1, _C.MAX_DIMS)
-        _checks.integer("levels", self.levels, 1, _C.MAX_LEVELS)
+        _checks.integer("dims", self.dims, 1, MAX_DIMS)
+        _checks.integer("levels", self.levels, 1, MAX_LEVELS)
         _checks.integer("channels", self.channels, 1)
         _checks.integer("base_resolution", self.base_resolution, 1, MAX_RESOLUTION)
         _checks.integer("max_resolution", self.max_resolution, self.base_resolution, MAX_RESOLUTION)
@@ -46,6 +47,18 @@ class GridConfig:
         _checks.choice("indexing", self.indexing, ("hash", "tiled"))
         _checks.choice("interpolation", self.interpolation, ("linear", "smoothstep"))
         _checks.choice("align_corners", self.align_corners, (False, True))
+        _checks.choice("layout", self.layout, LAYOUTS)
+        if self.align_corners and self.layout == "dreamfields":
+            raise ValueError("align_corners must be False for the layout 'dreamfields'")
+        # Worked out now, as torch.compile can't trace a cached property.
+        self.__dict__["_offsets"] = grid_size(self).offsets(self.layout, self.align_corners)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({field.name: state.get(field.name, field.default) for field in fields(self)})
+        self.__post_init__()
 
     @property
     def output_dim(self) -> int:
@@ -57,17 +70,10 @@ class GridConfig:
         """The ratio of a level's resolution to that of the one before."""
         return scale_between(self.base_resolution, self.max_resolution, self.levels)
 
-    @cached_property
+    @property
     def offsets(self) -> tuple[int, ...]:
         """Level l owns the table's rows from offsets[l] up to offsets[l + 1]."""
-        return level_offsets(
-            dims=int(self.dims),
-            levels=self.levels,
-            base_resolution=self.base_resolution,
-            per_level_scale=self.per_level_scale,
-            max_rows=2 ** int(self.log2_max_rows),
-            align_corners=self.align_corners,
-        )
+        return self._offsets  # type: ignore[attr-defined, no-any-return]
 
     @property
     def embeddings_shape(self) -> tuple[int, int]:
@@ -75,13 +81,7 @@ class GridConfig:
         return self.offsets[-1], self.channels
 
 
-def grid_spec(config: GridConfig) -> GridSpec:
-    """Describe `config` to the kernels."""
-    return GridSpec(
-        offsets=config.offsets,
-        per_level_scale=config.per_level_scale,
-        base_resolution=float(config.base_resolution),
-        tiled=config.indexing == "tiled",
-        align_corners=bool(config.align_corners),
-        smoothstep=config.interpolation == "smoothstep",
-    )
+def grid_size(config: GridConfig) -> GridSize:
+    """Return the part of `config` that decides the sizes of the levels."""
+    max_rows = 2 ** int(config.log2_max_rows)
+    return GridSize(int(config.dims), config.levels, config.base_resolution, config.per_level_scale, max_rows)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from . import _autograd, _checks
-from ._config import GridConfig, grid_spec
-from ._grid import INITIAL_RANGE
+from . import _checks, _ops, _tensors
+from ._checkpoints import Table
+from ._config import GridConfig, grid_size
+from ._grid import INITIAL_RANGE, GridSize, GridSpec, Layout
 
 
 def _check_config(config: object) -> None:
@@ -15,27 +16,48 @@ def _check_config(config: object) -> None:
         raise TypeError(f"config must be a GridConfig, not {type(config).__name__}")
 
 
-def hash_encode(inputs: Tensor, embeddings: Tensor, config: GridConfig) -> Tensor:
-    """Interpolate each level's features at the given points. Differentiable once, in both tensors.
+def hash_encode(
+    inputs: Tensor, embeddings: Tensor, config: GridConfig, *, active_levels: int | None = None, autocast: bool = False
+) -> Tensor:
+    """Interpolate each level's features at the given points. Differentiable twice, in both tensors.
 
     Args:
-        inputs: [..., dims], in the unit cube, read as float32. A point outside it, or with a NaN, has zero features
-            and zero gradients.
-        embeddings: The table, of shape `config.embeddings_shape`: float32, float16 or bfloat16, on the same device.
+        inputs: [..., dims], in the unit cube, read as float32 (as float64 with a table of float64). A point outside
+            it, or with a NaN, has zero features and zero gradients.
+        embeddings: The table, of shape `config.embeddings_shape`, on the same device: float32, float16, bfloat16 or,
+            on the CPU, float64.
         config: The grid.
+        active_levels: Only this many levels, from the coarsest, have features and gradients. The rest give zeros.
+        autocast: Under torch.autocast, round the table to its dtype and return that dtype.
 
     Returns:
-        [..., levels * channels], level by level, with the dtype of `embeddings` even under autocast.
+        [..., levels * channels], level by level, with the dtype of `embeddings` unless `autocast` applies.
     """
     _check_config(config)
-    inputs = _checks.points(inputs, config.dims)
     if _checks.tensor("embeddings", embeddings).shape != config.embeddings_shape:
         raise ValueError(f"embeddings must have shape {list(config.embeddings_shape)}, not {list(embeddings.shape)}")
-    return _autograd.encode(inputs, embeddings, grid_spec(config), embeddings.dtype)
+    levels = config.levels
+    spec = GridSpec(
+        offset_tensor=None,
+        offsets=list(config.offsets),
+        per_level_scale=config.per_level_scale,
+        base_resolution=float(config.base_resolution),
+        bound=0.0,
+        active_levels=levels if active_levels is None else _checks.integer("active_levels", active_levels, 1, levels),
+        clamped=config.layout == "stable_dreamfusion",
+        tiled=config.indexing == "tiled",
+        align_corners=bool(config.align_corners),
+        smoothstep=config.interpolation == "smoothstep",
+    )
+    dtype = _tensors.autocast_dtype(embeddings) if autocast else None
+    inputs = _tensors.points(inputs, embeddings, config.dims)
+    return _ops.encode(inputs, embeddings, spec, embeddings.dtype if dtype is None else dtype)
 
 
-class HashEncoder(nn.Module):
+class HashEncoder(Table):
     """`hash_encode` with a trainable table. The state_dict holds `embeddings`, and not the config."""
+
+    autocast = False  # for an encoder that was pickled without one
 
     def __init__(
         self,
@@ -43,8 +65,10 @@ class HashEncoder(nn.Module):
         *,
         device: torch.device | str | None = None,
         dtype: torch.dtype | None = None,
+        autocast: bool = False,
     ) -> None:
         super().__init__()
+        self.autocast = autocast
         self.config = GridConfig() if config is None else config
         _check_config(self.config)
         self.embeddings = nn.Parameter(torch.empty(self.config.embeddings_shape, device=device, dtype=dtype))
@@ -59,9 +83,12 @@ class HashEncoder(nn.Module):
         """Fill the table with small uniform noise."""
         nn.init.uniform_(self.embeddings, -INITIAL_RANGE, INITIAL_RANGE)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, active_levels: int | None = None) -> Tensor:
         """Encode [..., dims] in the unit cube as [..., output_dim]."""
-        return hash_encode(inputs, self.embeddings, self.config)
+        return hash_encode(inputs, self.embeddings, self.config, active_levels=active_levels, autocast=self.autocast)
 
     def extra_repr(self) -> str:
         return repr(self.config)
+
+    def _layout(self) -> tuple[Layout, bool, GridSize]:
+        return self.config.layout, self.config.align_corners, grid_size(self.config)

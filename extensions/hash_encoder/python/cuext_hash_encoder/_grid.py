@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from torch import Tensor
+
+MAX_DIMS = 5
+MAX_LEVELS = 128
 MAX_RESOLUTION = 2**31
 MAX_LOG2_ROWS = 31
 INITIAL_RANGE = 1e-4  # A new table is uniform between minus and plus this.
 
+# Each is also the name of a module in `compat`.
+Layout = Literal["torch_ngp", "stable_dreamfusion", "dreamfields"]
+LAYOUTS: tuple[Layout, ...] = ("torch_ngp", "stable_dreamfusion", "dreamfields")
+
 
 class GridSpec(NamedTuple):
-    """What the kernels need beyond the tensors' shapes. binding.cpp unpacks it in this order and checks it."""
+    """What the kernels need beyond the tensors' shapes. binding.cpp takes it in this order and checks it."""
 
-    offsets: tuple[int, ...]
+    offset_tensor: Tensor | None  # If given, it is read in place of `offsets`.
+    offsets: list[int]
     per_level_scale: float
     base_resolution: float
+    bound: float  # Inputs lie within plus and minus this power of two; or, for 0, in the unit cube.
+    active_levels: int
+    clamped: bool  # the layout "stable_dreamfusion"; the other two differ only in their offsets
     tiled: bool
     align_corners: bool
     smoothstep: bool
@@ -27,13 +39,22 @@ def scale_between(first: float, last: float, levels: int) -> float:
     return math.pow(2.0, math.log2(last / first) / (levels - 1)) if levels > 1 else 1.0
 
 
-def level_offsets(
-    *, dims: int, levels: int, base_resolution: float, per_level_scale: float, max_rows: int, align_corners: bool
-) -> tuple[int, ...]:
-    """Return each level's first row, and then the table's length."""
-    offsets = [0]
-    for level in range(levels):
-        side = math.ceil(base_resolution * per_level_scale**level) + (0 if align_corners else 1)
-        rows = min(max_rows, side**dims)
-        offsets.append(offsets[-1] + (rows + 7) // 8 * 8)
-    return tuple(offsets)
+class GridSize(NamedTuple):
+    """What decides the sizes of the levels, beside the layout."""
+
+    dims: int
+    levels: int
+    base_resolution: float
+    per_level_scale: float
+    max_rows: int
+
+    def offsets(self, layout: Layout, align_corners: bool) -> tuple[int, ...]:
+        """Return each level's first row, and then the table's length."""
+        margin = 0 if align_corners or layout == "stable_dreamfusion" else 1
+        multiple = 1 if layout == "dreamfields" else 8
+        offsets = [0]
+        for level in range(self.levels):
+            side = math.ceil(self.base_resolution * self.per_level_scale**level) + margin
+            rows = min(self.max_rows, side**self.dims)
+            offsets.append(offsets[-1] + (rows + multiple - 1) // multiple * multiple)
+        return tuple(offsets)

@@ -27,19 +27,32 @@ class _Level:
         # The kernels find the scale in float32, with their own device's exp2. The CPU's is correctly rounded.
         exponent = torch.tensor(math.log2(config.per_level_scale), dtype=torch.float32, device=device) * index
         growth = exponent.exp2() if exponent.is_cuda else exponent.double().exp2().float()
-        self.scale = float((growth.double() * config.base_resolution - 1).float())
-        self.resolution = math.ceil(self.scale) + 1
+        self.clamped = config.layout == "stable_dreamfusion"
+        if self.clamped:
+            self.resolution = math.ceil(growth * config.base_resolution)
+            self.scale = float(self.resolution - 1 if config.align_corners else self.resolution)
+        else:
+            self.scale = float((growth.double() * config.base_resolution - 1).float())
+            self.resolution = math.ceil(self.scale) + 1
 
     def locate(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Return the lower corner [..., D] of each point's cell, and how far into the cell the point lies."""
-        shift = 0.0 if self.config.align_corners else 0.5
+        shift = 0.0 if self.config.align_corners else -0.5 if self.clamped else 0.5
         position = (points.double() * self.scale + shift).to(points.dtype)  # One rounding, like a fused multiply-add.
+        if self.clamped:
+            position = position.clamp(0, self.resolution - 1)
         lower = position.detach().floor()
+        if self.clamped and self.config.align_corners:
+            lower = lower.clamp(max=max(self.resolution - 2, 0))
         return lower.long(), position - lower
+
+    def corners(self, lower: Tensor, upper: Tensor) -> Tensor:
+        """Return the vertices that are one step from `lower` along the axes where `upper` is true."""
+        return (lower + upper).clamp(max=self.resolution - 1) if self.clamped else lower + upper
 
     def rows(self, vertices: Tensor) -> Tensor:
         """Return the table's row [...] for vertices [..., D]."""
-        side = self.resolution + (0 if self.config.align_corners else 1)
+        side = self.resolution + (0 if self.config.align_corners or self.clamped else 1)
         dense = hashed = torch.zeros_like(vertices[..., 0])
         stride = 1
         for axis, coordinate in enumerate(vertices.unbind(-1)):
@@ -68,7 +81,7 @@ def hash_encode(inputs: Tensor, embeddings: Tensor, config: GridConfig) -> Tenso
         if config.interpolation == "smoothstep":
             blend = blend * blend * (3 - 2 * blend)
         weights = torch.where(upper, blend, 1 - blend).prod(-1, keepdim=True)  # [..., 2^D, 1]
-        features.append((weights * embeddings[level.rows(lower + upper)]).sum(-2))
+        features.append((weights * embeddings[level.rows(level.corners(lower, upper))]).sum(-2))
     return torch.cat(features, -1).masked_fill(~inside, 0)
 
 

@@ -1,0 +1,131 @@
+"""Gives the binary's operators their gradients, and their shapes for tracing.
+
+Each takes (inputs [N, D], embeddings [rows, C], grad_outputs [N, L * C], directions [N, D], dtype, *GridSpec), with
+None for a tensor that it has no use for. The table and grad_outputs are rounded to `dtype` inside the operator, out of
+autograd's sight, so that a float32 table's gradient never passes through float16. With `directions`, the result is
+differentiated along them, point by point.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from torch import Tensor
+
+from . import _C  # noqa: F401
+from ._grid import GridSpec
+
+_OPERATORS = torch.ops.cuext_hash_encoder
+_ENCODE = _OPERATORS.encode.default
+_GRAD_INPUTS = _OPERATORS.grad_inputs.default
+_GRAD_EMBEDDINGS = _OPERATORS.grad_embeddings.default
+
+_is_compiling: Callable[[], bool] = getattr(torch.compiler, "is_compiling", lambda: False)  # from torch 2.3
+
+
+def flatten_points(inputs: Tensor) -> Tensor:
+    """Return [..., D] as [N, D]."""
+    return inputs.unsqueeze(0).flatten(0, -2)
+
+
+def encode(inputs: Tensor, embeddings: Tensor, spec: GridSpec, dtype: torch.dtype) -> Tensor:
+    """Encode [..., D] as [..., L * C] of `dtype`, reading the table rounded to `dtype`."""
+    flat = inputs.dim() == 2
+    arguments = (inputs if flat else flatten_points(inputs), embeddings, None, None, dtype, *spec)
+    # Both lead to _Operator. The second saves a trip through the dispatcher, which small batches notice.
+    outputs: Tensor = _ENCODE(*arguments) if _is_compiling() else _differentiable(_ENCODE, *arguments)
+    return outputs if flat else outputs.view(*inputs.shape[:-1], outputs.shape[-1])
+
+
+def grad_total_variation(inputs: Tensor, embeddings: Tensor, spec: GridSpec, weight: float) -> Tensor:
+    """Return the table's gradient of the total variation at the points [..., D]. It is not differentiable."""
+    points, table = flatten_points(inputs.detach()), embeddings.detach()
+    gradient: Tensor = _OPERATORS.grad_total_variation(points, table, None, None, table.dtype, *spec, weight)
+    return gradient
+
+
+def _differentiable(operator: Any, *arguments: Any) -> Tensor:
+    result: Tensor
+    if torch.is_grad_enabled():
+        result = _Operator.apply(*arguments[:4], operator, arguments[4:])  # type: ignore[no-untyped-call]
+    else:
+        with torch._C._AutoDispatchBelowAutograd():
+            result = operator(*arguments)
+    return result
+
+
+class _Operator(torch.autograd.Function):
+    """Any of the three operators. The features are linear in the table, so their gradients are those three again."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        inputs: Tensor,
+        embeddings: Tensor,
+        grad_outputs: Tensor | None,
+        directions: Tensor | None,
+        operator: Any,
+        settings: tuple[Any, ...],
+    ) -> Tensor:
+        ctx.save_for_backward(inputs, embeddings, grad_outputs)
+        ctx.call = operator, settings, directions is not None
+        return _differentiable(operator, inputs, embeddings, grad_outputs, directions, *settings)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, embeddings, grad_outputs = ctx.saved_tensors
+        operator, (dtype, *spec), directed = ctx.call
+        if directed:
+            raise NotImplementedError(
+                "the hash encoder's kernels have no third-order gradients; "
+                "use finite differences, or the slower cuext_hash_encoder.reference.hash_encode"
+            )
+        wanted, directions = list(ctx.needs_input_grad[:3]), None
+        if operator is _ENCODE:
+            grad_outputs = upstream.contiguous()
+        elif operator is _GRAD_EMBEDDINGS:
+            embeddings, dtype, wanted[1] = upstream, inputs.dtype, False
+        else:
+            directions = upstream
+        # Each operator is given only what it depends on, so that the next order has no needless terms.
+        calls = (_GRAD_INPUTS, grad_outputs), (_GRAD_EMBEDDINGS, grad_outputs), (_ENCODE, None)
+        gradients = [
+            _differentiable(each, inputs, embeddings, given, directions, dtype, *spec) if needed else None
+            for needed, (each, given) in zip(wanted, calls)
+        ]
+        return (*gradients, None, None, None)
+
+
+def _check_meta(inputs: Tensor, embeddings: Tensor) -> None:
+    if inputs.device != embeddings.device:
+        raise ValueError(f"embeddings must be on the device of inputs, {inputs.device}, not {embeddings.device}")
+
+
+def _outputs_shape(inputs: Tensor, embeddings: Tensor, *rest: Any) -> Tensor:
+    _check_meta(inputs, embeddings)
+    dtype, offset_tensor, offsets = rest[2:5]
+    levels = (len(offsets) if offset_tensor is None else offset_tensor.shape[0]) - 1
+    return inputs.new_empty((inputs.shape[0], levels * embeddings.shape[1]), dtype=dtype)
+
+
+def _inputs_shape(inputs: Tensor, embeddings: Tensor, *rest: Any) -> Tensor:
+    _check_meta(inputs, embeddings)
+    return inputs.new_empty(inputs.shape)
+
+
+def _table_shape(inputs: Tensor, embeddings: Tensor, *rest: Any) -> Tensor:
+    _check_meta(inputs, embeddings)
+    return inputs.new_empty(embeddings.shape)
+
+
+def _register(library: Any) -> Any:
+    for operator, shape in ((_ENCODE, _outputs_shape), (_GRAD_INPUTS, _inputs_shape), (_GRAD_EMBEDDINGS, _table_shape)):
+        library.impl(operator, shape, "Meta")
+        library.impl(operator, lambda *arguments, operator=operator: _differentiable(operator, *arguments), "Autograd")
+    library.impl("grad_total_variation", _table_shape, "Meta")
+    return library
+
+
+# The registrations last as long as this object.
+_LIBRARY = _register(torch.library.Library("cuext_hash_encoder", "IMPL"))  # type: ignore[no-untyped-call, unused-ignore]
