@@ -25,5 +25,7 @@ def cuda(request):
 
 
 @pytest.fixture(autouse=True)
-def _seed():
+def _seed_and_threads():
+    """One thread, as torch's threads spin while they wait, which takes 20 times as long beside other tests."""
     torch.manual_seed(0)
+    torch.set_num_threads(1)

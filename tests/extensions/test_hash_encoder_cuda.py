@@ -35,6 +35,22 @@ def test_a_cuda_graph_replays_both_passes(cuda, make):
     assert_close(results, step(encoder, inputs))
 
 
+def test_work_is_queued_on_the_current_stream(cuda):
+    encoder, final = HashEncoder(CONFIG, device=cuda), torch.rand(500, 3, device=cuda, requires_grad=True)
+    want, inputs = step(encoder, final), torch.zeros_like(final)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(50_000_000)  # A kernel on another stream would overtake the copy.
+        got = step(encoder, inputs.copy_(final.detach()).requires_grad_())
+    torch.cuda.synchronize()
+    assert_close(got, want)
+
+
+def test_float64_is_for_the_cpu(cuda):
+    with pytest.raises(TypeError, match=r"^embeddings .* on the CPU, float64"):
+        HashEncoder(CONFIG, device=cuda, dtype=torch.float64)(torch.rand(4, 3, device=cuda))
+
+
 def test_tensors_on_different_devices_are_named(cuda):
     with pytest.raises(ValueError, match="embeddings is on cuda:0, but inputs is on cpu"):
         HashEncoder(CONFIG, device=cuda)(torch.rand(4, 3))

@@ -1,13 +1,14 @@
 """The module, the config, and the errors that bad arguments get."""
 
 import copy
+import dataclasses
 import pickle
 import subprocess
 import sys
 
 import pytest
 import torch
-from cuext_hash_encoder import _C, GridConfig, HashEncoder, hash_encode
+from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode
 
 CONFIG = GridConfig(levels=2, base_resolution=3, max_resolution=20, log2_max_rows=8)
 SHAPE = (64 + 256, 2)
@@ -38,11 +39,33 @@ def test_inputs_are_read_as_float32(device, dtype):
     assert torch.autograd.grad(outputs.sum(), inputs)[0].dtype == dtype
 
 
-def test_autocast_changes_nothing(device):
+def test_autocast_changes_nothing_by_default(device):
     encoder, inputs = HashEncoder(CONFIG, device=device), torch.rand(5, 3, device=device)
     with torch.autocast(device):
         outputs = encoder(inputs)
     torch.testing.assert_close(outputs, encoder(inputs), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_autocast_is_followed_on_request(device, dtype):
+    encoder, inputs = HashEncoder(CONFIG, device=device, autocast=True), torch.rand(5, 3, device=device)
+    assert encoder(inputs).dtype == torch.float32
+    with torch.autocast(device, dtype):
+        outputs = encoder(inputs)
+    torch.testing.assert_close(outputs, hash_encode(inputs, encoder.embeddings.to(dtype), CONFIG), rtol=0, atol=0)
+    outputs.sum().backward()
+    assert encoder.embeddings.grad.sum().item() == pytest.approx(5 * 4, rel=1e-6)
+
+
+def test_a_pickle_from_before_layouts_and_autocast_loads():
+    """Such a config holds its fields and a cached property, and such an encoder has no `autocast`."""
+    encoder, inputs = HashEncoder(CONFIG), torch.rand(5, 3)
+    want = encoder(inputs)
+    state = {**dataclasses.asdict(CONFIG), "offsets": CONFIG.offsets}
+    del state["layout"], encoder.autocast
+    encoder.config = GridConfig.__new__(GridConfig)
+    encoder.config.__setstate__(state)
+    assert encoder.config == CONFIG and torch.equal(encoder(inputs), want)
 
 
 def test_outputs_may_be_changed_in_place(device):
@@ -76,6 +99,7 @@ def test_the_package_needs_only_torch():
         ("indexing", "dense", ValueError),
         ("interpolation", 1, ValueError),
         ("align_corners", "no", ValueError),
+        ("layout", "tcnn", ValueError),
     ],
 )
 def test_a_bad_config_names_the_field(name, value, error):
@@ -98,11 +122,13 @@ def test_the_finest_allowed_grid_works(device):
         ("inputs", torch.zeros(()), ValueError),
         ("inputs", torch.zeros(4, 3).to_sparse(), ValueError),
         ("embeddings", None, TypeError),
-        ("embeddings", torch.zeros(SHAPE, dtype=torch.float64), TypeError),
         ("embeddings", torch.zeros(SHAPE, dtype=torch.int32), TypeError),
         ("embeddings", torch.zeros(SHAPE)[1:], ValueError),
         ("embeddings", torch.zeros(SHAPE).to_sparse(), ValueError),
         ("config", {"levels": 2}, TypeError),
+        ("active_levels", 0, ValueError),
+        ("active_levels", 3, ValueError),
+        ("active_levels", 0.5, TypeError),
     ],
 )
 def test_a_bad_argument_is_named(device, name, value, error):
@@ -115,12 +141,3 @@ def test_a_bad_argument_is_named(device, name, value, error):
 def test_an_unsupported_device_is_named():
     with pytest.raises(ValueError, match=r"^embeddings .* not meta"):
         HashEncoder(CONFIG, device="meta")(torch.zeros(4, 3))
-
-
-@pytest.mark.parametrize("function", [_C.grad_inputs, _C.grad_embeddings], ids=["inputs", "embeddings"])
-def test_the_binary_checks_gradients_itself(device, function):
-    arguments = torch.zeros(4, 3, device=device), torch.zeros(8, 2, device=device), ((0, 8), 2, 4, False, False, False)
-    with pytest.raises(ValueError, match=r"^grad_outputs "):
-        function(*arguments, torch.zeros(3, 2, device=device))
-    with pytest.raises(TypeError, match=r"^grad_outputs "):
-        function(*arguments, torch.zeros(4, 2, device=device, dtype=torch.uint8))

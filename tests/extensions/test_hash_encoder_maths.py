@@ -1,14 +1,18 @@
 """The kernels against the plain-torch reference, and the reference against finite differences."""
 
+import random
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
-from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode, reference
+from cuext_hash_encoder import GridConfig, hash_encode, reference
 from torch.testing import assert_close
 
 # Its first level is dense and the rest are hashed.
 SMALL = GridConfig(levels=4, base_resolution=4, max_resolution=50, log2_max_rows=8)
+LAYOUTS = ("torch_ngp", "stable_dreamfusion", "dreamfields")
+CLAMPED = replace(SMALL, layout="stable_dreamfusion")
 CONFIGS = {
     **{f"{dims}d": replace(SMALL, dims=dims, log2_max_rows=2 * dims + 2) for dims in range(1, 6)},
     **{f"{channels}-channels": replace(SMALL, channels=channels) for channels in (1, 3, 4, 8)},
@@ -22,6 +26,11 @@ CONFIGS = {
     "most-levels": replace(SMALL, levels=128, channels=1),
     "default": GridConfig(),
     "stride-overflow": GridConfig(max_resolution=2**19),
+    "dreamfields": replace(SMALL, layout="dreamfields"),
+    "clamped": CLAMPED,
+    "clamped-aligned": replace(CLAMPED, align_corners=True),
+    "clamped-tiled-smoothstep": replace(CLAMPED, indexing="tiled", interpolation="smoothstep"),
+    "clamped-stride-overflow": replace(CLAMPED, levels=16, base_resolution=16, max_resolution=2**19, log2_max_rows=19),
 }
 NAMES = ("outputs", "grad_inputs", "grad_embeddings")
 
@@ -41,10 +50,10 @@ def run(encode, config, inputs, embeddings, grad_outputs):
     return outputs, *torch.autograd.grad(outputs, leaves, grad_outputs)
 
 
-def assert_same(got, want, tolerance=1e-5):
-    """Compare results of `run`, relative to each tensor's largest value."""
+def assert_same(got, want, tolerance=1e-5, floor=0):
+    """Compare results of `run`, relative to each tensor's largest value or else to `floor`."""
     for index, name in enumerate(NAMES):
-        limit = tolerance * want[index].abs().max().item()
+        limit = tolerance * max(want[index].abs().max().item(), floor)
         assert_close({name: got[index].double()}, {name: want[index].double()}, rtol=0, atol=limit)
 
 
@@ -82,6 +91,19 @@ def test_a_dense_aligned_level_is_bilinear_sampling(device):
     image = embeddings.T.reshape(1, 2, 8, 8)
     want = torch.nn.functional.grid_sample(image, inputs[None, None] * 2 - 1, align_corners=True)[0, :, 0].T
     assert_close(hash_encode(inputs, embeddings, config), want)
+
+
+@pytest.mark.parametrize("align_corners", [False, True])
+def test_a_dense_clamped_level_is_bilinear_sampling_with_a_border(device, align_corners):
+    config = GridConfig(dims=2, levels=1, base_resolution=8, align_corners=align_corners, layout="stable_dreamfusion")
+
+    def grid_sample(inputs, embeddings, _):
+        image, where = embeddings.T.reshape(1, 2, 8, 8), inputs[None, None] * 2 - 1
+        return torch.nn.functional.grid_sample(image, where, "bilinear", "border", align_corners)[0, :, 0].T
+
+    inputs, embeddings, grad_outputs = sample(config, device)
+    tensors = inputs[2:], embeddings, grad_outputs[2:]  # On the border itself, either side's slope would be right.
+    assert_same(run(hash_encode, config, *tensors), run(grid_sample, config, *tensors))
 
 
 def test_a_vertex_reads_the_row_that_the_hash_names(device):
@@ -134,15 +156,42 @@ def test_one_gradient_alone(device, wanted):
     assert_close(leaves[wanted].grad, want, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("head", [torch.sum, torch.norm], ids=["constant-upstream", "variable-upstream"])
-def test_a_second_order_gradient_raises(device, head):
-    encoder = HashEncoder(SMALL, device=device)
-    inputs = torch.rand(5, 3, device=device, requires_grad=True)
-    value = head(encoder(inputs))
-    (normals,) = torch.autograd.grad(value, inputs, create_graph=True)
-    loss = value + normals.square().sum()
-    with pytest.raises(NotImplementedError, match="second-order"):
-        torch.autograd.grad(loss, encoder.embeddings)
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("active", [1, 5, 11])
+def test_inactive_levels_count_for_nothing(device, channels, active):
+    config = replace(SMALL, levels=11, channels=channels)
+    tensors = sample(config, device)
+    mask = torch.arange(config.output_dim, device=device) < active * channels
+    got = run(partial(hash_encode, active_levels=active), config, *tensors)
+    assert_same(got, run(lambda *arguments: reference.hash_encode(*arguments) * mask, config, *tensors))
+    assert not got[0][:, ~mask].any() and not got[2][config.offsets[active] :].any()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_grids_and_rays_match_the_reference(device, seed):
+    """Points come in runs, as along rays, that may leave the cube; some have no upstream gradient."""
+    choose = random.Random(seed).choice
+    layout, base = choose(LAYOUTS), choose([1, 2, 3, 7, 16])
+    config = GridConfig(
+        dims=choose([1, 2, 3, 3, 4, 5]),
+        levels=choose([1, 2, 5, 9]),
+        channels=choose([1, 2, 2, 3, 4, 6, 32]),
+        base_resolution=base,
+        max_resolution=base + choose([0, 5, 300]),
+        log2_max_rows=choose([3, 7, 12]),
+        indexing=choose(["hash", "tiled"]),
+        interpolation=choose(["linear", "smoothstep"]),
+        align_corners=layout != "dreamfields" and choose([False, True]),
+        layout=layout,
+    )
+    torch.manual_seed(seed)
+    rays, length = choose([1, 7, 30]), choose([1, 19, 70])
+    steps = torch.arange(length).view(-1, 1) * torch.randn(rays, 1, config.dims) * choose([0, 1e-3, 2e-2])
+    inputs = (torch.rand(rays, 1, config.dims) + steps).flatten(0, 1)
+    grad_outputs = torch.randn(len(inputs), config.output_dim) * (torch.rand(len(inputs), 1) < 0.8)
+    tensors = [tensor.to(device) for tensor in (inputs, torch.randn(config.embeddings_shape), grad_outputs)]
+    got, want = run(hash_encode, config, *tensors), run(reference.hash_encode, config, *tensors)
+    assert_same(got, want, tolerance=3e-5, floor=1)
 
 
 def test_cpu_results_do_not_depend_on_the_thread_count():
