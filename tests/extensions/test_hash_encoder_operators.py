@@ -57,6 +57,20 @@ def test_it_compiles_to_one_graph_for_any_batch_size(device, make):
 
 
 @needs_compile
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_numbers_may_change_between_compiled_calls(dynamic):
+    """Progressive training changes the active levels as it goes."""
+    (ours, _), (theirs, _), inputs = own(), with_max_level(), torch.rand(20, 3)
+
+    def function(bound, fraction, levels):
+        return theirs(inputs, bound, fraction), ours(inputs, levels)
+
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager", dynamic=dynamic)
+    for numbers in ((1.0, 0.2, 1), (1.5, 0.6, 2), (2.0, 0.9, 3)):
+        assert_close(compiled(*numbers), function(*numbers), rtol=0, atol=0)
+
+
+@needs_compile
 @pytest.mark.parametrize("make", [own, with_max_level])
 def test_it_compiles_under_autocast(device, make):
     encoder, function = make()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from typing import Any
 
 import torch
@@ -28,7 +29,8 @@ def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
 def number(name: str, value: Any) -> float:
     """Return `value` as a finite float."""
     try:
-        finite = math.isfinite(value)
+        # torch.compile can trace a comparison of a number that varies between calls, but not math.isfinite.
+        finite = abs(value) <= sys.float_info.max if isinstance(value, (int, float)) else math.isfinite(value)
     except (TypeError, ValueError, RuntimeError):  # Tensors of several elements raise the last two.
         raise TypeError(f"{name} must be a number, not {value!r}") from None
     if not finite:

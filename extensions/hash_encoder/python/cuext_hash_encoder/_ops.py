@@ -33,7 +33,7 @@ def encode(inputs: Tensor, embeddings: Tensor, spec: GridSpec, dtype: torch.dtyp
     """Encode [..., D] as [..., L * C] of `dtype`, reading the table rounded to `dtype`."""
     flat = inputs.dim() == 2
     arguments = (inputs if flat else flatten_points(inputs), embeddings, None, None, dtype, *spec)
-    # Both lead to _Operator. The second saves a trip through the dispatcher, which small batches notice.
+    # Both lead to _differentiable. The second saves a trip through the dispatcher, which small batches notice.
     outputs: Tensor = _ENCODE(*arguments) if _is_compiling() else _differentiable(_ENCODE, *arguments)
     return outputs if flat else outputs.view(*inputs.shape[:-1], outputs.shape[-1])
 
@@ -46,16 +46,15 @@ def grad_total_variation(inputs: Tensor, embeddings: Tensor, spec: GridSpec, wei
 
 
 def _differentiable(operator: Any, *arguments: Any) -> Tensor:
-    result: Tensor
+    # The kernel starts first, so that a GPU is at work while the node is made.
+    with torch._C._AutoDispatchBelowAutograd():
+        result: Tensor = operator(*arguments)
     if torch.is_grad_enabled():
-        result = _Operator.apply(*arguments[:4], operator, arguments[4:])  # type: ignore[no-untyped-call]
-    else:
-        with torch._C._AutoDispatchBelowAutograd():
-            result = operator(*arguments)
+        result = _Node.apply(*arguments[:4], (result, operator, arguments[4:]))  # type: ignore[no-untyped-call]
     return result
 
 
-class _Operator(torch.autograd.Function):
+class _Node(torch.autograd.Function):
     """Any of the three operators. The features are linear in the table, so their gradients are those three again."""
 
     @staticmethod
@@ -65,12 +64,12 @@ class _Operator(torch.autograd.Function):
         embeddings: Tensor,
         grad_outputs: Tensor | None,
         directions: Tensor | None,
-        operator: Any,
-        settings: tuple[Any, ...],
+        call: tuple[Tensor, Any, tuple[Any, ...]],
     ) -> Tensor:
+        result, operator, settings = call
         ctx.save_for_backward(inputs, embeddings, grad_outputs)
         ctx.call = operator, settings, directions is not None
-        return _differentiable(operator, inputs, embeddings, grad_outputs, directions, *settings)
+        return result
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
@@ -88,13 +87,12 @@ class _Operator(torch.autograd.Function):
             embeddings, dtype, wanted[1] = upstream, inputs.dtype, False
         else:
             directions = upstream
-        # Each operator is given only what it depends on, so that the next order has no needless terms.
         calls = (_GRAD_INPUTS, grad_outputs), (_GRAD_EMBEDDINGS, grad_outputs), (_ENCODE, None)
         gradients = [
             _differentiable(each, inputs, embeddings, given, directions, dtype, *spec) if needed else None
             for needed, (each, given) in zip(wanted, calls)
         ]
-        return (*gradients, None, None, None)
+        return (*gradients, None, None)
 
 
 def _check_meta(inputs: Tensor, embeddings: Tensor) -> None:

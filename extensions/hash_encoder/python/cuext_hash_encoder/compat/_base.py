@@ -55,25 +55,26 @@ def grid_spec(
     )
 
 
-def encode(
-    layout: Layout,
-    inputs: Tensor,
-    embeddings: Tensor,
-    spec: GridSpec,
-    calc_grad_inputs: bool = True,
-    autocast_dtype: torch.dtype = torch.float16,
-) -> Tensor:
-    """Encode with the dtypes that the layout's original uses."""
+def encode(layout: Layout, inputs: Tensor, embeddings: Tensor, spec: GridSpec, calc_grad_inputs: bool) -> Tensor:
+    """Do what the layout's `grid_encode` does."""
     if _checks.tensor("embeddings", embeddings).dim() != 2:
         raise ValueError(f"embeddings must have shape [rows, channels], not {list(embeddings.shape)}")
-    inputs, dtype = _tensors.points(inputs, embeddings), embeddings.dtype
+    inputs = _tensors.points(inputs, embeddings)
+    return _encode_checked(layout, inputs if calc_grad_inputs else inputs.detach(), embeddings, spec, torch.float16)
+
+
+def _encode_checked(
+    layout: Layout, inputs: Tensor, embeddings: Tensor, spec: GridSpec, autocast_dtype: torch.dtype
+) -> Tensor:
+    """Encode with the dtypes that the layout's original uses."""
+    dtype = embeddings.dtype
     if _tensors.autocast_dtype(embeddings) is not None:
         if layout == "dreamfields":
             # Its fine levels were trained at these rounded points. The gradient stays in float32.
             inputs = inputs + (inputs.half() - inputs).detach()
-        if layout == "dreamfields" or embeddings.shape[1] % 2 == 0:
+        if layout == "dreamfields" or embeddings.shape[-1] % 2 == 0:
             dtype = autocast_dtype
-    return _ops.encode(inputs if calc_grad_inputs else inputs.detach(), embeddings, spec, dtype)
+    return _ops.encode(inputs, embeddings, spec, dtype)
 
 
 class Encoder(Table):
@@ -171,7 +172,7 @@ class Encoder(Table):
         return grid_spec(self._LAYOUT, self.offsets, self.per_level_scale, self.base_resolution, *options)
 
     def _encode(self, inputs: Tensor, spec: GridSpec) -> Tensor:
-        return encode(self._LAYOUT, inputs, self.embeddings, spec, True, self.autocast_dtype)
+        return _encode_checked(self._LAYOUT, inputs, self.embeddings, spec, self.autocast_dtype)
 
 
 class RegularisedEncoder(Encoder):

@@ -1,0 +1,56 @@
+"""examples/train_nerf.py, run as a script."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+SCRIPT = Path(__file__).parents[2] / "examples" / "train_nerf.py"
+
+
+@pytest.fixture
+def train(monkeypatch, tmp_path):
+    """Run the script in an empty folder. In-process, to import torch only once."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", [str(SCRIPT), *arguments])
+        runpy.run_path(str(SCRIPT), run_name="__main__")
+
+    return run
+
+
+def psnr(one, other):
+    return 10 * np.log10(255**2 / np.mean((one - other) ** 2))
+
+
+def test_it_learns_the_scene_and_reports_the_psnr_of_what_it_saved(train, device, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    train("--device", device, "--size", "24", "--steps", "150", "--out", "a/b")
+    saved, printed = json.loads(Path("a/b/psnr.json").read_text()), capsys.readouterr()
+    assert f"PSNR {saved['mean']:.2f} dB" in printed.out and "150/150" in printed.err
+    assert len(saved["views"]) == 4
+    for view, score in enumerate(saved["views"]):
+        with Image.open(f"a/b/view-{view}.png") as image:
+            render, truth = np.split(np.array(image, dtype=float), 2, axis=1)
+        assert score == pytest.approx(psnr(render, truth), abs=0.01)
+        assert score > psnr(truth.mean((0, 1)), truth) + 7
+
+
+@pytest.mark.parametrize("arguments", ["--out file", "--steps 0", "--size 0", "--size 5000"])
+def test_bad_input_names_the_option(train, capsys, arguments):
+    Path("file").touch()
+    with pytest.raises(SystemExit) as stop:
+        train(*arguments.split())
+    assert stop.value.code == 2
+    assert f"error: {arguments.split()[0]}" in capsys.readouterr().err
+
+
+def test_a_missing_extension_gets_the_command_that_builds_it(train, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuext_ray_marching", None)
+    with pytest.raises(SystemExit, match="cuext build hash-encoder ray-marching --install"):
+        train()
