@@ -71,6 +71,15 @@ def test_numbers_may_change_between_compiled_calls(dynamic):
 
 
 @needs_compile
+def test_one_graph_serves_any_number_of_active_levels():
+    encoder, inputs, graphs = HashEncoder(GridConfig(log2_max_rows=8)), torch.rand(20, 3), []
+    compiled = torch.compile(encoder, fullgraph=True, backend=lambda graph, _: graphs.append(graph) or graph)
+    for levels in range(2, 17):
+        assert torch.equal(compiled(inputs, levels), encoder(inputs, levels))
+    assert len(graphs) <= 2  # The first takes the number as a constant.
+
+
+@needs_compile
 @pytest.mark.parametrize("make", [own, with_max_level])
 def test_it_compiles_under_autocast(device, make):
     encoder, function = make()

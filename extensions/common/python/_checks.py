@@ -13,11 +13,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+_LARGEST = sys.float_info.max
+
 
 def integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
     """Return `value` as an int from `low` to `high`. NumPy's integers pass too."""
     try:
-        result = operator.index(value)
+        # operator.index would make torch.compile trace again for each value.
+        result = value if type(value) is int else operator.index(value)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {value!r}") from None
     if not low <= result <= high:
@@ -30,7 +33,7 @@ def number(name: str, value: Any) -> float:
     """Return `value` as a finite float."""
     try:
         # torch.compile can trace a comparison of a number that varies between calls, but not math.isfinite.
-        finite = abs(value) <= sys.float_info.max if isinstance(value, (int, float)) else math.isfinite(value)
+        finite = abs(value) <= _LARGEST if isinstance(value, (int, float)) else math.isfinite(value)
     except (TypeError, ValueError, RuntimeError):  # Tensors of several elements raise the last two.
         raise TypeError(f"{name} must be a number, not {value!r}") from None
     if not finite:

@@ -28,7 +28,7 @@ constexpr int64_t kMaxColumns = 1 << 30;
 constexpr const char* kArguments =
     "(Tensor inputs, Tensor embeddings, Tensor? grad_outputs, Tensor? directions, ScalarType dtype, "
     "Tensor? offset_tensor, int[] offsets, float per_level_scale, float base_resolution, float bound, "
-    "int active_levels, bool clamped, bool tiled, bool align_corners, bool smoothstep";
+    "SymInt active_levels, bool clamped, bool tiled, bool align_corners, bool smoothstep";
 enum Argument {
   kInputs,
   kEmbeddings,

@@ -50,7 +50,8 @@ class GridConfig:
         _checks.choice("layout", self.layout, LAYOUTS)
         if self.align_corners and self.layout == "dreamfields":
             raise ValueError("align_corners must be False for the layout 'dreamfields'")
-        # Worked out now, as torch.compile can't trace a cached property.
+        # Worked out now, as torch.compile can trace neither a cached property nor a logarithm of a varying integer.
+        self.__dict__["_scale"] = scale_between(self.base_resolution, self.max_resolution, self.levels)
         self.__dict__["_offsets"] = grid_size(self).offsets(self.layout, self.align_corners)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,7 +69,7 @@ class GridConfig:
     @property
     def per_level_scale(self) -> float:
         """The ratio of a level's resolution to that of the one before."""
-        return scale_between(self.base_resolution, self.max_resolution, self.levels)
+        return self._scale  # type: ignore[attr-defined, no-any-return]
 
     @property
     def offsets(self) -> tuple[int, ...]:
