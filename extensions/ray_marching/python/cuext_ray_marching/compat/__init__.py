@@ -1,0 +1,1 @@
+"""Drop-ins for the `raymarching` packages of other projects."""
