@@ -13,6 +13,15 @@ from ._types import Samples
 DIAGONAL = 2 * math.sqrt(3)  # of the cube [-1, 1]^3
 
 
+def checked_length(name: str, value: float) -> float:
+    """Return `value` as a float that is positive in float32 too."""
+    # The first branch only compares, since torch.compile cannot trace math.isfinite on a symbolic float.
+    result = float(value) if isinstance(value, (int, float)) else _checks.number(name, value)
+    if not 2.0**-126 <= result < 2.0**127:
+        raise ValueError(f"{name} must be positive and finite in float32, not {value}")
+    return result
+
+
 def checked_resolution(resolution: int) -> int:
     """Return `resolution` if Morton order can number a grid of that many cells a side."""
     result = _checks.integer("resolution", resolution, 2, 1024)
@@ -62,8 +71,8 @@ def march(
         capacity: Return exactly this many rows, and do not wait for the GPU. See `Samples.total`.
     """
     cascades, resolution = _checks.integer("cascades", cascades, 1, 32), checked_resolution(resolution)
-    dt_min = _checks.positive("step_size", step_size)
-    dt_max = max(dt_min, DIAGONAL * _checks.positive("bound", bound) / resolution)
+    dt_min = checked_length("step_size", step_size)
+    dt_max = max(dt_min, DIAGONAL * checked_length("bound", bound) / resolution)
     rays = (rays_o, rays_d, nears, fars)
     grid = (bound, cascades, resolution, bool(contract))
     limits = (MAX_INT if max_steps is None else max_steps, 0, capacity)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import _checks
+from .._march import checked_length
 from .._ops import TORCH_NGP, ops
 
 # 2 sqrt(3) in float32. Dividing it in float64 and then rounding gives the originals' steps to the bit.
@@ -46,7 +47,7 @@ def scene(
     bound, bitfield, cascades, resolution = grid
     rays_o = beside("rays_o", rays_o, bitfield, rays_d, starts)
     rays_d, bitfield = beside("rays_d", rays_d, rays_o), beside("density_bitfield", bitfield, rays_o)
-    bound = _checks.positive("bound", bound)
+    bound = checked_length("bound", bound)
     cascades, resolution = _checks.integer("C", cascades, 1, 32), _checks.integer("H", resolution, 2)
     dt_min = _DIAGONAL / _checks.integer("max_steps", max_steps, 1)
     dt_max = _DIAGONAL * (2 ** (cascades - 1) if flavor == TORCH_NGP else bound) / resolution
