@@ -31,7 +31,8 @@ setup(
             ],
             include_dirs=[str(COMMON)],
             # No fast-math: one ulp can move a sample into another cell, and the CPU and the GPU must agree.
-            extra_compile_args={"cxx": ["-O2", "-g0", "-pthread"], "nvcc": ["-O2"]},
+            # -O1, because optimising torch's headers in binding.cpp sets the build time.
+            extra_compile_args={"cxx": ["-O1", "-g0", "-pthread"], "nvcc": ["-O2"]},
             extra_link_args=["-pthread"],
         )
     ],

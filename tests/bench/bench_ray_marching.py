@@ -26,6 +26,19 @@ def make_scene(count):
     return rays_o, rays_d, 1.0, bitfield, 1, RESOLUTION, nears, fars
 
 
+class Idle(torch.autograd.Function):
+    """Has a compositor's inputs and outputs and launches nothing, which shows what autograd alone costs."""
+
+    @staticmethod
+    def forward(ctx, sigmas, rgbs, rays):
+        ctx.save_for_backward(sigmas, rgbs)
+        return tuple(sigmas.new_empty(len(rays), *width) for width in ((), (), (3,)))
+
+    @staticmethod
+    def backward(ctx, *upstream):
+        return *map(torch.empty_like, ctx.saved_tensors), None
+
+
 def compositing_calls(marchers, nerfacc, ts, rays):
     """Return, by name, functions that render opacity, depth and colour and differentiate all three."""
     sigmas = (20 * torch.rand_like(ts[:, 0])).requires_grad_()
@@ -48,6 +61,7 @@ def compositing_calls(marchers, nerfacc, ts, rays):
             return torch.autograd.grad((opacity.squeeze(1), depth.squeeze(1), color), (sigmas, rgbs), upstream)
 
         calls["nerfacc"] = with_nerfacc
+    calls["autograd alone"] = lambda: torch.autograd.grad(Idle.apply(sigmas, rgbs, rays), (sigmas, rgbs), upstream)
     return calls
 
 
@@ -86,7 +100,10 @@ def main():
         print(f"{count} rays, {len(ts)} samples")
         marching = {name: partial(module.march_rays_train, *scene) for name, module in marchers.items()}
         report("march_rays_train", marching, options.repeats)
-        report("compositing, forward and backward", compositing_calls(marchers, nerfacc, ts, rays), options.repeats)
+        compositing = compositing_calls(marchers, nerfacc, ts, rays)
+        report("compositing, forward and backward", compositing, options.repeats)
+        with torch.autograd.set_multithreading_enabled(False):
+            report("the same, with backward on the calling thread", compositing, options.repeats)
         inference = {name: partial(render, module, scene) for name, module in marchers.items()}
         report("inference loop", inference, max(options.repeats // 6, 1))
 

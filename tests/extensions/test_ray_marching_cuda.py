@@ -32,14 +32,17 @@ def test_the_gpu_finds_the_cpus_samples_to_the_bit(cuda, count, dt_gamma):
     assert_close(got, want, rtol=0, atol=0, check_device=False)
 
 
-def test_a_gap_among_many_rays_is_found(cuda):
-    sigmas, rgbs, ts, rays = random_medium(cuda, [2] * 100000)
-    rays[90000, 1] = 1
+@pytest.mark.parametrize("row", [0, 90000, 99999])
+def test_a_gap_among_many_samples_is_found(cuda, row):
+    """Large outputs are zeroed only where the table shows a need."""
+    sigmas, rgbs, ts, rays = random_medium(cuda, [24] * 100000)
+    rays[row, 1] -= 1
     for _ in range(2):  # The second round gets the first one's memory.
-        weights = composite(sigmas, rgbs, ts, rays).weights.detach()
-        assert weights[180001] == 0
-        weights.fill_(1)
-        del weights
+        results = with_gradients(composite(sigmas, rgbs, ts, rays), (sigmas, rgbs))[3:]
+        assert [bool(result[24 * row + 22].all()) for result in results] == [True] * 3
+        assert [bool(result[24 * row + 23].any()) for result in results] == [False] * 3
+        torch._foreach_add_(list(results), 1)
+        del results
 
 
 def test_a_cuda_graph_replays_a_training_step(cuda):

@@ -30,6 +30,9 @@ namespace cuext::ray_marching {
 // The size of each `scratch` below, whatever the size of the job.
 constexpr int kScratchWords = 64;
 
+// A GPU zeroes this many values in the time that it takes to find out whether it needs to.
+constexpr int64_t kQuicklyCleared = 1 << 21;
+
 class CpuBackend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) {}
@@ -50,6 +53,7 @@ class CpuBackend {
   void write_samples(const March& march, const Samples& samples) const;
 
   // Samples in no row get zero weights and gradients. A ray that no row names is left alone.
+  // `scratch` may be null, which makes a GPU zero all samples first.
   template <typename T>
   void composite(const Composite<T>& job, int64_t* scratch) const;
   template <typename T>

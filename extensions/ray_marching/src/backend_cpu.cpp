@@ -67,7 +67,9 @@ void composite_ray(const Composite<T>& job, const Span& span) {
 
 template <typename T>
 void differentiate_ray(const CompositeBackward<T>& job, const Span& span) {
+  if (span.begin == span.end) return;
   const Medium<T>& medium = job.medium;
+  const auto upstream = job.upstream(span.ray);
   T light = 1;
   T travelled = 0;
   int64_t sample = span.begin;
@@ -85,7 +87,7 @@ void differentiate_ray(const CompositeBackward<T>& job, const Span& span) {
     const T arriving = job.grad_sigmas[sample];
     const T through = medium.transparency(sample);
     const T weight = arriving * (1 - through);
-    const T value = job.weight_gradient(span.ray, sample, medium.relative ? travelled : medium.distance(sample));
+    const T value = job.weight_gradient(upstream, sample, medium.relative ? travelled : medium.distance(sample));
     job.grad_sigmas[sample] = medium.length(sample) * (value * arriving * through - behind);
     behind += value * weight;
     travelled -= medium.distance(sample);

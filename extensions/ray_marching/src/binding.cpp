@@ -12,6 +12,7 @@
 #include <initializer_list>
 #include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backend.h"
@@ -37,7 +38,9 @@ T* data(const Tensor& tensor) {
 class Call {
  public:
   Call(const c10::OperatorHandle& op, torch::jit::Stack& stack)
-      : arguments_(op.schema().arguments()), stack_(stack), base_(stack.size() - arguments_.size()) {}
+      : arguments_(op.schema().arguments()), stack_(stack), base_(stack.size() - arguments_.size()) {
+    kept_.reserve(arguments_.size());
+  }
 
   // Makes errors use the name that the caller knows the argument by.
   void rename(const char* name, const char* shown) {
@@ -115,7 +118,11 @@ class Call {
     return at::empty(shape, first().options().dtype(type));
   }
 
-  int64_t* scratch() { return first().is_cuda() ? data<int64_t>(keep(empty({kScratchWords}, at::kLong))) : nullptr; }
+  // For compositing into per-sample arrays of this many values in all.
+  int64_t* scratch(int64_t values) {
+    return first().is_cuda() && values >= kQuicklyCleared ? data<int64_t>(keep(empty({kScratchWords}, at::kLong)))
+                                                          : nullptr;
+  }
 
   template <typename Job>
   void run(const Job& job) const {
@@ -145,7 +152,7 @@ class Call {
   const char* shown(const char* name) const { return renamed_ == name ? shown_ : name; }
   const Tensor& keep(Tensor tensor) { return kept_.emplace_back(std::move(tensor)); }
 
-  const c10::IValue& value(const char* name) const {
+  const c10::IValue& value(std::string_view name) const {
     size_t index = 0;
     while (arguments_.at(index).name() != name) ++index;
     return stack_[base_ + index];
@@ -331,7 +338,7 @@ void composite_as(Call& call) {
   }
   const Composite<T> job{medium,           table,          ngp ? nullptr : data<T>(weights),
                          data<T>(opacity), data<T>(depth), data<T>(color)};
-  call.run([&](const auto& backend) { backend.composite(job, call.scratch()); });
+  call.run([&](const auto& backend) { backend.composite(job, call.scratch(weights.numel())); });
   call.finish({weights, opacity, depth, color});
 }
 
@@ -352,7 +359,8 @@ void composite_backward_as(Call& call) {
                                  call.input<T>("grad_color", table.rays * medium.channels),
                                  data<T>(grad_sigmas),
                                  with_colors ? data<T>(grad_colors) : nullptr};
-  call.run([&](const auto& backend) { backend.composite_backward(job, call.scratch()); });
+  int64_t* scratch = call.scratch(grad_sigmas.numel() + grad_colors.numel());
+  call.run([&](const auto& backend) { backend.composite_backward(job, scratch); });
   call.finish({grad_sigmas, grad_colors});
 }
 

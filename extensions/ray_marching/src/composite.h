@@ -63,22 +63,40 @@ struct CompositeBackward {
   T* grad_sigmas;  // It holds each T_i between the pass along a ray and the pass back.
   T* grad_colors;  // or null
 
-  // v_i of a sample at the distance t.
-  CUEXT_HOST_DEVICE T weight_gradient(int64_t ray, int64_t sample, T t) const {
-    T sum = 0;
+  // A ray's own gradients, which are read once.
+  struct Upstream {
+    int64_t ray;
+    T opacity;
+    T depth;
+    T color[kChannelGroup];
+  };
+
+  CUEXT_HOST_DEVICE Upstream upstream(int64_t ray) const {
+    Upstream result{
+        ray, grad_opacity != nullptr ? grad_opacity[ray] : 0, grad_depth != nullptr ? grad_depth[ray] : 0, {}};
+    CUEXT_UNROLL
+    for (int channel = 0; channel < kChannelGroup; ++channel) {
+      if (channel < medium.channels) result.color[channel] = color_gradient(ray, channel, 1);
+    }
+    return result;
+  }
+
+  // v_i of a sample at the distance t. Outputs without a gradient are left out, since 0 times an infinity is not 0.
+  CUEXT_HOST_DEVICE T weight_gradient(const Upstream& upstream, int64_t sample, T t) const {
+    T sum = upstream.opacity;
     if (grad_color != nullptr) {
-      const T* upstream = grad_color + ray * medium.channels;
       const T* color = medium.colors + sample * medium.channels;
       CUEXT_UNROLL
       for (int channel = 0; channel < kChannelGroup; ++channel) {
-        if (channel < medium.channels) sum += upstream[channel] * color[channel];
+        if (channel < medium.channels) sum += upstream.color[channel] * color[channel];
       }
       CUEXT_NO_UNROLL
-      for (int channel = kChannelGroup; channel < medium.channels; ++channel) sum += upstream[channel] * color[channel];
+      for (int channel = kChannelGroup; channel < medium.channels; ++channel) {
+        sum += color_gradient(upstream.ray, channel, color[channel]);
+      }
     }
     if (grad_weights != nullptr) sum += grad_weights[sample];
-    if (grad_opacity != nullptr) sum += grad_opacity[ray];
-    if (grad_depth != nullptr) sum += grad_depth[ray] * t;
+    if (grad_depth != nullptr) sum += upstream.depth * t;
     return sum;
   }
 

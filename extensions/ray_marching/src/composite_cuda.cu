@@ -36,11 +36,12 @@ __global__ void __launch_bounds__(kCheckBlock) find_gaps(const RayTable table, i
   if (threadIdx.x == 0) gaps[blockIdx.x] = any;
 }
 
+// Zeroes what follows the last row if there are reports and none has a gap, and otherwise everything.
 template <typename T>
 __global__ void __launch_bounds__(kClearBlock)
     clear_samples(const RayTable table, const int64_t* gaps, unsigned reports, SampleArray<T> a, SampleArray<T> b) {
   const bool tiled = __syncthreads_or(threadIdx.x < reports && gaps[threadIdx.x] != 0) == 0;
-  const int64_t begin = tiled && table.rays > 0 ? table.span(table.rays - 1).end : 0;
+  const int64_t begin = tiled && reports > 0 ? table.span(table.rays - 1).end : 0;
   a.clear(begin, table.samples, blockIdx.x * kClearBlock + threadIdx.x, gridDim.x * kClearBlock);
   b.clear(begin, table.samples, blockIdx.x * kClearBlock + threadIdx.x, gridDim.x * kClearBlock);
 }
@@ -50,7 +51,8 @@ template <typename T>
 void clear_uncovered(const RayTable& table, SampleArray<T> a, SampleArray<T> b, int64_t* scratch, cudaStream_t stream) {
   static_assert(kScratchWords <= kClearBlock);
   if (table.samples == 0) return;
-  const unsigned reports = std::min<unsigned>(blocks_for(table.rays, kCheckBlock), kScratchWords);
+  const unsigned reports =
+      scratch == nullptr ? 0 : std::min<unsigned>(blocks_for(table.rays, kCheckBlock), kScratchWords);
   if (reports > 0) CUEXT_CHECKED_LAUNCH(find_gaps<<<reports, kCheckBlock, 0, stream>>>(table, scratch));
   const unsigned blocks = std::min<unsigned>(blocks_for(table.samples, 8 * kClearBlock), kMaxClearBlocks);
   CUEXT_CHECKED_LAUNCH(clear_samples<<<blocks, kClearBlock, 0, stream>>>(table, scratch, reports, a, b));
@@ -156,73 +158,74 @@ __global__ void __launch_bounds__(kWarpBlock) composite_rays(const Composite<T> 
   }
 }
 
-// Which sample and channel each lane writes when a warp writes rows of colours as one run, 32 values at a time.
-struct ColorCursor {
-  int source;
-  int channel;
-};
-
-template <typename T>
-__device__ __forceinline__ void write_color_gradients(const CompositeBackward<T>& job, int64_t ray, int64_t base,
-                                                      int count, T weight, ColorCursor cursor, ColorCursor stride) {
-  const int channels = job.medium.channels;
-  T* run = job.grad_colors + base * channels;
-#pragma unroll 1
-  for (int first = 0; first < count * channels; first += kLanes) {
-    const T share = from_lane(weight, cursor.source);
-    if (cursor.source < count) run[first + lane()] = job.color_gradient(ray, cursor.channel, share);
-    cursor = {cursor.source + stride.source, cursor.channel + stride.channel};
-    if (cursor.channel >= channels) cursor = {cursor.source + 1, cursor.channel - channels};
-  }
-}
-
-template <typename T>
-__global__ void __launch_bounds__(kWarpBlock) differentiate_rays(const CompositeBackward<T> job, ColorCursor stride) {
+// kChannels is the number of channels, or 0 for any. The kernel is bound by instructions, and knowing it saves many.
+template <typename T, int kChannels>
+__global__ void __launch_bounds__(kWarpBlock) differentiate_rays(CompositeBackward<T> job) {
   if (warp_index() >= job.table.rays) return;
-  const Medium<T>& medium = job.medium;
   const Span span = job.table.span(warp_index());
   if (span.begin == span.end) return;
+  if constexpr (kChannels > 0) job.medium.channels = kChannels;
+  const Medium<T>& medium = job.medium;
+  const unsigned channels = medium.channels;
+  const auto upstream = job.upstream(span.ray);
   const bool sums_distances = medium.relative && job.grad_depth != nullptr;
 
+  // A sample's index fits into 32 bits, and counting in those is cheaper.
+  const auto begin = static_cast<unsigned>(span.begin);
+  const auto size = static_cast<unsigned>(span.end - span.begin);
   Beam<T> beam;
   T travelled = 0;
-  int64_t end = span.begin;
-  while (end < span.end && !beam.ended) {
-    const int64_t sample = end + lane();
-    int count = group_size(end, span.end);
+  unsigned used = 0;
+  while (used < size && !beam.ended) {
+    const unsigned sample = begin + used + lane();
+    int count = min(size - used, kLanes);
     const T arriving = beam.pass(lane() < count ? medium.transparency(sample) : 1, medium.threshold, count);
     if (lane() < count) {
       job.grad_sigmas[sample] = arriving;
       if (sums_distances) travelled += medium.distance(sample);
     }
-    end += count;
+    used += count;
   }
   if (sums_distances) travelled = warp_sum(travelled);
-  SampleArray<T>{job.grad_sigmas, 1}.clear(end, span.end, lane(), kLanes);
-  SampleArray<T>{job.grad_colors, medium.channels}.clear(end, span.end, lane(), kLanes);
+  if (used < size) {
+    SampleArray<T>{job.grad_sigmas, 1}.clear(begin + used, span.end, lane(), kLanes);
+    SampleArray<T>{job.grad_colors, medium.channels}.clear(begin + used, span.end, lane(), kLanes);
+  }
 
   // Each lane gets the samples that it had above, so it reads back only its own stores.
-  const ColorCursor cursor{lane() / medium.channels, lane() % medium.channels};
   T behind = 0;
   T distance_behind = 0;
-  for (int64_t base = span.begin + (end - span.begin - 1) / kLanes * kLanes; base >= span.begin; base -= kLanes) {
-    const int64_t sample = base + lane();
-    const int count = group_size(base, end);
-    T t = lane() < count ? medium.distance(sample) : 0;
+  while (used > 0) {
+    const unsigned count = (used - 1) % kLanes + 1;
+    used -= count;
+    const unsigned sample = begin + used + lane();
+    const bool present = lane() < count;
+    T t = present ? medium.distance(sample) : 0;
     if (sums_distances) t = travelled - sum_of_later_lanes(t, distance_behind);
     T weight = 0;
     T leaving = 0;
     T value = 0;
-    if (lane() < count) {
+    T length = 0;
+    if (present) {
       const T arriving = job.grad_sigmas[sample];
+      value = job.weight_gradient(upstream, sample, t);
+      length = medium.length(sample);
       const T through = medium.transparency(sample);
-      value = job.weight_gradient(span.ray, sample, t);
       weight = arriving * (1 - through);
       leaving = arriving * through;
     }
     const T later = sum_of_later_lanes(value * weight, behind);
-    if (lane() < count) job.grad_sigmas[sample] = medium.length(sample) * (value * leaving - later);
-    if (job.grad_colors != nullptr) write_color_gradients(job, span.ray, base, count, weight, cursor, stride);
+    if (present) job.grad_sigmas[sample] = length * (value * leaving - later);
+    if (job.grad_colors == nullptr) continue;
+
+    // The group's colours are written as one run, so that stores coalesce.
+    T* run = job.grad_colors + int64_t{begin + used} * channels + lane();
+#pragma unroll(kChannels > 0 ? kChannels : 1)
+    for (unsigned part = 0; part < channels; ++part) {
+      const unsigned at = part * kLanes + lane();
+      const T share = from_lane(weight, at / channels);
+      if (at < count * channels) run[part * kLanes] = job.color_gradient(span.ray, at % channels, share);
+    }
   }
 }
 
@@ -241,9 +244,8 @@ void CudaBackend::composite_backward(const CompositeBackward<T>& job, int64_t* s
   const int channels = job.medium.channels;
   clear_uncovered<T>(job.table, {job.grad_sigmas, 1}, {job.grad_colors, channels}, scratch, stream_);
   if (job.table.rays == 0) return;
-  const ColorCursor stride{kLanes / channels, kLanes % channels};
-  const unsigned blocks = blocks_for(job.table.rays, kWarpsInBlock);
-  CUEXT_CHECKED_LAUNCH(differentiate_rays<<<blocks, kWarpBlock, 0, stream_>>>(job, stride));
+  const auto kernel = channels == 3 ? differentiate_rays<T, 3> : differentiate_rays<T, 0>;
+  CUEXT_CHECKED_LAUNCH(kernel<<<blocks_for(job.table.rays, kWarpsInBlock), kWarpBlock, 0, stream_>>>(job));
 }
 
 template void CudaBackend::composite(const Composite<float>&, int64_t*) const;

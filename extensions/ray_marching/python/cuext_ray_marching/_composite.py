@@ -64,7 +64,10 @@ class _Composite(torch.autograd.Function):
             grad_sigmas, grad_rgbs = ops.composite_backward.default(
                 sigmas, rgbs, ts, *ctx.options, rays, *upstream, needs_rgbs
             )
-            grad_sigmas, grad_rgbs = grad_sigmas.to(sigmas.dtype), grad_rgbs.to(rgbs.dtype) if needs_rgbs else None
+            if grad_sigmas.dtype != sigmas.dtype or grad_rgbs.dtype != rgbs.dtype:
+                grad_sigmas, grad_rgbs = grad_sigmas.to(sigmas.dtype), grad_rgbs.to(rgbs.dtype)
+            if not needs_rgbs:
+                grad_rgbs = None
         return grad_sigmas, grad_rgbs, None, None, None, None, None
 
 
