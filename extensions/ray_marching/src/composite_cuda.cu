@@ -104,7 +104,9 @@ __global__ void __launch_bounds__(kWarpBlock) composite_rays(const Composite<T> 
   const Span span = job.table.span(warp_index());
   if (span.ray < 0) return;
   T* pixel = job.color + span.ray * medium.channels;
-  if constexpr (kWide) SampleArray<T>{pixel, 1}.clear(kChannelGroup, medium.channels, lane(), kLanes);
+  if constexpr (kWide) {
+    for (int channel = kChannelGroup + lane(); channel < medium.channels; channel += kLanes) pixel[channel] = 0;
+  }
 
   Beam<T> beam;
   T travelled = 0;

@@ -74,7 +74,7 @@ class OccupancyGrid(nn.Module):
                 raise ValueError(f"{name} must be from 0 to 1, not {value}")
         with torch.no_grad():
             for cascade in range(self.cascades):
-                for cells in self._draw_cells(fraction).split(batch_size):
+                for cells in torch.split(self._draw_cells(fraction), batch_size):
                     self._measure(density, cascade, cells, decay)
             # Just below the mean, so that rounding cannot empty a uniform grid.
             mean = 0.999 * float(self.density_grid.clamp(min=0).mean(dtype=torch.float64))
