@@ -40,6 +40,7 @@ def test_schemas_and_fake_kernels_agree_with_the_kernels(device):
         ("march_alive", *scene, 2, 4, 4, 3, alive),
         ("composite", sigmas.half(), rgbs, ts, 1e-4, False, 0, rays),
         ("composite", sigmas.double(), rgbs, ts, 1e-4, False, 2, torch.cat([alive[:3, None], rays], 1)),
+        ("composite_with_autograd", sigmas.clone().requires_grad_(), rgbs, ts, 1e-4, False, 1, rays),
         ("composite_backward", sigmas, rgbs, ts, 1e-4, False, 0, rays, sigmas, None, None, rgbs[:3], True),
         ("composite_alive", sigmas, rgbs, ts, 1e-2, False, 1, 4, 3, alive.clone(), *sums),
         ("label_samples", rays, 12),
@@ -71,11 +72,25 @@ def test_torch_ngp_training_compiles(device):
     def render(counter):
         xyzs, _, deltas, rays = torch_ngp.march_rays_train(*scene, counter, 100, False, 128, False, 0, 64)
         rgbs = (xyzs * scale).cos()
-        return torch_ngp.composite_rays_train(rgbs[:, 0] + 1, rgbs, deltas, rays)
+        return torch_ngp.composite_rays_train(rgbs[:, 0] + 1, rgbs.double(), deltas, rays)
 
     counters = [torch.zeros(2, dtype=torch.int32, device=device) for _ in range(2)]
     got = with_gradients(compiled(render, device)(counters[0]), [scale])
     assert_close((got, counters[0]), (with_gradients(render(counters[1]), [scale]), counters[1]), rtol=1e-4, atol=1e-4)
+
+
+def test_second_derivatives_survive_tracing(device):
+    sigmas, *rest = random_medium(device, (3, 9))
+
+    def opacity(sigmas):
+        return composite(sigmas, *rest).opacity
+
+    results = []
+    for function in (torch.compile(opacity, fullgraph=True, backend="eager"), opacity):
+        (gradient,) = torch.autograd.grad(function(sigmas).sum(), sigmas, create_graph=True)
+        results.append(torch.autograd.grad(gradient.sum(), sigmas)[0])
+    assert_close(*results)
+    assert results[0].all()
 
 
 def test_an_inference_step_compiles(device):

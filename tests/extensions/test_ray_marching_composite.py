@@ -11,10 +11,14 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 
+def with_gradients_of(sigmas, rgbs, *rest):
+    return with_gradients(composite(sigmas, rgbs, *rest), (sigmas, rgbs))
+
+
 def assert_matches_reference(sigmas, rgbs, ts, rays, threshold=1e-4):
     want = with_gradients(reference.composite(sigmas, rgbs, ts, rays, threshold), (sigmas, rgbs))
     soil_memory(sigmas.device)
-    assert_close(with_gradients(composite(sigmas, rgbs, ts, rays, threshold), (sigmas, rgbs)), want)
+    assert_close(with_gradients_of(sigmas, rgbs, ts, rays, threshold), want)
 
 
 def test_a_uniform_medium_follows_beers_law(device):
@@ -107,17 +111,11 @@ def test_occluded_samples_keep_their_gradients_digits(device):
 
 def test_nothing_behind_the_end_of_a_ray_is_used(device):
     sigmas, rgbs, ts, rays = random_medium(device, (50, 50), channels=6)
-    with torch.no_grad():
-        sigmas[10] = math.inf
-        want = with_gradients_of(sigmas, rgbs, ts, rays)
-        sigmas[11:50], rgbs[11:50] = math.nan, math.nan
+    sigmas.detach()[10] = math.inf
+    want = with_gradients_of(sigmas, rgbs, ts, rays)
+    sigmas.detach()[11:50], rgbs.detach()[11:50] = math.nan, math.nan
     assert_close(with_gradients_of(sigmas, rgbs, ts, rays), want)
     assert want[1][0].item() == pytest.approx(1)
-
-
-def with_gradients_of(sigmas, rgbs, ts, rays):
-    with torch.enable_grad():
-        return with_gradients(composite(sigmas, rgbs, ts, rays), (sigmas, rgbs))
 
 
 def test_a_nan_stays_in_its_ray(device):

@@ -64,6 +64,8 @@ def test_empty_batches(device, count, share):
     results = with_gradients(composite(sigmas, rgbs, samples.ts, samples.rays), (sigmas, rgbs))
     assert [list(result.shape) for result in results] == [[count, 3], [count], [count], [0], [0], [0, 3]]
     assert not any(result.any() for result in results)
+    loss = composite(sigmas, rgbs, samples.ts, samples.rays).color.sum()
+    assert torch.autograd.grad(loss, sigmas, create_graph=True)[0].shape == (0,)
     assert march(*scene, **grid, capacity=3).ts.tolist() == [[0, 0]] * 3
 
 

@@ -398,17 +398,18 @@ void boxed(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   kBody(call);
 }
 
-// Autograd passes over the operators: Python differentiates compositing, and the rest have no gradient.
-void define(torch::Library& library, const std::string& schema, torch::CppFunction kernel) {
+// Autograd passes over an operator unless Python is to register a formula for it.
+void define(torch::Library& library, const std::string& schema, torch::CppFunction kernel, bool gets_formula) {
   const std::string name = schema.substr(0, schema.find('('));
   library.def(schema.c_str());
   library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, std::move(kernel)));
+  if (gets_formula) return;
   library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::Autograd, torch::CppFunction::makeFallthrough()));
 }
 
 template <void (*kBody)(Call&)>
-void define(torch::Library& library, const std::string& schema) {
-  define(library, schema, torch::CppFunction::makeFromBoxedFunction<boxed<kBody>>());
+void define(torch::Library& library, const std::string& schema, bool gets_formula = false) {
+  define(library, schema, torch::CppFunction::makeFromBoxedFunction<boxed<kBody>>(), gets_formula);
 }
 
 }  // namespace
@@ -429,7 +430,9 @@ TORCH_LIBRARY(cuext_ray_marching, library) {
                              "-> (Tensor, Tensor, Tensor, Tensor, Tensor)");
   define<march_alive>(library, "march_alive(Tensor rays_o, Tensor rays_d, Tensor rays_t, Tensor far, " + scene +
                                    ", SymInt n_alive, SymInt n_step, Tensor rays_alive) -> (Tensor, Tensor, Tensor)");
-  define<composite>(library, "composite(" + medium + ", Tensor rays) -> (Tensor, Tensor, Tensor, Tensor)");
+  const std::string compositing = "(" + medium + ", Tensor rays) -> (Tensor, Tensor, Tensor, Tensor)";
+  define<composite>(library, "composite" + compositing);
+  define<composite>(library, "composite_with_autograd" + compositing, true);
   define<composite_backward>(library,
                              "composite_backward(" + medium +
                                  ", Tensor rays, Tensor? grad_weights, Tensor? grad_opacity, "

@@ -11,8 +11,6 @@ from . import _checks, reference
 from ._ops import OWN, TORCH_NGP, ops
 from ._types import Rendering
 
-_is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
-
 
 def _differentiable_gradients(ctx: Any, upstream: tuple[Tensor | None, ...]) -> list[Tensor | None]:
     """Return the gradients of sigmas and rgbs as results of plain torch, so that they have gradients of their own."""
@@ -42,42 +40,48 @@ def _differentiable_gradients(ctx: Any, upstream: tuple[Tensor | None, ...]) -> 
     return gradients
 
 
+def _save(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
+    sigmas, rgbs, ts, *ctx.options, rays = inputs
+    ctx.save_for_backward(sigmas, rgbs, ts, rays)
+    ctx.set_materialize_grads(False)
+
+
+def _backward(ctx: Any, *upstream: Tensor | None) -> tuple[Tensor | None, ...]:
+    if torch.is_grad_enabled():
+        return *_differentiable_gradients(ctx, upstream), None, None, None, None, None
+    sigmas, rgbs, ts, rays = ctx.saved_tensors
+    needs_rgbs = ctx.needs_input_grad[1]
+    # Autograd converts them to the inputs' dtypes.
+    grad_sigmas, grad_rgbs = ops.composite_backward.default(sigmas, rgbs, ts, *ctx.options, rays, *upstream, needs_rgbs)
+    return grad_sigmas, grad_rgbs if needs_rgbs else None, None, None, None, None, None
+
+
 class _Composite(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, threshold: float, binarize: bool, flavor: int
-    ) -> Any:
-        outputs = ops.composite.default(sigmas, rgbs, ts, threshold, binarize, flavor, rays)
-        if not _is_compiling():  # Older compilers cannot trace it, and none heeds it.
-            ctx.set_materialize_grads(False)
-        ctx.save_for_backward(sigmas, rgbs, ts, rays)
-        ctx.options = (threshold, binarize, flavor)
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        outputs = ops.composite.default(*inputs)
+        _save(ctx, inputs, outputs)
         return outputs
 
     @staticmethod
     def backward(ctx: Any, *upstream: Tensor | None) -> Any:
-        if torch.is_grad_enabled() and not _is_compiling():
-            grad_sigmas, grad_rgbs = _differentiable_gradients(ctx, upstream)
-        else:
-            sigmas, rgbs, ts, rays = ctx.saved_tensors
-            needs_rgbs = ctx.needs_input_grad[1]
-            grad_sigmas, grad_rgbs = ops.composite_backward.default(
-                sigmas, rgbs, ts, *ctx.options, rays, *upstream, needs_rgbs
-            )
-            if grad_sigmas.dtype != sigmas.dtype or grad_rgbs.dtype != rgbs.dtype:
-                grad_sigmas, grad_rgbs = grad_sigmas.to(sigmas.dtype), grad_rgbs.to(rgbs.dtype)
-            if not needs_rgbs:
-                grad_rgbs = None
-        return grad_sigmas, grad_rgbs, None, None, None, None, None
+        return _backward(ctx, *upstream)
+
+
+# A Function is the quicker in eager mode. Dynamo would trace its backward with gradients off, and so lose second
+# derivatives without an error; compiled code therefore calls an operator that carries the same formula.
+_COMPILES = hasattr(torch.library, "register_autograd")
+if _COMPILES:
+    torch.library.register_autograd("cuext_ray_marching::composite_with_autograd", _backward, setup_context=_save)
 
 
 def composite_as(
     flavor: int, sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, threshold: float, binarize: bool
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Return weights, opacity, depth and colour. For torch-ngp, the weights are empty."""
-    results: tuple[Tensor, Tensor, Tensor, Tensor]
-    results = _Composite.apply(sigmas, rgbs, ts, rays, threshold, binarize, flavor)  # type: ignore[no-untyped-call]
-    return results
+    run = ops.composite_with_autograd.default if _COMPILES and torch.compiler.is_compiling() else _Composite.apply
+    weights, opacity, depth, color = run(sigmas, rgbs, ts, threshold, binarize, flavor, rays)
+    return weights, opacity, depth, color
 
 
 def composite(sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, T_thresh: float = 1e-4) -> Rendering:

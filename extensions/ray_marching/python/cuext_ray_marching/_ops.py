@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 import torch
 from torch import Tensor
@@ -16,11 +16,14 @@ OWN, STABLE_DREAMFUSION, TORCH_NGP = range(3)
 
 MAX_INT = 2**31 - 1
 
+_Result = TypeVar("_Result")
 
-def _fake(kernel: Callable[..., Any]) -> None:
+
+def _fake(kernel: Callable[..., _Result]) -> Callable[..., _Result]:
     """Register `kernel` for the operator of its name, from torch 2.4 on."""
     if hasattr(torch.library, "register_fake"):
         torch.library.register_fake(f"cuext_ray_marching::{kernel.__name__.lstrip('_')}", kernel)
+    return kernel
 
 
 def _floats(like: Tensor, *shape: Any) -> Tensor:
@@ -88,6 +91,11 @@ def _composite(sigmas: Tensor, rgbs: Tensor, *arguments: Any) -> tuple[Tensor, .
     rays = table.numel() // _columns(flavor)
     weights = _sums(sigmas, 0 if flavor == TORCH_NGP else rgbs.shape[0])
     return weights, _sums(sigmas, rays), _sums(sigmas, rays), _sums(sigmas, rays, rgbs.shape[1])
+
+
+@_fake
+def _composite_with_autograd(*arguments: Any) -> tuple[Tensor, ...]:
+    return _composite(*arguments)
 
 
 @_fake
