@@ -8,6 +8,7 @@
 #include "cli/builder/object_cache.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/report/progress.hpp"
+#include "probes/project/source_scan.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/system.hpp"
@@ -26,8 +27,11 @@ std::string in_users_terms(const std::string& line, const Order& order) {
 /// A guess at the seconds that a source takes, to start the long ones first.
 double expected_seconds(const CompileJob& job, const Forecast& forecast) {
   if (forecast.seconds > 0) return forecast.seconds;
-  const std::string text = read_file(job.project / job.source).value_or("");
-  const double kilobytes = static_cast<double>(text.size()) / 1000;
+  const double kilobytes = static_cast<double>(read_file(job.project / job.source).value_or("").size()) / 1000;
+  std::string text;  // with its own headers, through which many a source includes torch's
+  for (const std::string& file : included_files(job.project, {job.source}, job.scanned_dirs)) {
+    text += read_file(job.project / file).value_or("");
+  }
   double seconds = job.is_cuda() ? 4 + kilobytes / 3 : 5 + kilobytes / 10;
   for (const auto& [mark, more] :
        {std::pair{"torch/", 6}, {"PYBIND11_MODULE", 6}, {"DISPATCH", 10}, {"cub/", 15}, {"thrust/", 15}}) {

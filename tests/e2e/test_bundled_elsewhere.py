@@ -27,7 +27,17 @@ def test_their_own_tests_pass_with_another_torch(tmp_path, cache, version, cuda)
     env, nvcc = Environment(tmp_path / "env", [tools, toolchains.whole_torch(version)], cache), toolchains.nvcc(cuda)
     options = ["--nvcc", nvcc, "--host-compiler", toolchains.gxx("12"), "--arch", f"sm_{archs_of(nvcc)[0]}"]
     env.cuext("build", *TARGETS, "--out", tmp_path / "out", *options).ok()
-    command = [env.python, "-m", "pytest", "-p", "no:cacheprovider", "-q", "-m", "not gpu", ROOT / "tests" / "extensions"]
+    command = [
+        env.python,
+        "-m",
+        "pytest",
+        "-p",
+        "no:cacheprovider",
+        "-q",
+        "-m",
+        "not gpu",
+        ROOT / "tests" / "extensions",
+    ]
     tests = env.run(command, PYTHONPATH=tmp_path / "out")
     assert tests.returncode == 0, tests.stdout
 

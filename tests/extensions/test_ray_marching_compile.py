@@ -40,7 +40,7 @@ def test_schemas_and_fake_kernels_agree_with_the_kernels(device):
         ("march_alive", *scene, 2, 4, 4, 3, alive),
         ("composite", sigmas.half(), rgbs, ts, 1e-4, False, 0, rays),
         ("composite", sigmas.double(), rgbs, ts, 1e-4, False, 2, torch.cat([alive[:3, None], rays], 1)),
-        ("composite_with_autograd", sigmas.clone().requires_grad_(), rgbs, ts, 1e-4, False, 1, rays),
+        ("composite", sigmas.clone().requires_grad_(), rgbs, ts, 1e-4, False, 1, rays),
         ("composite_backward", sigmas, rgbs, ts, 1e-4, False, 0, rays, sigmas, None, None, rgbs[:3], True),
         ("composite_alive", sigmas, rgbs, ts, 1e-2, False, 1, 4, 3, alive.clone(), *sums),
         ("label_samples", rays, 12),

@@ -7,8 +7,9 @@ import torch
 from cuext_ray_marching import composite, reference
 from cuext_ray_marching.compat import stable_dreamfusion, torch_ngp
 from ray_marching_scenes import as_torch_ngp, random_medium, soil_memory, with_gradients
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 
 def with_gradients_of(sigmas, rgbs, *rest):
@@ -140,3 +141,32 @@ def test_results_may_be_changed_in_place(device):
     medium = random_medium(device)
     want = with_gradients([composite(*medium).color * 2], medium[:2])
     assert_close(with_gradients([composite(*medium).color.mul_(2)], medium[:2]), want)
+
+
+def test_saved_inputs_are_checked_and_then_freed(device):
+    sigmas, rgbs, ts, rays = random_medium(device, (3, 9))
+    loss = composite(sigmas, rgbs, ts, rays).color.sum()
+    first = torch.autograd.grad(loss, rgbs, retain_graph=True)
+    assert_close(torch.autograd.grad(loss, rgbs), first)
+    with pytest.raises(RuntimeError, match="second time"):
+        loss.backward()
+    loss = composite(sigmas, rgbs, ts, rays).color.sum()
+    ts += 1
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_activation_checkpointing_gives_the_same_gradients(device):
+    sigmas, rgbs, ts, rays = random_medium(device, (3, 9))
+
+    def render(sigmas, rgbs):
+        return tuple(composite(sigmas.square(), rgbs, ts, rays))
+
+    saving = checkpoint(render, sigmas, rgbs, use_reentrant=False)
+    assert_close(*(with_gradients(outputs, [sigmas, rgbs]) for outputs in (saving, render(sigmas, rgbs))))
+
+
+def test_forward_mode_is_refused_rather_than_dropped(device):
+    sigmas, *rest = (tensor.detach() for tensor in random_medium(device, (3, 9)))
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward-mode"):
+        composite(forward_ad.make_dual(sigmas, torch.ones_like(sigmas)), *rest)

@@ -12,75 +12,33 @@ from ._ops import OWN, TORCH_NGP, ops
 from ._types import Rendering
 
 
-def _differentiable_gradients(ctx: Any, upstream: tuple[Tensor | None, ...]) -> list[Tensor | None]:
+def _backward_in_torch(sigmas: Tensor, rgbs: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     """Return the gradients of sigmas and rgbs as results of plain torch, so that they have gradients of their own."""
-    sigmas, rgbs, ts, rays = ctx.saved_tensors
-    threshold, binarize, flavor = ctx.options
+    ts, threshold, binarize, flavor, rays, *upstream, _needs_rgbs = arguments
     # Views, or a gradient would also flow along any path by which one input was computed from the other.
-    inputs = sigmas.view_as(sigmas), rgbs.view_as(rgbs)
+    inputs = [each.view_as(each) if each.requires_grad else each.detach().requires_grad_() for each in (sigmas, rgbs)]
     implementation = reference.composite_deltas if flavor == TORCH_NGP else reference.composite
-    color, opacity, depth, weights = implementation(*inputs, ts, rays, threshold, binarize)
-    outputs = (weights, opacity, depth, color)
+    color, opacity, depth, weights = implementation(inputs[0], inputs[1], ts, rays, threshold, binarize)
     used = [
         (output, grad)
-        for output, grad in zip(outputs, upstream)
+        for output, grad in zip((weights, opacity, depth, color), upstream)
         if grad is not None and grad.numel() > 0 and output.requires_grad
     ]
-    gradients: list[Tensor | None] = [None, None]
-    wanted = [index for index in range(2) if ctx.needs_input_grad[index]]
-    found = torch.autograd.grad(
-        [output for output, _ in used],
-        [inputs[index] for index in wanted],
-        [grad for _, grad in used],
-        create_graph=True,
-        allow_unused=True,
-    )
-    for index, gradient in zip(wanted, found):
-        gradients[index] = torch.zeros_like(inputs[index]) if gradient is None else gradient
-    return gradients
+    outputs, grads = [output for output, _ in used], [grad for _, grad in used]
+    found = torch.autograd.grad(outputs, inputs, grads, create_graph=True, allow_unused=True)
+    return tuple(torch.zeros_like(each) if gradient is None else gradient for each, gradient in zip(inputs, found))
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
-    sigmas, rgbs, ts, *ctx.options, rays = inputs
-    ctx.save_for_backward(sigmas, rgbs, ts, rays)
-    ctx.set_materialize_grads(False)
-
-
-def _backward(ctx: Any, *upstream: Tensor | None) -> tuple[Tensor | None, ...]:
-    if torch.is_grad_enabled():
-        return *_differentiable_gradients(ctx, upstream), None, None, None, None, None
-    sigmas, rgbs, ts, rays = ctx.saved_tensors
-    needs_rgbs = ctx.needs_input_grad[1]
-    # Autograd converts them to the inputs' dtypes.
-    grad_sigmas, grad_rgbs = ops.composite_backward.default(sigmas, rgbs, ts, *ctx.options, rays, *upstream, needs_rgbs)
-    return grad_sigmas, grad_rgbs if needs_rgbs else None, None, None, None, None, None
-
-
-class _Composite(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Any:
-        outputs = ops.composite.default(*inputs)
-        _save(ctx, inputs, outputs)
-        return outputs
-
-    @staticmethod
-    def backward(ctx: Any, *upstream: Tensor | None) -> Any:
-        return _backward(ctx, *upstream)
-
-
-# A Function is the quicker in eager mode. Dynamo would trace its backward with gradients off, and so lose second
-# derivatives without an error; compiled code therefore calls an operator that carries the same formula.
-_COMPILES = hasattr(torch.library, "register_autograd")
-if _COMPILES:
-    torch.library.register_autograd("cuext_ray_marching::composite_with_autograd", _backward, setup_context=_save)
+# The node in composite_autograd.h calls it under create_graph. The registration lasts as long as this object.
+_LIBRARY = torch.library.Library("cuext_ray_marching", "IMPL")  # type: ignore[no-untyped-call, unused-ignore]
+_LIBRARY.impl("composite_backward_in_torch", _backward_in_torch, "CompositeImplicitAutograd")
 
 
 def composite_as(
     flavor: int, sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, threshold: float, binarize: bool
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Return weights, opacity, depth and colour. For torch-ngp, the weights are empty."""
-    run = ops.composite_with_autograd.default if _COMPILES and torch.compiler.is_compiling() else _Composite.apply
-    weights, opacity, depth, color = run(sigmas, rgbs, ts, threshold, binarize, flavor, rays)
+    weights, opacity, depth, color = ops.composite.default(sigmas, rgbs, ts, threshold, binarize, flavor, rays)
     return weights, opacity, depth, color
 
 

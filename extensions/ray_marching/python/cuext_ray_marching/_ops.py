@@ -94,11 +94,6 @@ def _composite(sigmas: Tensor, rgbs: Tensor, *arguments: Any) -> tuple[Tensor, .
 
 
 @_fake
-def _composite_with_autograd(*arguments: Any) -> tuple[Tensor, ...]:
-    return _composite(*arguments)
-
-
-@_fake
 def _composite_backward(sigmas: Tensor, rgbs: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     needs_rgbs = arguments[-1]
     return _sums(sigmas, *sigmas.shape), _sums(sigmas, rgbs.shape[0] if needs_rgbs else 0, rgbs.shape[1])
