@@ -59,13 +59,13 @@ def ask(arguments, cache):
     return subprocess.run([BINARY, *arguments], env=variables, check=True, capture_output=True).stdout
 
 
-def compare(project, options, exports, work):
+def compare(project, target, options, exports, work):
     ours, second, theirs = (shutil.copytree(project, work / name / project.name, symlinks=True) for name in "abc")
     patch = ask(["build", theirs, "--print-patch", *options], work.parent / "cache")
     if patch:
         subprocess.run(["patch", "-p1", "--binary", "--quiet"], input=patch, cwd=theirs, check=True)
     variables = {**os.environ, "CUEXT_CACHE_DIR": str(work / "cache")}
-    build = [BINARY, "build", ".", "--out", work / "out", *options]
+    build = [BINARY, "build", target, "--out", work / "out", *options]
     return {
         "torch": measure([sys.executable, "setup.py", "build_ext"], theirs, exports),
         "cold": measure(build, ours, variables),
@@ -78,10 +78,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--jobs", default=str(len(os.sched_getaffinity(0))))
+    parser.add_argument("--bundled", metavar="TARGET", default=".", help="give cuext this replacement for the project")
     for flag in ("--arch", "--nvcc", "--host-compiler"):
         parser.add_argument(flag)
     arguments = vars(parser.parse_args())
-    projects = arguments.pop("projects")
+    projects, target = arguments.pop("projects"), arguments.pop("bundled")
     options = ["--python", sys.executable]
     options += [f"--{name.replace('_', '-')}={value}" for name, value in arguments.items() if value]
 
@@ -94,7 +95,7 @@ def main():
         print(f"nvcc {pairing['nvcc']['version']}, host compiler {pairing['host_compiler']['version']}, ", end="")
         print(f"archs {' '.join(pairing['archs'])}, {arguments['jobs']} jobs, {cores} cores")
         for number, project in enumerate(projects):
-            runs = compare(project, options, exports, Path(folder, str(number)))
+            runs = compare(project, target, options, exports, Path(folder, str(number)))
             (peer, peer_peak), (cold, peak), (again, _), (second, _) = runs.values()
             print(f"{project.name}: torch {peer:.1f} s, {peer_peak / 1e9:.2f} GB; ", end="")
             print(f"cuext {cold:.1f} s, {peak / 1e9:.2f} GB; again {again:.2f} s; second checkout {second:.2f} s")
