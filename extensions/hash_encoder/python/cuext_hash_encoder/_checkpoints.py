@@ -19,7 +19,7 @@ class Table(nn.Module):
         raise NotImplementedError
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)  # type: ignore[no-untyped-call]
+        super()._save_to_state_dict(destination, prefix, keep_vars)
         getattr(destination, "_metadata", {}).get(prefix[:-1], {})[_MARK] = self._layout()[0]
 
     def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *rest: Any) -> None:
@@ -32,7 +32,7 @@ class Table(nn.Module):
             elif others or "stable_dreamfusion" in (mark, layout):  # The other two are the same where their sizes are.
                 others = [mark]
         if not others:
-            super()._load_from_state_dict(state, prefix, metadata, *rest)  # type: ignore[no-untyped-call]
+            super()._load_from_state_dict(state, prefix, metadata, *rest)
             return
         modules = ", or with ".join(f"cuext_hash_encoder.compat.{other}" for other in others)
         errors: list[str] = rest[-1]

@@ -30,7 +30,7 @@ def _backward_in_torch(sigmas: Tensor, rgbs: Tensor, *arguments: Any) -> tuple[T
 
 
 # The node in composite_autograd.h calls it under create_graph. The registration lasts as long as this object.
-_LIBRARY = torch.library.Library("cuext_ray_marching", "IMPL")  # type: ignore[no-untyped-call, unused-ignore]
+_LIBRARY: Any = torch.library.Library("cuext_ray_marching", "IMPL")  # type: ignore[no-untyped-call, unused-ignore]
 _LIBRARY.impl("composite_backward_in_torch", _backward_in_torch, "CompositeImplicitAutograd")
 
 
