@@ -60,6 +60,8 @@ def test_it_compiles_to_one_graph_for_any_batch_size(device, make):
 @pytest.mark.parametrize("dynamic", [None, True])
 def test_numbers_may_change_between_compiled_calls(dynamic):
     """Progressive training changes the active levels as it goes."""
+    if dynamic and torch.__version__ < "2.5":
+        pytest.skip("torch 2.4 fails an assertion of its own on this mix of symbolic numbers")
     (ours, _), (theirs, _), inputs = own(), with_max_level(), torch.rand(20, 3)
 
     def function(bound, fraction, levels):

@@ -40,7 +40,9 @@ class _Level:
         shift = 0.0 if self.config.align_corners else -0.5 if self.clamped else 0.5
         position = (points.double() * self.scale + shift).to(points.dtype)  # One rounding, like a fused multiply-add.
         if self.clamped:
-            position = position.clamp(0, self.resolution - 1)
+            # Not clamp alone, whose gradient on a bound differs between torches.
+            clamped = position.detach().clamp(0, self.resolution - 1)
+            position = torch.where(position == clamped, position, clamped)
         lower = position.detach().floor()
         if self.clamped and self.config.align_corners:
             lower = lower.clamp(max=max(self.resolution - 2, 0))
