@@ -31,8 +31,8 @@ setup(
             ],
             include_dirs=[str(COMMON)],
             # No fast-math: one ulp can move a sample into another cell, and the CPU and the GPU must agree.
-            # -O1, because optimising torch's headers in binding.cpp sets the build time.
-            extra_compile_args={"cxx": ["-O1", "-g0", "-pthread"], "nvcc": ["-O2"]},
+            # torch's headers in binding.cpp set the build time: hence -O1, and fewer garbage collections in gcc.
+            extra_compile_args={"cxx": ["-O1", "-g0", "-pthread", "--param=ggc-min-heapsize=1000000"], "nvcc": ["-O2"]},
             extra_link_args=["-pthread"],
         )
     ],

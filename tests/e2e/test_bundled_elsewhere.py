@@ -25,7 +25,7 @@ def test_their_own_tests_pass_with_another_torch(tmp_path, cache, version, cuda)
         pytest.skip("only Python 3.11 has wheels of all these torches")
     tools = toolchains.from_wheels("extension-test-tools", "pytest", "numpy<2", "pillow", "tqdm", "setuptools<70")
     env, nvcc = Environment(tmp_path / "env", [tools, toolchains.whole_torch(version)], cache), toolchains.nvcc(cuda)
-    options = ["--nvcc", nvcc, "--host-compiler", toolchains.gxx("12"), "--arch", f"sm_{archs_of(nvcc)[0]}"]
+    options = ["--nvcc", nvcc, "--host-compiler", toolchains.gxx("11"), "--arch", f"sm_{archs_of(nvcc)[0]}"]
     env.cuext("build", *TARGETS, "--out", tmp_path / "out", *options).ok()
     command = [
         env.python,

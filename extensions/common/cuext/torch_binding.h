@@ -3,10 +3,15 @@
 // Operators are registered with TORCH_LIBRARY and not with pybind11, whose headers would add a third to the build time.
 #pragma once
 
+// Or autograd's headers would declare every one of torch's operators.
+#ifndef AT_PER_OPERATOR_HEADERS
+#define AT_PER_OPERATOR_HEADERS
+#endif
+
 #include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <Python.h>
-#include <c10/cuda/CUDAGuard.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/cuda/CUDAStream.h>
 #include <torch/library.h>
 
@@ -38,7 +43,7 @@ inline void check_tensor(const at::Tensor& tensor, const char* name, const at::T
 template <typename CpuBackend, typename CudaBackend, typename Job>
 void on_device_of(const at::Tensor& tensor, const Job& job) {
   if (tensor.is_cuda()) {
-    const c10::cuda::CUDAGuard guard(tensor.device());
+    const c10::DeviceGuard guard(tensor.device());
     job(CudaBackend(c10::cuda::getCurrentCUDAStream().stream()));
   } else {
     job(CpuBackend(at::get_num_threads()));
