@@ -24,6 +24,14 @@ def cuda(request):
     return request.param
 
 
+@pytest.fixture(params=[torch.float16, torch.bfloat16], ids=str)
+def autocast_dtype(request, device):
+    """Run the test with each dtype that autocast has on the device."""
+    if device == "cpu" and request.param == torch.float16 and torch.__version__ < "2.2":
+        pytest.skip("autocast on the CPU has float16 from torch 2.2")
+    return request.param
+
+
 @pytest.fixture(autouse=True)
 def _seed_and_threads():
     """One thread, as torch's threads spin while they wait, which takes 20 times as long beside other tests."""

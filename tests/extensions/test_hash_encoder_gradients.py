@@ -72,15 +72,14 @@ def test_second_order_gradients_match_the_reference(device, options):
     assert_near(*(second_order(encode, config, *tensors) for encode in (hash_encode, reference.hash_encode)), 1e-4)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
-def test_second_order_gradients_under_autocast(device, dtype):
+def test_second_order_gradients_under_autocast(device, autocast_dtype):
     def encode(*arguments):
-        with torch.autocast(device, dtype):
+        with torch.autocast(device, autocast_dtype):
             return hash_encode(*arguments, autocast=True)
 
     tensors = sample(SMALL, device)
     want = second_order(reference.hash_encode, SMALL, *tensors)
-    assert_near(second_order(encode, SMALL, *tensors), want, 10 * torch.finfo(dtype).eps)
+    assert_near(second_order(encode, SMALL, *tensors), want, 10 * torch.finfo(autocast_dtype).eps)
 
 
 def test_an_eikonal_term_reaches_the_table_when_the_head_is_constant(device):

@@ -46,13 +46,14 @@ def test_autocast_changes_nothing_by_default(device):
     torch.testing.assert_close(outputs, encoder(inputs), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
-def test_autocast_is_followed_on_request(device, dtype):
+def test_autocast_is_followed_on_request(device, autocast_dtype):
     encoder, inputs = HashEncoder(CONFIG, device=device, autocast=True), torch.rand(5, 3, device=device)
     assert encoder(inputs).dtype == torch.float32
-    with torch.autocast(device, dtype):
+    with torch.autocast(device, autocast_dtype):
         outputs = encoder(inputs)
-    torch.testing.assert_close(outputs, hash_encode(inputs, encoder.embeddings.to(dtype), CONFIG), rtol=0, atol=0)
+    torch.testing.assert_close(
+        outputs, hash_encode(inputs, encoder.embeddings.to(autocast_dtype), CONFIG), rtol=0, atol=0
+    )
     outputs.sum().backward()
     assert encoder.embeddings.grad.sum().item() == pytest.approx(5 * 4, rel=1e-6)
 

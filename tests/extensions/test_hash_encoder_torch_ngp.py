@@ -98,7 +98,6 @@ def test_an_encoder_made_in_inference_mode(device):
         assert torch.equal(encoder(inputs), hash_encode((inputs + 1) / 2, encoder.embeddings, config_of(encoder)))
 
 
-@pytest.mark.parametrize("autocast_dtype", [torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize(("level_dim", "dtype"), [(1, torch.float32), (2, torch.float16)], ids=["odd", "even"])
 def test_autocast_halves_a_table_with_even_channels(device, autocast_dtype, level_dim, dtype):
     encoder, inputs = make(device, level_dim=level_dim), torch.rand(9, 3, device=device, requires_grad=True)
