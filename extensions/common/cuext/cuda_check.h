@@ -23,3 +23,6 @@ inline void check_cuda(cudaError_t status, const char* call, const char* file, i
     __VA_ARGS__;                                                               \
     ::cuext::check_cuda(cudaGetLastError(), #__VA_ARGS__, __FILE__, __LINE__); \
   } while (false)
+
+// Wraps a call that returns a cudaError_t.
+#define CUEXT_CHECKED_CALL(...) ::cuext::check_cuda(__VA_ARGS__, #__VA_ARGS__, __FILE__, __LINE__)

@@ -9,11 +9,43 @@
 #include <string>
 
 #include "backend.h"
-#include "call.h"
 #include "composite_autograd.h"
+#include "cuext/call.h"
 
 namespace cuext::ray_marching {
 namespace {
+
+class Call : public BoxedCall {
+ public:
+  using BoxedCall::BoxedCall;
+
+  // The rows of a tensor that has one for each ray. Rays are numbered in int32.
+  int64_t rays(const char* name, int64_t width) const {
+    const int64_t count = rows(name, width);
+    if (count > kMaxInt) fail(name, "has " + to_string(count) + " rays, which is too many for int32");
+    return count;
+  }
+
+  // For compositing into per-sample arrays of this many values in all.
+  int64_t* scratch(int64_t values) {
+    return first().is_cuda() && values >= kQuicklyCleared ? data<int64_t>(keep(empty({kScratchWords}, at::kLong)))
+                                                          : nullptr;
+  }
+
+  template <typename Job>
+  void run(const Job& job) const {
+    on_device_of<CpuBackend, CudaBackend>(first(), job);
+  }
+
+  template <typename Task>
+  void for_each(int64_t count, const Task& task) const {
+    run([&](const auto& backend) { backend.for_each(count, task); });
+  }
+
+  void zero(const Tensor& tensor) const {
+    run([&](const auto& backend) { backend.zero(tensor.data_ptr(), static_cast<int64_t>(tensor.nbytes())); });
+  }
+};
 
 void intersect_box(Call& call) {
   const int64_t rays = call.rays("rays_o", 3);
@@ -226,27 +258,6 @@ void label_samples(Call& call) {
   call.zero(ids);
   call.run([&](const auto& backend) { backend.label_samples(table, data<int32_t>(ids)); });
   call.finish({ids});
-}
-
-template <void (*kBody)(Call&)>
-void boxed(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  Call call(op, *stack);
-  kBody(call);
-}
-
-void define(torch::Library& library, const std::string& schema, torch::CppFunction kernel,
-            torch::CppFunction autograd) {
-  const std::string name = schema.substr(0, schema.find('('));
-  library.def(schema.c_str());
-  library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, std::move(kernel)));
-  library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::Autograd, std::move(autograd)));
-}
-
-// By default, autograd passes over the operator.
-template <void (*kBody)(Call&)>
-void define(torch::Library& library, const std::string& schema,
-            torch::CppFunction autograd = torch::CppFunction::makeFallthrough()) {
-  define(library, schema, torch::CppFunction::makeFromBoxedFunction<boxed<kBody>>(), std::move(autograd));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Reads and checks an operator's arguments. Only binding.cpp includes this.
+// Reads and checks an operator's arguments. Only a binding.cpp includes this.
 #pragma once
 
 #include "cuext/torch_binding.h"
@@ -13,9 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend.h"
-
-namespace cuext::ray_marching {
+namespace cuext {
 
 using at::Tensor;
 using std::to_string;
@@ -32,9 +30,9 @@ T* data(const Tensor& tensor) {
 
 // One call of an operator. Arguments are read by their names in its schema, which are those of the Python interface.
 // The first argument is a tensor, and sets the device. Tensors that are handed out live as long as the call.
-class Call {
+class BoxedCall {
  public:
-  Call(const c10::OperatorHandle& op, torch::jit::Stack& stack)
+  BoxedCall(const c10::OperatorHandle& op, torch::jit::Stack& stack)
       : arguments_(op.schema().arguments()), stack_(stack), base_(stack.size() - arguments_.size()) {
     kept_.reserve(arguments_.size());
   }
@@ -83,13 +81,6 @@ class Call {
     return found.numel() / width;
   }
 
-  // The rows of a tensor that has one for each ray. Rays are numbered in int32.
-  int64_t rays(const char* name, int64_t width) const {
-    const int64_t count = rows(name, width);
-    if (count > kMaxInt) fail(name, "has " + to_string(count) + " rays, which is too many for int32");
-    return count;
-  }
-
   void require_size(const char* name, int64_t size, bool or_more = false) const {
     const Tensor& found = tensor(name);
     if (found.numel() == size || (or_more && found.numel() > size)) return;
@@ -115,26 +106,6 @@ class Call {
     return at::empty(shape, first().options().dtype(type));
   }
 
-  // For compositing into per-sample arrays of this many values in all.
-  int64_t* scratch(int64_t values) {
-    return first().is_cuda() && values >= kQuicklyCleared ? data<int64_t>(keep(empty({kScratchWords}, at::kLong)))
-                                                          : nullptr;
-  }
-
-  template <typename Job>
-  void run(const Job& job) const {
-    on_device_of<CpuBackend, CudaBackend>(first(), job);
-  }
-
-  template <typename Task>
-  void for_each(int64_t count, const Task& task) const {
-    run([&](const auto& backend) { backend.for_each(count, task); });
-  }
-
-  void zero(const Tensor& tensor) const {
-    run([&](const auto& backend) { backend.zero(tensor.data_ptr(), static_cast<int64_t>(tensor.nbytes())); });
-  }
-
   void finish(std::initializer_list<Tensor> results) {
     for (const auto& [target, values] : updated_) {
       if (!target.is_same(values)) target.copy_(values);
@@ -144,10 +115,11 @@ class Call {
     for (const Tensor& result : results) stack_.emplace_back(result);
   }
 
- private:
   const Tensor& first() const { return stack_[base_].toTensor(); }
-  const char* shown(const char* name) const { return renamed_ == name ? shown_ : name; }
   const Tensor& keep(Tensor tensor) { return kept_.emplace_back(std::move(tensor)); }
+
+ private:
+  const char* shown(const char* name) const { return renamed_ == name ? shown_ : name; }
 
   const c10::IValue& value(std::string_view name) const {
     size_t index = 0;
@@ -176,4 +148,28 @@ class Call {
   std::vector<std::pair<Tensor, Tensor>> updated_;
 };
 
-}  // namespace cuext::ray_marching
+template <typename Call>
+Call call_type_of(void (*body)(Call&));
+
+template <auto kBody>
+void boxed(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  decltype(call_type_of(kBody)) call(op, *stack);
+  kBody(call);
+}
+
+inline void define(torch::Library& library, const std::string& schema, torch::CppFunction kernel,
+                   torch::CppFunction autograd) {
+  const std::string name = schema.substr(0, schema.find('('));
+  library.def(schema.c_str());
+  library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, std::move(kernel)));
+  library.impl(name.c_str(), torch::dispatch(c10::DispatchKey::Autograd, std::move(autograd)));
+}
+
+// Defines the operator that kBody(call) implements. By default, autograd passes over the operator.
+template <auto kBody>
+void define(torch::Library& library, const std::string& schema,
+            torch::CppFunction autograd = torch::CppFunction::makeFallthrough()) {
+  define(library, schema, torch::CppFunction::makeFromBoxedFunction<boxed<kBody>>(), std::move(autograd));
+}
+
+}  // namespace cuext
