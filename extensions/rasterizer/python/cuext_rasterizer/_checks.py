@@ -1,0 +1,1 @@
+../../../common/python/_checks.py

@@ -1,0 +1,100 @@
+"""The binary's two operators as one differentiable function. binding.cpp has their schemas."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ._camera import Camera
+
+importlib.import_module("._C", __package__)
+_RASTERIZE = torch.ops.cuext_rasterizer.rasterize.default
+_BACKWARD = torch.ops.cuext_rasterizer.rasterize_backward.default
+
+
+class Inputs(NamedTuple):
+    """Everything that gets a gradient."""
+
+    means: Tensor
+    opacities: Tensor
+    scales: Tensor | None
+    rotations: Tensor | None
+    covariances: Tensor | None
+    features: Tensor | None
+    shs: Tensor | None
+    background: Tensor | None
+    screen: Tensor | None  # [P, 2 or 3], never read
+
+
+class Options(NamedTuple):
+    sh_degree: int
+    scale_modifier: float
+    normalize: bool
+    antialiasing: bool
+    depth: bool
+    inverse_depth: bool
+    contributors: int = 0
+    screen_unit: tuple[float, float] = (1.0, 1.0)  # pixels in a unit of `screen`
+
+
+def render(inputs: Inputs, camera: Camera, options: Options) -> tuple[Tensor, ...]:
+    """Return colour, depth, inverse depth, alpha, radii, and the contributors' ids and weights.
+
+    An image that was not asked for has no planes.
+    """
+    for name, value in zip(inputs._fields, inputs):
+        if not isinstance(value, Tensor) and (value is not None or name in ("means", "opacities")):
+            raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
+    screen, count = inputs.screen, inputs.means.shape[:1]
+    if screen is not None and (screen.shape not in ((*count, 2), (*count, 3)) or screen.device != inputs.means.device):
+        raise ValueError(f"means2d must have 2 or 3 columns, and the rows and device of the means: it is {screen.shape}")
+    outputs: tuple[Tensor, ...] = _Render.apply(*inputs, camera, options)  # type: ignore[no-untyped-call]
+    return outputs
+
+
+class _Render(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        *tensors, screen, camera, options = arguments
+        ctx.numbers = (*camera[3:], *options[:6])
+        results = _RASTERIZE(*tensors, *camera[:3], *ctx.numbers, options.contributors)
+        ctx.save_for_backward(*tensors, *camera[:3], *results[7:])
+        ctx.screen_unit, ctx.screen_columns = options.screen_unit, 3 if screen is None else screen.shape[1]
+        ctx.set_materialize_grads(False)
+        ctx.mark_non_differentiable(*results[4:7])
+        return results[:7]
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor | None) -> Any:
+        saved, needed = ctx.saved_tensors, ctx.needs_input_grad
+        wanted = sum(1 << bit for bit, need in enumerate(needed) if need)
+        *gradients, screen = _BACKWARD(*saved[:11], *ctx.numbers, *saved[11:], *upstream[:4], wanted, *ctx.screen_unit)
+        background = None
+        if needed[7] and upstream[0] is not None:
+            light = saved[-2]
+            background = (upstream[0] * light).sum((1, 2)).view(saved[7].shape)
+        if screen is not None and ctx.screen_columns == 2:
+            screen = screen[:, :2]
+        gradients += [background, screen]
+        if torch.is_grad_enabled():
+            sources = [each for each in (*saved[:8], *upstream[:4]) if each is not None and each.requires_grad]
+            gradients = [None if each is None else _refuse_second_order(each, *sources) for each in gradients]
+        return *gradients, None, None
+
+
+class _FirstOrder(torch.autograd.Function):
+    """Ties a gradient to what it depends on, so that differentiating it is an error and not silently zero."""
+
+    @staticmethod
+    def forward(ctx: Any, gradient: Tensor, *sources: Tensor) -> Tensor:
+        return gradient.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> Any:
+        raise NotImplementedError("the rasterizer has no second-order gradients; cuext_rasterizer.reference has")
+
+
+_refuse_second_order: Any = _FirstOrder.apply

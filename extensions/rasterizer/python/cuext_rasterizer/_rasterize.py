@@ -1,0 +1,87 @@
+"""The package's own interface."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from . import _checks
+from ._camera import Camera
+from ._engine import Inputs, Options, render
+
+
+class Rendering(NamedTuple):
+    """Sums over each pixel's Gaussians, from front to back. They are not divided by alpha."""
+
+    color: Tensor  # [channels, H, W], over the background
+    alpha: Tensor  # [1, H, W]
+    depth: Tensor | None  # [1, H, W], of the centres' z in the camera's frame
+    inverse_depth: Tensor | None  # [1, H, W], of 1 / z
+    radii: Tensor  # int32 [P]: three sigmas in pixels, or 0 for a Gaussian that is not on the screen
+    contributor_ids: Tensor | None  # int32 [K, H, W]: the first K Gaussians that each pixel blends, then -1
+    contributor_weights: Tensor | None  # [K, H, W]: their weights, then 0. They have no gradient.
+
+
+def highest_degree(shs: Tensor | None) -> int:
+    """Return the highest degree, up to 3, for which `shs` has all coefficients."""
+    return min(max(math.isqrt(shs.shape[1]) - 1, 0), 3) if isinstance(shs, Tensor) and shs.dim() == 3 else 0
+
+
+def rasterize(
+    camera: Camera,
+    means: Tensor,
+    opacities: Tensor,
+    *,
+    scales: Tensor | None = None,
+    rotations: Tensor | None = None,
+    covariances: Tensor | None = None,
+    features: Tensor | None = None,
+    shs: Tensor | None = None,
+    sh_degree: int | None = None,
+    background: Tensor | None = None,
+    scale_modifier: float = 1.0,
+    antialiasing: bool = False,
+    depth: bool = False,
+    inverse_depth: bool = False,
+    contributors: int = 0,
+    means2d: Tensor | None = None,
+) -> Rendering:
+    """Render P Gaussians. The images are differentiable by every tensor but the camera's.
+
+    Args:
+        camera: With its tensors on the device of `means`.
+        means: [P, 3]. The results are float64 if these are, which only the CPU takes, and otherwise float32.
+        opacities: [P] or [P, 1], from 0 to 1.
+        scales, rotations: Standard deviations [P, 3], and quaternions [P, 4] as w, x, y, z, of any length.
+        covariances: In place of those two: [P, 6] as xx, xy, xz, yy, yz, zz.
+        features: [P, channels], for any number of channels.
+        shs: In place of features: [P, K, 3] spherical harmonics. The colour is their sum plus 0.5, and at least 0.
+        sh_degree: 0 to 3. The default is the highest that K has room for.
+        background: A value for each channel. The default is zeros.
+        scale_modifier: Multiplies `scales`.
+        antialiasing: Dim each Gaussian by as much as the blur of 0.3 pixels squared has spread it.
+        depth, inverse_depth: Render these too.
+        contributors: List this many of each pixel's first Gaussians.
+        means2d: [P, 2], never read. It gets the gradient by each centre's position in pixels, for densification.
+    """
+    if not isinstance(camera, Camera):
+        raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
+    if torch.is_grad_enabled() and any(_checks.tensor(*named).requires_grad for named in zip(Camera._fields, camera[:3])):
+        raise ValueError("camera requires a gradient, but gets none: move the Gaussians instead, or detach it")
+    degree = highest_degree(shs) if sh_degree is None else _checks.integer("sh_degree", sh_degree, 0, 3)
+    listed, modifier = _checks.integer("contributors", contributors, 0), _checks.number("scale_modifier", scale_modifier)
+    inputs = Inputs(means, opacities, scales, rotations, covariances, features, shs, background, means2d)
+    options = Options(degree, modifier, True, bool(antialiasing), bool(depth), bool(inverse_depth), listed)
+    color, z, inverse_z, alpha, radii, ids, weights = render(inputs, camera, options)
+    return Rendering(
+        color,
+        alpha,
+        z if depth else None,
+        inverse_z if inverse_depth else None,
+        radii,
+        ids if listed else None,
+        weights if listed else None,
+    )

@@ -1,0 +1,145 @@
+"""The rasterizer in plain torch: slow, with memory for every pair of a Gaussian and a pixel, but differentiable to any
+order and by the camera too. It checks no arguments."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from ._camera import Camera
+from ._rasterize import Rendering, highest_degree
+
+_TILE = 16
+
+
+def covariance_matrices(scales: Tensor, rotations: Tensor) -> Tensor:
+    """Return [P, 3, 3]. The quaternions are taken to be of unit length."""
+    w, x, y, z = rotations.unbind(1)
+    zero = torch.zeros_like(w)
+    cross = torch.stack([zero, -z, y, z, zero, -x, -y, x, zero], 1).view(-1, 3, 3)
+    turn = torch.eye(3).to(scales) + 2 * w[:, None, None] * cross + 2 * cross @ cross
+    arms = turn * scales[:, None, :]
+    return arms @ arms.transpose(1, 2)
+
+
+def harmonics(directions: Tensor, degree: int) -> Tensor:
+    """Return the real spherical harmonics of unit vectors [P, 3], as [P, (degree + 1)^2], by their recurrences."""
+    x, y, z = directions.unbind(1)
+    columns: dict[int, Tensor] = {}
+    cosine, sine, diagonal = torch.ones_like(x), torch.zeros_like(x), 1.0
+    for order in range(degree + 1):
+        before, legendre = torch.zeros_like(z), torch.full_like(z, diagonal)
+        for band in range(order, degree + 1):
+            norm = (2 * band + 1) / (4 * math.pi) * math.factorial(band - order) / math.factorial(band + order)
+            radial = math.sqrt(norm * (2 if order else 1)) * legendre
+            columns[band * (band + 1) - order] = radial * sine
+            columns[band * (band + 1) + order] = radial * cosine
+            before, legendre = legendre, ((2 * band + 1) * z * legendre - (band + order) * before) / (band - order + 1)
+        cosine, sine, diagonal = cosine * x - sine * y, sine * x + cosine * y, -diagonal * (2 * order + 1)
+    return torch.stack([columns[index] for index in sorted(columns)], 1)
+
+
+def _project(camera: Camera, means: Tensor, covariances: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return positions in pixels [P, 2], depths [P], and covariances on the screen [P, 2, 2] before their blur."""
+    points, view = torch.cat([means, torch.ones_like(means[:, :1])], 1), camera.view.to(means)
+    local, clip = points @ view, points @ camera.projection.to(means)
+    centres = ((clip[:, :2] / (clip[:, 3:] + 1e-7) + 1) * means.new_tensor([camera.width, camera.height]) - 1) / 2
+    z, limits = local[:, 2], means.new_tensor([camera.max_slope_x, camera.max_slope_y])
+    slopes = (local[:, :2] / z[:, None]).clamp(-limits, limits)
+    rows = torch.cat([torch.eye(2).to(means).expand(len(means), 2, 2), -slopes[:, :, None]], 2)
+    jacobian = rows * (means.new_tensor([camera.fx, camera.fy]) / z[:, None])[:, :, None] @ view[:3, :3].T
+    return centres, z, jacobian @ covariances @ jacobian.transpose(1, 2)
+
+
+def _determinant(matrices: Tensor) -> Tensor:
+    return matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] ** 2
+
+
+def _squares(centres: Tensor, blurred: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the radii [P], and whether each Gaussian's square of tiles holds each pixel [P, H * W]."""
+    half = (blurred[:, 0, 0] + blurred[:, 1, 1]) / 2
+    radii = (3 * (half + (half**2 - _determinant(blurred)).clamp(min=0.1).sqrt()).sqrt()).ceil()[:, None]
+    first, end = ((centres - radii) / _TILE).floor(), ((centres + radii + _TILE - 1) / _TILE).floor()
+    tiles = (pixels / _TILE).floor()
+    covered = ((first[:, None] <= tiles) & (tiles < end[:, None])).all(2)
+    return torch.where(covered.any(1), radii[:, 0], 0).int(), covered
+
+
+def rasterize(
+    camera: Camera,
+    means: Tensor,
+    opacities: Tensor,
+    *,
+    scales: Tensor | None = None,
+    rotations: Tensor | None = None,
+    covariances: Tensor | None = None,
+    features: Tensor | None = None,
+    shs: Tensor | None = None,
+    sh_degree: int | None = None,
+    background: Tensor | None = None,
+    scale_modifier: float = 1.0,
+    antialiasing: bool = False,
+    depth: bool = False,
+    inverse_depth: bool = False,
+    contributors: int = 0,
+    means2d: Tensor | None = None,
+    normalize: bool = True,
+) -> Rendering:
+    """As the package's `rasterize`, for finite inputs. Without `normalize`, rotations are used as the originals do."""
+    if covariances is None:
+        assert scales is not None and rotations is not None
+        unit = rotations / rotations.norm(dim=1, keepdim=True) if normalize else rotations
+        matrices = covariance_matrices(scales * scale_modifier, unit)
+    else:
+        matrices = covariances[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].view(-1, 3, 3)
+    if features is None:
+        assert shs is not None
+        directions = torch.nn.functional.normalize(means - camera.position.to(means))
+        basis = harmonics(directions, highest_degree(shs) if sh_degree is None else sh_degree)
+        features = ((basis[:, :, None] * shs[:, : basis.shape[1]]).sum(1) + 0.5).relu()
+
+    depths = means.detach() @ camera.view[:3, 2].to(means) + camera.view[3, 2]
+    order = depths.argsort(stable=True)
+    order = order[depths[order] > camera.near]
+    centres, z, sharp = _project(camera, means[order], matrices[order])
+    if means2d is not None:
+        centres = centres + (means2d - means2d.detach())[order, :2]
+    blurred, peaks = sharp + 0.3 * torch.eye(2).to(means), opacities.reshape(-1)[order]
+    if antialiasing:
+        peaks = peaks * (_determinant(sharp) / _determinant(blurred)).clamp(min=2.5e-5).sqrt()
+
+    pixels = torch.cartesian_prod(torch.arange(camera.height), torch.arange(camera.width)).flip(1).to(means)
+    radii, covered = _squares(centres.detach(), blurred.detach(), pixels)
+    offsets = centres[:, None] - pixels
+    power = -0.5 * ((offsets @ torch.linalg.inv(blurred)) * offsets).sum(2)
+    alphas = (peaks[:, None] * power.exp()).clamp(max=0.99)
+    alphas = alphas * (covered & (power <= 0) & (alphas >= 1 / 255))
+    alphas = alphas * ((1 - alphas).cumprod(0) >= 1e-4)
+    light = torch.cat([pixels.new_ones(1, len(pixels)), 1 - alphas]).cumprod(0)
+    weights = alphas * light[:-1]
+
+    def image(planes: Tensor) -> Tensor:
+        return planes.reshape(-1, camera.height, camera.width)
+
+    color = features[order].T @ weights
+    if background is not None:
+        color = color + background.reshape(-1, 1) * light[-1]
+    ids, first = _first_contributors(order, weights.detach(), contributors)
+    return Rendering(
+        image(color),
+        image(1 - light[-1]),
+        image(z @ weights) if depth else None,
+        image((1 / z) @ weights) if inverse_depth else None,
+        radii.new_zeros(len(means)).index_copy(0, order, radii),
+        image(ids) if contributors else None,
+        image(first) if contributors else None,
+    )
+
+
+def _first_contributors(order: Tensor, weights: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    weights, order = torch.cat([weights, weights.new_zeros(count, weights.shape[1])]), torch.cat([order, order.new_zeros(count)])
+    rows = (weights == 0).byte().argsort(dim=0, stable=True)[:count]
+    first = weights.gather(0, rows)
+    return torch.where(first == 0, -1, order[rows]).int(), first

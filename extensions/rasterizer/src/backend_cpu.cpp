@@ -1,0 +1,227 @@
+// The CPU back end. Its results do not depend on the number of threads.
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <vector>
+
+#include "backend.h"
+#include "blend.h"
+#include "cuext/parallel.h"
+#include "project_backward.h"
+
+namespace cuext::rasterizer {
+namespace {
+
+constexpr int kTilePixels = kTileSide * kTileSide;
+
+template <typename Task>
+void for_each_index(int64_t count, int threads, const Task& task) {
+  constexpr int64_t kChunk = 4096;
+  parallel_for((count + kChunk - 1) / kChunk, threads, [&](int64_t chunk) {
+    for (int64_t index = chunk * kChunk; index < std::min(count, (chunk + 1) * kChunk); ++index) task(index);
+  });
+}
+
+template <typename T, typename Visit>
+void for_each_tile(const Coverage<T>& coverage, Screen screen, const Visit& visit) {
+  for (int row = coverage.rows().begin; row < coverage.rows().end; ++row) {
+    const Interval columns = coverage.columns(row);
+    for (int column = columns.begin; column < columns.end; ++column) visit(row * screen.columns() + column);
+  }
+}
+
+// Visits a tile's pixels as (x, y, index in the tile, index in the image).
+class Tile {
+ public:
+  Tile(Screen screen, int64_t index)
+      : screen_(screen),
+        left_(static_cast<int>(index % screen.columns()) * kTileSide),
+        top_(static_cast<int>(index / screen.columns()) * kTileSide) {}
+
+  template <typename Visit>
+  void for_all(const Visit& visit) const {
+    for_box(left_, top_, kTileSide, visit);
+  }
+
+  // At least those that the splat reaches.
+  template <typename T, typename Visit>
+  void for_reached(const Splat<T>& splat, const Visit& visit) const {
+    constexpr int kSide = 4;
+    for (int top = top_; top < top_ + kTileSide; top += kSide) {
+      for (int left = left_; left < left_ + kTileSide; left += kSide) {
+        if (reaches_box<T>(splat, left, top, left + kSide - 1, top + kSide - 1)) for_box(left, top, kSide, visit);
+      }
+    }
+  }
+
+ private:
+  template <typename Visit>
+  void for_box(int left, int top, int side, const Visit& visit) const {
+    for (int y = top; y < std::min(top + side, screen_.height); ++y) {
+      for (int x = left; x < std::min(left + side, screen_.width); ++x) {
+        visit(x, y, (y - top_) * kTileSide + x - left_, int64_t{y} * screen_.width + x);
+      }
+    }
+  }
+
+  Screen screen_;
+  int left_;
+  int top_;
+};
+
+template <typename T>
+std::vector<T*> planes_by_channel(const Planes<T>& planes, Channels channels, Screen screen) {
+  std::vector<T*> result(channels.count());
+  for (int channel = 0; channel < channels.count(); ++channel) result[channel] = planes.of(channel, channels, screen);
+  return result;
+}
+
+template <typename T>
+void blend_tile(const Blend<T>& job, int64_t index, const std::vector<T*>& planes, T* alpha) {
+  const Tile tile(job.screen, index);
+  const int channels = job.channels.count();
+  std::array<Advance<T>, kTilePixels> states;
+  int open = 0;
+  tile.for_all([&](int, int, int, int64_t pixel) {
+    for (T* plane : planes) plane[pixel] = 0;
+    job.ends[pixel] = job.bins.starts[index];
+    ++open;
+  });
+  for (int place = job.bins.starts[index]; place < job.bins.starts[index + 1] && open > 0; ++place) {
+    const int64_t id = job.bins.ids[place];
+    const T* values = job.values + id * job.channels.stride();
+    tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
+      if (states[own].ended) return;
+      const T weight = states[own].take(Hit<T>(job.splats[id], x, y));
+      if (states[own].ended) --open;
+      if (weight == 0) return;
+      for (int channel = 0; channel < channels; ++channel) planes[channel][pixel] += weight * values[channel];
+      job.ends[pixel] = place + 1;
+    });
+  }
+  tile.for_all([&](int, int, int own, int64_t pixel) {
+    const T light = states[own].light;
+    for (int channel = 0; channel < channels; ++channel) planes[channel][pixel] += light * job.background_of(channel);
+    job.light[pixel] = light;
+    alpha[pixel] = 1 - light;
+  });
+}
+
+// Adds to `rows`, which has a row of sums for each of the tile's splats.
+template <typename T>
+void differentiate_tile(const Blend<T>& job, int64_t index, const std::vector<const T*>& planes, const T* by_alpha,
+                        T* rows) {
+  const Tile tile(job.screen, index);
+  const int channels = job.channels.count();
+  const int begin = job.bins.starts[index];
+  const auto upstream = [&](int channel, int64_t pixel) { return planes[channel] ? planes[channel][pixel] : T(0); };
+  std::array<Retreat<T>, kTilePixels> states{};
+  int end = begin;
+  tile.for_all([&](int, int, int own, int64_t pixel) {
+    T shade = by_alpha == nullptr ? 0 : -by_alpha[pixel];
+    for (int channel = 0; channel < channels; ++channel) shade += upstream(channel, pixel) * job.background_of(channel);
+    states[own] = {job.light[pixel], job.light[pixel] * shade};
+    end = std::max(end, job.ends[pixel]);
+  });
+  for (int place = end - 1; place >= begin; --place) {
+    const int64_t id = job.bins.ids[place];
+    const T* values = job.values + id * job.channels.stride();
+    T* sums = rows + int64_t{place - begin} * sums_stride(job.channels);
+    tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
+      if (place >= job.ends[pixel]) return;
+      const Hit<T> hit(job.splats[id], x, y);
+      if (!hit.counts) return;
+      T shade = 0;
+      for (int channel = 0; channel < channels; ++channel) shade += upstream(channel, pixel) * values[channel];
+      T moments[kMoments];
+      const T weight = states[own].take(hit, shade, moments);
+      for (int at = 0; at < kMoments; ++at) sums[at] += moments[at];
+      for (int channel = 0; channel < channels; ++channel)
+        sums[kMoments + channel] += weight * upstream(channel, pixel);
+    });
+  }
+}
+
+}  // namespace
+
+template <typename T>
+void CpuBackend::project(const Projection<T>& job, int32_t* radii) const {
+  for_each_index(job.scene.count, threads_, [&](int64_t index) { rasterizer::project(job, index, radii); });
+}
+
+template <typename T>
+Pairs CpuBackend::bin(const Projection<T>& job, const int32_t* radii, int32_t* starts, const Allocate& allocate) const {
+  const auto coverage = [&](int id) { return Coverage<T>(job.splats[id], radii[id], job.screen); };
+  std::vector<int32_t> order;
+  int64_t total = 0;
+  for (int id = 0; id < job.scene.count; ++id) {
+    const int tiles = coverage(id).count();
+    if (tiles > 0) order.push_back(id);
+    total += tiles;
+  }
+  if (total > kMaxPairs) return {total, nullptr};
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return job.splats[a].depth < job.splats[b].depth; });
+
+  const int tiles = job.screen.tiles();
+  std::fill_n(starts, tiles + 1, 0);
+  for (const int id : order) for_each_tile(coverage(id), job.screen, [&](int tile) { ++starts[tile + 1]; });
+  std::partial_sum(starts, starts + tiles + 1, starts);
+  if (total == 0) return {0, nullptr};
+  int32_t* ids = allocate(total);
+  std::vector<int32_t> next(starts, starts + tiles);
+  for (const int id : order) for_each_tile(coverage(id), job.screen, [&](int tile) { ids[next[tile]++] = id; });
+  return {total, ids};
+}
+
+template <typename T>
+void CpuBackend::blend(const Blend<T>& job, const Planes<T>& images, const Contributors<T>& contributors) const {
+  const std::vector<T*> planes = planes_by_channel(images, job.channels, job.screen);
+  parallel_for(job.screen.tiles(), threads_, [&](int64_t tile) { blend_tile(job, tile, planes, images.alpha); });
+  if (contributors.count == 0) return;
+  for_each_index(job.screen.pixels(), threads_, [&](int64_t pixel) { list_contributors(job, pixel, contributors); });
+}
+
+// Tiles fill rows of their own, a batch at a time, and those are then added up in order.
+template <typename T>
+void CpuBackend::blend_backward(const Blend<T>& job, const Planes<const T>& upstream, int count, T* sums) const {
+  constexpr int64_t kBatchValues = 1 << 22;
+  const std::vector<const T*> planes = planes_by_channel(upstream, job.channels, job.screen);
+  const int64_t stride = sums_stride(job.channels);
+  const int32_t* starts = job.bins.starts;
+  std::fill_n(sums, count * stride, 0);
+  std::vector<T> rows;
+  for (int first = 0, end = 0; first < job.screen.tiles(); first = end) {
+    const auto offset = [&](int64_t tile) { return (starts[tile] - starts[first]) * stride; };
+    while (end < job.screen.tiles() && (end - first < threads_ || offset(end) < kBatchValues)) ++end;
+    rows.assign(offset(end), 0);
+    parallel_for(end - first, threads_, [&](int64_t task) {
+      differentiate_tile(job, first + task, planes, upstream.alpha, rows.data() + offset(first + task));
+    });
+    const T* row = rows.data();
+    for (int place = starts[first]; place < starts[end]; ++place, row += stride) {
+      for (int at = 0; at < stride; ++at) sums[job.bins.ids[place] * stride + at] += row[at];
+    }
+  }
+}
+
+template <typename T>
+void CpuBackend::project_backward(const Projection<T>& job, const T* sums, const SceneGradient<T>& result) const {
+  const int width = result.harmonics == nullptr ? 0 : 3 * job.scene.stored_harmonics;
+  for_each_index(job.scene.count, threads_, [&](int64_t index) {
+    const HarmonicsGradient<T> gradient = rasterizer::project_backward(job, index, sums, result);
+    for (int at = 0; at < width; ++at) result.harmonics[index * width + at] = gradient.at(at, job.scene.used_harmonics);
+  });
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CUEXT_INSTANTIATE(T)                                                                             \
+  template void CpuBackend::project(const Projection<T>&, int32_t*) const;                               \
+  template Pairs CpuBackend::bin(const Projection<T>&, const int32_t*, int32_t*, const Allocate&) const; \
+  template void CpuBackend::blend(const Blend<T>&, const Planes<T>&, const Contributors<T>&) const;      \
+  template void CpuBackend::blend_backward(const Blend<T>&, const Planes<const T>&, int, T*) const;      \
+  template void CpuBackend::project_backward(const Projection<T>&, const T*, const SceneGradient<T>&) const
+// NOLINTEND(bugprone-macro-parentheses)
+CUEXT_INSTANTIATE(float);
+CUEXT_INSTANTIATE(double);
+
+}  // namespace cuext::rasterizer

@@ -1,0 +1,166 @@
+// Binning on a GPU. The splats are sorted by depth first, so the far more numerous pairs need only a stable sort by
+// the few bits of their tile.
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "backend.h"
+#include "coverage.h"
+#include "cuext/cuda_check.h"
+#include "cuext/lanes.cuh"
+
+namespace cuext::rasterizer {
+namespace {
+
+constexpr int kBlock = 256;
+
+// A warp lists the tiles of a splat that has more than this together.
+constexpr int kManyTiles = 32;
+
+struct Splats {
+  const Splat<float>* splats;
+  const int32_t* radii;
+  int count;
+  Screen screen;
+
+  __device__ __forceinline__ Coverage<float> coverage(int id) const { return {splats[id], radii[id], screen}; }
+};
+
+__device__ __forceinline__ int64_t thread_index() { return int64_t{blockIdx.x} * kBlock + threadIdx.x; }
+
+// Depths are positive, so their bits sort as they do.
+__global__ void __launch_bounds__(kBlock)
+    count_tiles(const Splats all, uint32_t* depths, int32_t* ids, int32_t* counts, unsigned long long* total) {
+  const int64_t index = thread_index();
+  unsigned long long tiles = 0;
+  if (index < all.count) {
+    const int id = static_cast<int>(index);
+    tiles = counts[id] = all.coverage(id).count();
+    depths[id] = tiles == 0 ? ~0U : __float_as_uint(all.splats[id].depth);
+    ids[id] = id;
+  }
+  tiles = warp_sum(tiles);
+  if (lane() == 0 && tiles != 0) atomicAdd(total, tiles);
+}
+
+__global__ void __launch_bounds__(kBlock)
+    gather_counts(int count, const int32_t* order, const int32_t* counts, int32_t* sorted) {
+  if (thread_index() < count) sorted[thread_index()] = counts[order[thread_index()]];
+}
+
+// Lists a splat's pairs from `place` on, as one of `threads` that share the work.
+__device__ __forceinline__ void list_tiles(const Splats& all, int id, int place, int thread, int threads,
+                                           uint32_t* tiles, int32_t* ids) {
+  const Coverage<float> coverage = all.coverage(id);
+  for (int row = coverage.rows().begin; row < coverage.rows().end; ++row) {
+    const Interval columns = coverage.columns(row);
+    for (int at = thread; at < columns.size(); at += threads) {
+      tiles[place + at] = row * all.screen.columns() + columns.begin + at;
+      ids[place + at] = id;
+    }
+    place += columns.size();
+  }
+}
+
+// `ends` has the running total of the tiles of the splats in `order`.
+__global__ void __launch_bounds__(kBlock)
+    list_pairs(const Splats all, const int32_t* order, const int32_t* ends, uint32_t* tiles, int32_t* ids) {
+  const int64_t rank = thread_index();
+  const bool present = rank < all.count;
+  const int begin = present && rank > 0 ? ends[rank - 1] : 0;
+  const int size = present ? ends[rank] - begin : 0;
+  const int id = size > 0 ? order[rank] : 0;
+  if (size > 0 && size <= kManyTiles) list_tiles(all, id, begin, 0, 1, tiles, ids);
+  for (unsigned large = __ballot_sync(kAllLanes, size > kManyTiles); large != 0; large &= large - 1) {
+    const int owner = __ffs(large) - 1;
+    list_tiles(all, from_lane(id, owner), from_lane(begin, owner), lane(), kLanes, tiles, ids);
+  }
+}
+
+__global__ void __launch_bounds__(kBlock) find_starts(const uint32_t* tiles, int pairs, int count, int32_t* starts) {
+  const int64_t tile = thread_index();
+  if (tile > count) return;
+  int low = 0;
+  for (int high = pairs; low < high;) {
+    const int middle = low + (high - low) / 2;
+    if (tiles[middle] < tile) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  starts[tile] = low;
+}
+
+// Calls one of CUB's algorithms twice, as they ask: for the size of its scratch memory, and with it.
+template <typename Algorithm>
+void with_scratch(const Allocate& allocate, const Algorithm& algorithm) {
+  size_t bytes = 0;
+  CUEXT_CHECKED_CALL(algorithm(nullptr, bytes));
+  CUEXT_CHECKED_CALL(algorithm(allocate(static_cast<int64_t>(bytes / sizeof(int32_t)) + 1), bytes));
+}
+
+// Keys with ids, and room to sort them.
+struct Sortable {
+  int count;
+  cub::DoubleBuffer<uint32_t> keys;
+  cub::DoubleBuffer<int32_t> ids;
+
+  Sortable(int size, const Allocate& allocate)
+      : count(size),
+        keys(reinterpret_cast<uint32_t*>(allocate(size)), reinterpret_cast<uint32_t*>(allocate(size))),
+        ids(allocate(size), allocate(size)) {}
+
+  void sort(int bits, const Allocate& allocate, cudaStream_t stream) {
+    with_scratch(allocate, [&](void* scratch, size_t& bytes) {
+      return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, ids, count, 0, bits, stream);
+    });
+  }
+};
+
+}  // namespace
+
+Pairs CudaBackend::bin(const Projection<float>& job, const int32_t* radii, int32_t* starts,
+                       const Allocate& allocate) const {
+  const Splats all{job.splats, radii, job.scene.count, job.screen};
+  const int tiles = job.screen.tiles();
+  const auto none = [&] {
+    CUEXT_CHECKED_CALL(cudaMemsetAsync(starts, 0, (size_t{1} + tiles) * sizeof(int32_t), stream_));
+    return Pairs{0, nullptr};
+  };
+  if (all.count == 0) return none();
+
+  const unsigned blocks = blocks_for(all.count, kBlock);
+  Sortable by_depth(all.count, allocate);
+  int32_t* counts = allocate(all.count);
+  auto* sum = reinterpret_cast<unsigned long long*>(allocate(2));
+  CUEXT_CHECKED_CALL(cudaMemsetAsync(sum, 0, sizeof *sum, stream_));
+  CUEXT_CHECKED_LAUNCH(
+      count_tiles<<<blocks, kBlock, 0, stream_>>>(all, by_depth.keys.Current(), by_depth.ids.Current(), counts, sum));
+  // Read now, so that the rest is queued while the GPU sorts.
+  int64_t total = 0;
+  CUEXT_CHECKED_CALL(cudaMemcpyAsync(&total, sum, sizeof total, cudaMemcpyDeviceToHost, stream_));
+  CUEXT_CHECKED_CALL(cudaStreamSynchronize(stream_));
+  if (total == 0) return none();
+  if (total > kMaxPairs) return {total, nullptr};
+
+  by_depth.sort(32, allocate, stream_);
+  const int32_t* order = by_depth.ids.Current();
+  int32_t* sorted_counts = by_depth.ids.Alternate();
+  int32_t* ends = counts;
+  CUEXT_CHECKED_LAUNCH(gather_counts<<<blocks, kBlock, 0, stream_>>>(all.count, order, counts, sorted_counts));
+  with_scratch(allocate, [&](void* scratch, size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, sorted_counts, ends, all.count, stream_);
+  });
+
+  Sortable pairs(static_cast<int>(total), allocate);
+  CUEXT_CHECKED_LAUNCH(
+      list_pairs<<<blocks, kBlock, 0, stream_>>>(all, order, ends, pairs.keys.Current(), pairs.ids.Current()));
+  int bits = 0;
+  while ((int64_t{1} << bits) < tiles) ++bits;
+  if (bits > 0) pairs.sort(bits, allocate, stream_);
+  CUEXT_CHECKED_LAUNCH(find_starts<<<blocks_for(tiles + 1, kBlock), kBlock, 0, stream_>>>(pairs.keys.Current(),
+                                                                                          pairs.count, tiles, starts));
+  return {total, pairs.ids.Current()};
+}
+
+}  // namespace cuext::rasterizer

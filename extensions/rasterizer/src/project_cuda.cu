@@ -1,0 +1,56 @@
+// The kernels with a thread for each Gaussian.
+#include "backend.h"
+#include "cuext/cuda_check.h"
+#include "cuext/lanes.cuh"
+#include "project_backward.h"
+
+namespace cuext::rasterizer {
+namespace {
+
+constexpr int kBlock = 128;
+
+__global__ void __launch_bounds__(kBlock) project_kernel(const Projection<float> job, int32_t* radii) {
+  const int64_t index = int64_t{blockIdx.x} * kBlock + threadIdx.x;
+  if (index < job.scene.count) project(job, index, radii);
+}
+
+// Writes the rows of a warp's Gaussians as one run, so that the stores coalesce.
+__device__ __forceinline__ void write_harmonics(const HarmonicsGradient<float>* staged, unsigned rows, unsigned width,
+                                                int used, float* run) {
+  for (unsigned at = lane(); at < rows * width; at += kLanes) run[at] = staged[at / width].at(at % width, used);
+}
+
+__global__ void __launch_bounds__(kBlock)
+    project_backward_kernel(const Projection<float> job, const float* sums, const SceneGradient<float> result) {
+  __shared__ HarmonicsGradient<float> staging[kBlock];
+  const int64_t index = int64_t{blockIdx.x} * kBlock + threadIdx.x;
+  if (index < job.scene.count) staging[threadIdx.x] = project_backward(job, index, sums, result);
+  __syncwarp();
+  const int64_t first = index - lane();
+  if (result.harmonics == nullptr || first >= job.scene.count) return;
+  const unsigned rows = min(job.scene.count - static_cast<int>(first), kLanes);
+  const unsigned width = 3 * job.scene.stored_harmonics;
+  const HarmonicsGradient<float>* staged = staging + (threadIdx.x - lane());
+  float* run = result.harmonics + first * width;
+  if (width == 3 * kMaxHarmonics) {  // The usual one, by which a division is then cheap.
+    write_harmonics(staged, rows, 3 * kMaxHarmonics, job.scene.used_harmonics, run);
+  } else {
+    write_harmonics(staged, rows, width, job.scene.used_harmonics, run);
+  }
+}
+
+}  // namespace
+
+void CudaBackend::project(const Projection<float>& job, int32_t* radii) const {
+  if (job.scene.count == 0) return;
+  CUEXT_CHECKED_LAUNCH(project_kernel<<<blocks_for(job.scene.count, kBlock), kBlock, 0, stream_>>>(job, radii));
+}
+
+void CudaBackend::project_backward(const Projection<float>& job, const float* sums,
+                                   const SceneGradient<float>& result) const {
+  if (job.scene.count == 0) return;
+  const unsigned blocks = blocks_for(job.scene.count, kBlock);
+  CUEXT_CHECKED_LAUNCH(project_backward_kernel<<<blocks, kBlock, 0, stream_>>>(job, sums, result));
+}
+
+}  // namespace cuext::rasterizer

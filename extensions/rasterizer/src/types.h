@@ -1,0 +1,161 @@
+// The data that the stages hand on: project, bin, blend, and back. All arrays are dense and on one device.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "cuext/host_device.h"
+
+namespace cuext::rasterizer {
+
+constexpr int kTileSide = 16;
+constexpr int kMaxHarmonics = 16;
+
+template <typename T>
+CUEXT_HOST_DEVICE T clamped(T value, T low, T high) {
+  return std::fmin(std::fmax(value, low), high);
+}
+
+// Not std::isfinite, which some host compilers' headers hide from GPU code.
+template <typename T>
+CUEXT_HOST_DEVICE bool is_finite(T value) {
+  return std::fabs(value) < INFINITY;
+}
+
+struct Screen {
+  int width;
+  int height;
+
+  CUEXT_HOST_DEVICE int columns() const { return (width + kTileSide - 1) / kTileSide; }
+  CUEXT_HOST_DEVICE int rows() const { return (height + kTileSide - 1) / kTileSide; }
+  CUEXT_HOST_DEVICE int tiles() const { return columns() * rows(); }
+  CUEXT_HOST_DEVICE int64_t pixels() const { return int64_t{width} * height; }
+};
+
+// Matrices are 4 x 4, and act on row vectors.
+template <typename T>
+struct Camera {
+  const T* view;
+  const T* projection;  // from the world to clip space
+  const T* position;
+  T focal[2];
+  T max_slope[2];  // of x / z and y / z, in the perspective Jacobian only
+  T near;
+};
+
+// What is blended: the colour's channels, then depth and inverse depth if they are wanted.
+struct Channels {
+  int colors;
+  bool depth;
+  bool inverse_depth;
+
+  CUEXT_HOST_DEVICE int count() const { return colors + (depth ? 1 : 0) + (inverse_depth ? 1 : 0); }
+  // Of a splat's values, which a GPU reads four or eight at a time. The padding is zero.
+  CUEXT_HOST_DEVICE int stride() const { return count() <= 4 ? 4 : (count() + 7) / 8 * 8; }
+};
+
+template <typename T>
+struct Scene {
+  int count;
+  const T* means;
+  const T* opacities;
+  const T* scales;  // with rotations, or else covariances
+  const T* rotations;
+  const T* covariances;
+  const T* features;  // or else harmonics
+  const T* harmonics;
+  int stored_harmonics;
+  int used_harmonics;
+  T scale_modifier;
+  bool normalizes_rotations;
+  bool antialiasing;
+};
+
+// A Gaussian on the screen. At the offset (dx, dy) its squared distance is xx dx^2 + 2 xy dx dy + yy dy^2.
+template <typename T>
+struct alignas(16) Splat {
+  T x;
+  T y;
+  T xx;
+  T xy;
+  T yy;
+  T opacity;
+  T depth;
+  T reach;  // No pixel at a larger squared distance is blended. Negative if none is at all.
+};
+
+template <typename T>
+struct Projection {
+  Scene<T> scene;
+  Camera<T> camera;
+  Screen screen;
+  Channels channels;
+  Splat<T>* splats;
+  T* values;  // [count, channels.stride()]
+};
+
+// Tile t blends the splats ids[starts[t]] up to ids[starts[t + 1]], which are in the order of their depths.
+struct Bins {
+  const int32_t* starts;
+  const int32_t* ids;
+};
+
+// Images, or their gradients. One that is absent is null.
+template <typename T>
+struct Planes {
+  T* color;
+  T* depth;
+  T* inverse_depth;
+  T* alpha;
+
+  CUEXT_HOST_DEVICE T* of(int channel, Channels channels, Screen screen) const {
+    if (channel < channels.colors) return color == nullptr ? nullptr : color + channel * screen.pixels();
+    if (channel >= channels.count()) return nullptr;
+    return channel == channels.colors && channels.depth ? depth : inverse_depth;
+  }
+};
+
+template <typename T>
+struct Blend {
+  Screen screen;
+  Channels channels;
+  Bins bins;
+  const Splat<T>* splats;
+  const T* values;
+  const T* background;  // for the colour's channels, or null
+  T* light;             // for each pixel, the share of the background that shows
+  int32_t* ends;        // for each pixel, the place in bins.ids after the last splat that it blends
+
+  CUEXT_HOST_DEVICE T background_of(int channel) const {
+    return background != nullptr && channel < channels.colors ? background[channel] : 0;
+  }
+};
+
+// For each splat, a row of sums over its pixels. With u the loss's derivative by the logarithm of the splat's alpha
+// and (dx, dy) the offset from the pixel to the splat, they are the moments of u, and then the values' gradients.
+enum Sum { kU, kUx, kUy, kUxx, kUxy, kUyy, kMoments };
+
+CUEXT_HOST_DEVICE int sums_stride(Channels channels) { return (kMoments + channels.count() + 3) / 4 * 4; }
+
+// Each is null if the scene lacks its input, or it is not wanted.
+template <typename T>
+struct SceneGradient {
+  T* means;
+  T* opacities;
+  T* scales;
+  T* rotations;
+  T* covariances;
+  T* harmonics;
+  T* screen;  // [count, 3]: by the position in pixels, times screen_unit; then 0
+  T screen_unit[2];
+};
+
+// The first `count` splats that each pixel blends, as [count, height, width].
+template <typename T>
+struct Contributors {
+  int count;
+  int32_t* ids;
+  T* weights;
+};
+
+}  // namespace cuext::rasterizer

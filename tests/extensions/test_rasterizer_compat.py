@@ -1,0 +1,75 @@
+"""The drop-ins for diff_gaussian_rasterization."""
+
+import pytest
+import torch
+from cuext_rasterizer import reference
+from cuext_rasterizer.compat import ashawkey, inria, inria_aa
+from rasterizer_scenes import assert_same, camera, gaussians
+
+NAMES = {"means": "means3D", "means2d": "means2D", "features": "colors_precomp", "covariances": "cov3D_precomp"}
+FLAVORS = [
+    pytest.param(inria, {}, ("color", "radii"), id="inria"),
+    pytest.param(inria_aa, {"antialiasing": False}, ("color", "radii", "inverse_depth"), id="inria_aa-off"),
+    pytest.param(inria_aa, {"antialiasing": True}, ("color", "radii", "inverse_depth"), id="inria_aa-on"),
+    pytest.param(ashawkey, {}, ("color", "radii", "depth", "alpha"), id="ashawkey"),
+]
+
+
+def rasterizer(module, view, background, **more):
+    tangents = view.width / (2 * view.fx), view.height / (2 * view.fy)
+    matrices = view.view.T.contiguous().T, view.projection
+    fields = view.height, view.width, *tangents, background, 0.8, *matrices, 2, view.position, False, False
+    return module.GaussianRasterizer(raster_settings=module.GaussianRasterizationSettings(*fields, **more))
+
+
+def their_scene(device, **options):
+    scene = gaussians(device, **options)
+    scene.update(opacities=scene["opacities"][:, None], means2d=torch.zeros_like(scene["means"]))
+    if "rotations" in scene:
+        scene["rotations"] *= 1.1 / scene["rotations"].norm(dim=1, keepdim=True)
+    return scene.pop("background"), {name: tensor.requires_grad_() for name, tensor in scene.items()}
+
+
+def renamed(scene):
+    return {NAMES.get(name, name): tensor for name, tensor in scene.items()}
+
+
+@pytest.mark.parametrize("options", [{}, {"channels": 3, "covariances": True}], ids=["own", "precomputed"])
+@pytest.mark.parametrize(("module", "more", "returned"), FLAVORS)
+def test_each_flavor_returns_its_images_and_gradients_in_ndc_units(device, module, more, returned, options):
+    view, (background, scene) = camera(device), their_scene(device, **options)
+    got = rasterizer(module, view, background, **more)(**renamed(scene))
+    assert len(got) == len(returned)
+    fixed = {"scale_modifier": 0.8, "sh_degree": 2, "normalize": False, "depth": True, "inverse_depth": True}
+    want = reference.rasterize(view, **scene, background=background, **fixed, **more)
+    results = [dict(zip(returned, got)), {name: getattr(want, name) for name in returned}]
+    for result in results:
+        loss = sum(image.square().sum() for name, image in result.items() if name != "radii")
+        result.update(zip(scene, torch.autograd.grad(loss, list(scene.values()))))
+    results[1]["means2d"] *= torch.tensor([view.width / 2, view.height / 2, 0], device=device)
+    assert_same(*({name: tensor.detach() for name, tensor in result.items()} for result in results))
+
+
+def test_mark_visible_is_the_near_test(device):
+    view = camera(device)
+    points = view.position + torch.tensor([[-1], [0.19], [0.21], [1e4]], device=device) * view.view[:3, 2]
+    assert rasterizer(inria, view, None).markVisible(points).tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"shs": None}, "shs and colors_precomp"),
+        ({"colors_precomp": torch.zeros(60, 3)}, "shs and colors_precomp"),
+        ({"rotations": None}, "scales and rotations"),
+        ({"cov3D_precomp": torch.zeros(60, 6)}, "cov3D_precomp"),
+        ({"means3D": torch.zeros(60, 2)}, "^means3D must"),
+        ({"means2D": torch.zeros(5, 3)}, "^means2D must"),
+        ({"shs": torch.zeros(60, 4, 3)}, "sh_degree 2 needs 9"),
+        ({"shs": None, "colors_precomp": torch.zeros(60, 5)}, "^bg must"),
+    ],
+)
+def test_errors_use_the_originals_names(change, message):
+    background, scene = their_scene("cpu")
+    with pytest.raises(ValueError, match=message):
+        rasterizer(ashawkey, camera(), background)(**{**renamed(scene), **change})
