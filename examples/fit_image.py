@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 try:
-    import numpy as np
     import torch
     from cuext_hash_encoder import GridConfig, HashEncoder
-    from PIL import Image, ImageOps
+    from pictures import choose_device, generate_image, load_image, pixel_centres, positive_integer, psnr, save_image
+    from PIL import Image
     from torch import Tensor, nn
 except ModuleNotFoundError as missing:
     fix = "cuext build hash-encoder --install" if "cuext" in str(missing.name) else "pip install numpy pillow torch"
@@ -23,46 +23,12 @@ BATCH = 4096
 LEARNING_RATE = 0.03
 
 
-def pixel_centres(height: int, width: int) -> Tensor:
-    """Return (x, y) in the unit square, [height, width, 2]. The longer side spans it, so that cells are square."""
-    y, x = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
-    return (torch.stack([x, y], -1) + 0.5) / max(height, width)
-
-
-def generate_image(size: int) -> Tensor:
-    """Return a Julia set, [size, size, 3] from 0 to 1: it has smooth areas, sharp edges and detail at every scale."""
-    z = torch.view_as_complex(pixel_centres(2 * size, 2 * size) * 3 - 1.5)
-    depth = torch.zeros(z.shape)
-    for _ in range(48):
-        radius = z.abs()
-        depth += (2 - radius / 2).clamp(0, 1)
-        z = torch.where(radius < 4, z * z + complex(-0.8, 0.156), z)
-    colours = 0.5 + 0.5 * torch.cos(depth.sqrt().unsqueeze(-1) * 1.3 + torch.tensor([1.4, 2.1, 2.9]))
-    return colours.view(size, 2, size, 2, 3).mean((1, 3))
-
-
-def load_image(path: Path, size: int) -> Tensor:
-    """Return the file as [height, width, 3] from 0 to 1, shrunk if a side is longer than `size`."""
-    with Image.open(path) as file:
-        image = ImageOps.exif_transpose(file)
-        if image.mode.startswith("I"):  # Converting 16-bit grey straight to RGB would clip it.
-            image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
-        image = image.convert("RGB")
-    image.thumbnail((size, size))
-    return torch.from_numpy(np.array(image)) / 255
-
-
 def make_model(resolution: int) -> nn.Module:
     """Return a network from points to colours. Its finest levels have far fewer rows than the image has pixels."""
     resolution = max(resolution, 16)
     log2_max_rows = max(int(2 * math.log2(resolution)) - 2, 8)
     encoder = HashEncoder(GridConfig(dims=2, levels=8, max_resolution=resolution, log2_max_rows=log2_max_rows))
     return nn.Sequential(encoder, nn.Linear(encoder.output_dim, 64), nn.ReLU(), nn.Linear(64, 3))
-
-
-def psnr(error: Tensor) -> float:
-    """Return the peak signal-to-noise ratio in decibels, given differences between colours from 0 to 1."""
-    return float(-10 * error.detach().square().mean().log10())
 
 
 def train(model: nn.Module, points: Tensor, colours: Tensor, steps: int) -> None:
@@ -80,12 +46,6 @@ def train(model: nn.Module, points: Tensor, colours: Tensor, steps: int) -> None
             print(f"step {step}/{steps}: {psnr(error):.1f} dB on the batch", file=sys.stderr)
 
 
-def positive_integer(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
-    return int(text)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--image", type=Path, metavar="FILE", help="the image to fit (default: a generated fractal)")
@@ -95,9 +55,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
     args = parser.parse_args()
 
-    device = args.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    if device == "cuda" and not torch.cuda.is_available():
-        parser.error("--device cuda: torch sees no GPU")
+    device = choose_device(parser, args.device)
     if args.out.is_dir() or not args.out.parent.is_dir():
         parser.error(f"--out {args.out}: not a file in a folder that exists")
     try:
@@ -118,10 +76,7 @@ def main() -> None:
     quality, seconds = psnr(pixels / 255 - colours), time.perf_counter() - start
     print(f"PSNR {quality:.2f} dB: {width}x{height} pixels, {args.steps} steps, {seconds:.1f} s on {device}")
 
-    try:
-        Image.fromarray(pixels.byte().view(height, width, 3).cpu().numpy()).save(args.out, format="PNG")
-    except OSError as error:
-        parser.error(f"--out {args.out}: cannot write it: {error}")
+    save_image(parser, pixels.view(height, width, 3) / 255, args.out)
     print(f"saved {args.out}")
 
 

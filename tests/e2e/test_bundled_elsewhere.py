@@ -10,7 +10,7 @@ from harness import ROOT, Environment
 
 pytestmark = pytest.mark.slow
 
-TARGETS = ("hash-encoder", "ray-marching")
+TARGETS = ("hash-encoder", "ray-marching", "rasterizer")
 
 
 def archs_of(nvcc):

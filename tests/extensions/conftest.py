@@ -1,5 +1,9 @@
 """Fixtures for the tests of the bundled extensions, which must already be importable."""
 
+import runpy
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -37,3 +41,17 @@ def _seed_and_threads():
     """One thread, as torch's threads spin while they wait, which takes 20 times as long beside other tests."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
+
+
+@pytest.fixture
+def example(monkeypatch, tmp_path):
+    """Run a script of examples/ in an empty folder. In-process, to import torch only once."""
+    folder = Path(__file__).parents[2] / "examples"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(folder)
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [str(folder / name), *arguments])
+        runpy.run_path(sys.argv[0], run_name="__main__")
+
+    return run

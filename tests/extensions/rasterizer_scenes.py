@@ -38,7 +38,9 @@ def outcome(function, view, scene, images=IMAGES, **options):
     inputs = {name: tensor.detach().requires_grad_() for name, tensor in scene.items()}
     result = function(view, **inputs, **options)._asdict()
     used = [result[name] for name in images if result[name] is not None]
-    upstream = [(torch.arange(image.numel()) * 0.7 + at).cos().view(image.shape).to(image) for at, image in enumerate(used)]
+    upstream = [
+        (torch.arange(image.numel()) * 0.7 + at).cos().view(image.shape).to(image) for at, image in enumerate(used)
+    ]
     gradients = torch.autograd.grad(used, list(inputs.values()), upstream, allow_unused=True)
     for name, gradient in zip(inputs, gradients):
         result[f"grad_{name}"] = torch.zeros_like(inputs[name]) if gradient is None else gradient

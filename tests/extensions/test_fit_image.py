@@ -1,7 +1,6 @@
 """examples/fit_image.py, run as a script."""
 
 import re
-import runpy
 import sys
 from pathlib import Path
 
@@ -10,17 +9,13 @@ import pytest
 import torch
 from PIL import Image
 
-SCRIPT = Path(__file__).parents[2] / "examples" / "fit_image.py"
-
 
 @pytest.fixture
-def fit(monkeypatch, tmp_path, capsys):
-    """Run the script in an empty folder and return the PSNR that it prints. In-process, to import torch only once."""
-    monkeypatch.chdir(tmp_path)
+def fit(example, capsys):
+    """Run the script and return the PSNR that it prints."""
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", [str(SCRIPT), *arguments])
-        runpy.run_path(str(SCRIPT), run_name="__main__")
+        example("fit_image.py", *arguments)
         return float(re.search(r"^PSNR (\S+) dB", capsys.readouterr().out, re.MULTILINE)[1])
 
     return run

@@ -14,7 +14,9 @@ NAN, INF = math.nan, math.inf
 def test_100000_gaussians_on_one_pixel(device):
     count = 100_000
     scene = gaussians(device, count, size=0, channels=1)
-    scene["means"] = torch.tensor([0.0, 0, 1], device=device) * (1 + torch.randperm(count, device=device)[:, None] / count)
+    scene["means"] = torch.tensor([0.0, 0, 1], device=device) * (
+        1 + torch.randperm(count, device=device)[:, None] / count
+    )
     scene["opacities"].fill_(0.005)
     got = outcome(rasterize, head_on(device), scene)
     blended = int(math.log(1e-4) / math.log(0.995))

@@ -1,27 +1,18 @@
 """examples/train_nerf.py, run as a script."""
 
 import json
-import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-SCRIPT = Path(__file__).parents[2] / "examples" / "train_nerf.py"
-
 
 @pytest.fixture
-def train(monkeypatch, tmp_path):
-    """Run the script in an empty folder. In-process, to import torch only once."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", [str(SCRIPT), *arguments])
-        runpy.run_path(str(SCRIPT), run_name="__main__")
-
-    return run
+def train(example):
+    return partial(example, "train_nerf.py")
 
 
 def psnr(one, other):

@@ -1,5 +1,7 @@
 // Binning on a GPU. The splats are sorted by depth first, so the far more numerous pairs need only a stable sort by
 // the few bits of their tile.
+// Keeps CUB's static variables apart from those of other extensions, whose kernels may be for other archs.
+#define THRUST_CUB_WRAPPED_NAMESPACE cuext
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 

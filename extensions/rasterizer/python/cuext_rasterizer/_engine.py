@@ -50,7 +50,9 @@ def render(inputs: Inputs, camera: Camera, options: Options) -> tuple[Tensor, ..
             raise TypeError(f"{name} must be a tensor, not {type(value).__name__}")
     screen, count = inputs.screen, inputs.means.shape[:1]
     if screen is not None and (screen.shape not in ((*count, 2), (*count, 3)) or screen.device != inputs.means.device):
-        raise ValueError(f"means2d must have 2 or 3 columns, and the rows and device of the means: it is {screen.shape}")
+        raise ValueError(
+            f"means2d must have 2 or 3 columns, and the rows and device of the means: it is {screen.shape}"
+        )
     outputs: tuple[Tensor, ...] = _Render.apply(*inputs, camera, options)  # type: ignore[no-untyped-call]
     return outputs
 

@@ -69,10 +69,15 @@ def rasterize(
     """
     if not isinstance(camera, Camera):
         raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-    if torch.is_grad_enabled() and any(_checks.tensor(*named).requires_grad for named in zip(Camera._fields, camera[:3])):
+    if torch.is_grad_enabled() and any(
+        _checks.tensor(*named).requires_grad for named in zip(Camera._fields, camera[:3])
+    ):
         raise ValueError("camera requires a gradient, but gets none: move the Gaussians instead, or detach it")
     degree = highest_degree(shs) if sh_degree is None else _checks.integer("sh_degree", sh_degree, 0, 3)
-    listed, modifier = _checks.integer("contributors", contributors, 0), _checks.number("scale_modifier", scale_modifier)
+    listed, modifier = (
+        _checks.integer("contributors", contributors, 0),
+        _checks.number("scale_modifier", scale_modifier),
+    )
     inputs = Inputs(means, opacities, scales, rotations, covariances, features, shs, background, means2d)
     options = Options(degree, modifier, True, bool(antialiasing), bool(depth), bool(inverse_depth), listed)
     color, z, inverse_z, alpha, radii, ids, weights = render(inputs, camera, options)

@@ -139,7 +139,10 @@ def rasterize(
 
 
 def _first_contributors(order: Tensor, weights: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    weights, order = torch.cat([weights, weights.new_zeros(count, weights.shape[1])]), torch.cat([order, order.new_zeros(count)])
+    weights, order = (
+        torch.cat([weights, weights.new_zeros(count, weights.shape[1])]),
+        torch.cat([order, order.new_zeros(count)]),
+    )
     rows = (weights == 0).byte().argsort(dim=0, stable=True)[:count]
     first = weights.gather(0, rows)
     return torch.where(first == 0, -1, order[rows]).int(), first

@@ -1,0 +1,116 @@
+"""Time the rasterizer on a GPU beside Inria's `diff_gaussian_rasterization` and gsplat, where those are installed.
+
+A scene's points are repeated with a jitter, and get uniform opacities and scales, random rotations, and harmonics of
+degree 3. All of those get gradients. Ours runs as `compat.inria`.
+"""
+
+import argparse
+import statistics
+from functools import partial
+
+import numpy as np
+import torch
+from cuext_rasterizer import Camera
+from cuext_rasterizer.compat import inria
+from gpu_timing import describe_machine, milliseconds, peak_megabytes, peer
+
+CASES = ((1, 1, 0.02), (8, 3, 0.01), (24, 3, 0.006))  # copies of the points, zoom, largest scale
+
+
+def load_capture(path):
+    """Return points, the first camera's pose and intrinsics, and its width and height."""
+    if path is not None:
+        with np.load(path) as file:
+            arrays = file["means3d"], file["viewmats"][0], file["Ks"][0]
+            return *(torch.from_numpy(array).cuda() for array in arrays), int(file["width"]), int(file["height"])
+    ball, ground = torch.nn.functional.normalize(torch.randn(40_000, 3)) / 2, torch.randn(100_000, 3) * 2
+    ground[:, 1] = 0.5 + ground[:, 1] / 100
+    camera = Camera.look_at((0, -1, -2.5), (0, 0, 0), (0, -1, 0), 648, 420)
+    intrinsics = torch.tensor([[480.0, 0, 324], [0, 480, 210], [0, 0, 1]])
+    return torch.cat([ball, ground]).cuda(), camera.view.T.cuda(), intrinsics.cuda(), 648, 420
+
+
+def make_gaussians(points, copies, size):
+    count = copies * len(points)
+    scene = {
+        "means3D": points.repeat(copies, 1) + 0.02 * torch.randn(count, 3, device="cuda"),
+        "opacities": torch.rand(count, 1, device="cuda"),
+        "scales": size * torch.rand(count, 3, device="cuda"),
+        "rotations": torch.nn.functional.normalize(torch.randn(count, 4, device="cuda")),
+        "shs": 0.3 * torch.randn(count, 16, 3, device="cuda"),
+    }
+    return {name: tensor.requires_grad_() for name, tensor in scene.items()}
+
+
+def with_inria(module, camera, scene):
+    """Return a function that renders the image, and the inputs that get gradients."""
+    tangents = camera.width / (2 * camera.fx), camera.height / (2 * camera.fy)
+    fields = [
+        camera.height,
+        camera.width,
+        *tangents,
+        torch.zeros(3, device="cuda"),
+        1.0,
+        camera.view,
+        camera.projection,
+    ]
+    fields += [3, camera.position]
+    flags = [False] * (len(module.GaussianRasterizationSettings._fields) - len(fields))
+    rasterizer = module.GaussianRasterizer(module.GaussianRasterizationSettings(*fields, *flags))
+    inputs = {**scene, "means2D": torch.zeros_like(scene["means3D"], requires_grad=True)}
+    return lambda: rasterizer(**inputs)[0], list(inputs.values())
+
+
+def with_gsplat(gsplat, camera, intrinsics, scene):
+    inputs = [scene[name] for name in ("means3D", "rotations", "scales", "opacities", "shs")]
+    inputs[3] = inputs[3].detach()[:, 0].requires_grad_()
+    view = camera.view.T.contiguous()[None], intrinsics[None], camera.width, camera.height
+    options = {"sh_degree": 3, "packed": False, "near_plane": camera.near}
+    return lambda: gsplat.rasterization(*inputs, *view, **options)[0], inputs
+
+
+def both_passes(render, inputs, upstream):
+    image = render()
+    torch.autograd.grad(image, inputs, upstream.view(image.shape))
+
+
+def measure(renderers, camera):
+    """Return each renderer's milliseconds forward, its milliseconds for both passes, and its peak megabytes."""
+    upstream = torch.rand(3 * camera.height * camera.width, device="cuda")
+    steps = {name: partial(both_passes, *pair, upstream) for name, pair in renderers.items()}
+    forwards = milliseconds({name: render for name, (render, _) in renderers.items()})
+    return forwards, milliseconds(steps), {name: peak_megabytes(step) for name, step in steps.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scene", nargs="?", help="an .npz with means3d, viewmats, Ks, width and height")
+    path = parser.parse_args().scene
+    describe_machine()
+    torch.manual_seed(0)
+    points, pose, intrinsics, width, height = load_capture(path)
+    original, gsplat, gains = peer("diff_gaussian_rasterization"), peer("gsplat"), {}
+    print("Cells are ms forward / ms forward and backward / peak MB beyond the inputs.")
+    for copies, zoom, size in CASES:
+        scene, lens = make_gaussians(points, copies, size), intrinsics.clone()
+        lens[:2] *= zoom
+        (fx, _, cx), (_, fy, cy), _ = lens.tolist()
+        camera = Camera.from_intrinsics(pose, zoom * width, zoom * height, fx, fy, cx, cy)
+        renderers = {"cuext": with_inria(inria, camera, scene)}
+        if original:
+            renderers["Inria"] = with_inria(original, camera, scene)
+        if gsplat:
+            renderers["gsplat"] = with_gsplat(gsplat, camera, lens, scene)
+        results = measure(renderers, camera)
+        cells = ["{} {:.3f} / {:.3f} / {:.0f}".format(name, *(each[name] for each in results)) for name in renderers]
+        print(f"{copies * len(points)} Gaussians, {camera.width}x{camera.height}", *cells, sep=" | ", flush=True)
+        peers = [name for name in renderers if name != "cuext"]
+        for label, names in [(name, [name]) for name in peers] + [("the better peer", peers)] * (len(peers) > 1):
+            gains.setdefault(label, []).append([min(each[name] for name in names) / each["cuext"] for each in results])
+    for label, rows in gains.items():
+        means = (statistics.geometric_mean(column) for column in zip(*rows))
+        print("geometric mean gain over {}: {:.2f} / {:.2f} / {:.2f}".format(label, *means))
+
+
+if __name__ == "__main__":
+    main()
