@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,8 @@ def load_image(path: Path, size: int) -> Tensor:
 
 
 def psnr(error: Tensor) -> float:
-    """Return the peak signal-to-noise ratio in decibels, given differences between colours from 0 to 1."""
-    return float(-10 * error.detach().square().mean().log10())
+    """Return the peak signal-to-noise ratio in decibels, at most 100, given differences of colours from 0 to 1."""
+    return -10 * math.log10(max(float(error.detach().square().mean()), 1e-10))
 
 
 def positive_integer(text: str) -> int:

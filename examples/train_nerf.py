@@ -14,6 +14,7 @@ try:
     import torch
     from cuext_hash_encoder import GridConfig, HashEncoder
     from cuext_ray_marching import OccupancyGrid, composite
+    from pictures import choose_device, psnr
     from PIL import Image
     from torch import Tensor, nn
     from tqdm import trange
@@ -85,11 +86,6 @@ class Nerf(nn.Module):
         return rendering.color + (1 - rendering.opacity).unsqueeze(-1)
 
 
-def psnr(error: Tensor) -> float:
-    """Return the peak signal-to-noise ratio in decibels, at most 100, given differences of colours from 0 to 1."""
-    return -10 * math.log10(max(float(error.detach().square().mean()), 1e-10))
-
-
 def train(model: Nerf, size: int, steps: int, batch_size: int, device: str) -> None:
     origins, directions = (each.reshape(-1, 3).to(device) for each in camera_rays(TRAINING_VIEWS, size, turn=0))
     colours = trace_scene(origins, directions)
@@ -131,9 +127,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), help="default: cuda if there is a GPU")
     args = parser.parse_args()
 
-    device = args.device or ("cuda" if torch.cuda.is_available() else "cpu")
-    if device == "cuda" and not torch.cuda.is_available():
-        parser.error("--device cuda: torch sees no GPU")
+    device = choose_device(parser, args.device)
     size, steps, batch_size = (256, 1500, 8192) if device == "cuda" else (64, 400, 512)
     size, steps = size if args.size is None else args.size, steps if args.steps is None else args.steps
     if not 1 <= size <= 1024:

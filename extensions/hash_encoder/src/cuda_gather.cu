@@ -3,13 +3,13 @@
 
 #include "backend.h"
 #include "cuext/cuda_check.h"
+#include "cuext/lanes.cuh"
 #include "tile.cuh"
 
 namespace cuext::hash_encoder {
 namespace {
 
 constexpr int kTile = 256;
-constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
 
 // The loops have no branch before their loads, so that several are in flight, and every lane reaches the shuffles.
 template <int D, typename Access>
@@ -32,8 +32,8 @@ __global__ void __launch_bounds__(kThreads)
       const float weight = cell.weight(lane.corner(corner));
       sum = {fmaf(weight, value.x, sum.x), fmaf(weight, value.y, sum.y)};
     }
-    sum.x += __shfl_xor_sync(kWholeWarp, sum.x, 1);
-    if (Access::kWidth == 2) sum.y += __shfl_xor_sync(kWholeWarp, sum.y, 1);
+    sum.x += __shfl_xor_sync(kAllLanes, sum.x, 1);
+    if (Access::kWidth == 2) sum.y += __shfl_xor_sync(kAllLanes, sum.y, 1);
     if (lane.side == 0 && lane.exists && index < count) {
       Access::set(features, lane.feature(grid, tile.first() + index),
                   lane.active && point.inside != 0 ? sum : float2{0.0F, 0.0F});
@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(kThreads)
     for (int axis = 0; axis < D; ++axis) {
 #pragma unroll
       for (int distance = 1; distance < MyLane::kPerPoint; distance *= 2) {
-        sums[axis] += __shfl_xor_sync(kWholeWarp, sums[axis], distance);
+        sums[axis] += __shfl_xor_sync(kAllLanes, sums[axis], distance);
       }
       if (counts && threadIdx.x % MyLane::kPerPoint == 0) grad_points[i * D + axis] += sums[axis];
     }

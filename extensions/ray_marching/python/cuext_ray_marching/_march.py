@@ -15,8 +15,7 @@ DIAGONAL = 2 * math.sqrt(3)  # of the cube [-1, 1]^3
 
 def checked_length(name: str, value: float) -> float:
     """Return `value` as a float that is positive in float32 too."""
-    # The first branch only compares, since torch.compile cannot trace math.isfinite on a symbolic float.
-    result = float(value) if isinstance(value, (int, float)) else _checks.number(name, value)
+    result = _checks.number(name, value)
     if not 2.0**-126 <= result < 2.0**127:
         raise ValueError(f"{name} must be positive and finite in float32, not {value}")
     return result
