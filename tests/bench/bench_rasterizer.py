@@ -1,7 +1,8 @@
-"""Time the rasterizer on a GPU beside Inria's `diff_gaussian_rasterization` and gsplat, where those are installed.
+"""Time the rasterizer on a GPU beside Inria's `diff_gaussian_rasterization`, gsplat and Faster-GS, where installed.
 
 A scene's points are repeated with a jitter, and get uniform opacities and scales, random rotations, and harmonics of
-degree 3. All of those get gradients. Ours runs as `compat.inria`.
+degree 3. All of those get gradients. Ours runs as `compat.inria`. Each peer's image is compared with ours, to show that
+all do the same work.
 """
 
 import argparse
@@ -69,6 +70,26 @@ def with_gsplat(gsplat, camera, intrinsics, scene):
     return lambda: gsplat.rasterization(*inputs, *view, **options)[0], inputs
 
 
+def with_faster_gs(module, camera, intrinsics, scene):
+    """It takes the scales and opacities before their activations, and the first harmonic apart from the rest."""
+    means, opacities, scales, rotations, shs = (tensor.detach() for tensor in scene.values())
+    inputs = [means, scales.log(), rotations, opacities.logit(), shs[:, :1].contiguous(), shs[:, 1:].contiguous()]
+    inputs = [tensor.requires_grad_() for tensor in inputs]
+    (fx, _, cx), (_, fy, cy), _ = intrinsics.tolist()
+    view = camera.view.T.contiguous(), camera.position, torch.zeros(3, device="cuda")
+    settings = module.RasterizerSettings(
+        *view, 16, camera.width, camera.height, fx, fy, cx, cy, camera.near, 1e4, False
+    )
+    densification = torch.zeros(2, len(means), device="cuda")
+    return lambda: module.diff_rasterize(*inputs, densification, settings), inputs
+
+
+def psnr(render, ours):
+    image = render().detach()
+    image = image[0].permute(2, 0, 1) if image.dim() == 4 else image
+    return -10 * (image - ours().detach()).square().mean().log10().item()
+
+
 def both_passes(render, inputs, upstream):
     image = render()
     torch.autograd.grad(image, inputs, upstream.view(image.shape))
@@ -90,6 +111,7 @@ def main():
     torch.manual_seed(0)
     points, pose, intrinsics, width, height = load_capture(path)
     original, gsplat, gains = peer("diff_gaussian_rasterization"), peer("gsplat"), {}
+    faster_gs = peer("FasterGSCudaBackend.torch_bindings")
     print("Cells are ms forward / ms forward and backward / peak MB beyond the inputs.")
     for copies, zoom, size in CASES:
         scene, lens = make_gaussians(points, copies, size), intrinsics.clone()
@@ -101,11 +123,17 @@ def main():
             renderers["Inria"] = with_inria(original, camera, scene)
         if gsplat:
             renderers["gsplat"] = with_gsplat(gsplat, camera, lens, scene)
+        if faster_gs:
+            renderers["Faster-GS"] = with_faster_gs(faster_gs, camera, lens, scene)
         results = measure(renderers, camera)
         cells = ["{} {:.3f} / {:.3f} / {:.0f}".format(name, *(each[name] for each in results)) for name in renderers]
         print(f"{copies * len(points)} Gaussians, {camera.width}x{camera.height}", *cells, sep=" | ", flush=True)
         peers = [name for name in renderers if name != "cuext"]
-        for label, names in [(name, [name]) for name in peers] + [("the better peer", peers)] * (len(peers) > 1):
+        ours, groups = renderers["cuext"][0], {name: [name] for name in peers}
+        print("  dB from our image:", *(f"{name} {psnr(renderers[name][0], ours):.0f}" for name in peers))
+        if original and gsplat:
+            groups["the better of Inria and gsplat"] = ["Inria", "gsplat"]
+        for label, names in groups.items():
             gains.setdefault(label, []).append([min(each[name] for name in names) / each["cuext"] for each in results])
     for label, rows in gains.items():
         means = (statistics.geometric_mean(column) for column in zip(*rows))
