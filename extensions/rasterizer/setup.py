@@ -28,6 +28,7 @@ setup(
                 "src/project_cuda.cu",
                 "src/bin_cuda.cu",
                 "src/blend_cuda.cu",
+                "src/blend_backward_cuda.cu",
             ],
             include_dirs=[str(COMMON)],
             # No fast-math: it would let NaN through the checks, and round a splat's tiles differently in two kernels.

@@ -103,6 +103,17 @@ def test_a_nan_colour_stays_in_its_gaussians_pixels(device):
     assert got.color[1].isnan().any() and got.color[::2].isfinite().all()
 
 
+def test_a_nan_from_upstream_reaches_only_the_gaussians_of_its_pixel(device):
+    scene = gaussians(device, size=0.15, channels=3)
+    features = scene["features"].requires_grad_()
+    got = rasterize(camera(device), **scene, contributors=60)
+    upstream = (got.alpha / got.alpha).detach().repeat(3, 1, 1)  # NaN where nothing is drawn
+    row, column = divmod(int(got.alpha.argmax()), 37)
+    upstream[:, row, column] = NAN
+    spoilt = torch.autograd.grad(got.color, features, upstream)[0].isnan().any(1).nonzero().flatten()
+    assert set(spoilt.tolist()) == set(got.contributor_ids[:, row, column].tolist()) - {-1}
+
+
 def test_a_covariance_that_is_not_positive_does_no_harm(device):
     scene = gaussians(device, covariances=True)
     scene["covariances"] = torch.randn_like(scene["covariances"]) * 0.02

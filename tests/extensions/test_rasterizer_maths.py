@@ -51,16 +51,37 @@ def test_a_loss_on_one_image_alone(device, image):
     assert_matches_the_reference(camera(device), gaussians(device), images=[image], **EVERYTHING)
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_culling_leaves_the_image_as_it_is(device, seed):
-    """Needles, faint and opaque Gaussians, and cameras among them. The reference tries every pixel of a square."""
+def hard_to_cull(seed, **options):
+    """Needles, faint and opaque Gaussians, and a camera among them."""
     torch.manual_seed(seed)
     width, height = torch.randint(1, 120, (2,)).tolist()
     view = Camera.look_at(torch.randn(3) * 2, torch.randn(3) / 3, torch.randn(3), width, height, 30 + 5 * seed)
-    scene = gaussians(device, 80, dtype=torch.float64 if device == "cpu" else torch.float32)
+    scene = gaussians(count=80, **options)
     scene["scales"] = (scene["scales"] / 0.3) ** 4
     scene["opacities"] = (scene["opacities"] * 1.3).clamp(max=1) ** 3
-    assert_matches_the_reference(view.to(device), scene, 1e-7 if device == "cpu" else 1e-2, antialiasing=seed % 2)
+    return view, scene
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_culling_leaves_the_image_as_it_is(seed):
+    """The reference tries every pixel of a square. In float32, a needle's rounding would hide a lost pixel."""
+    assert_matches_the_reference(*hard_to_cull(seed, dtype=torch.float64), 1e-7, antialiasing=seed % 2)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_culling_within_a_tile_loses_no_pixel_in_either_pass(device, seed):
+    """The contributors are listed with no such culling."""
+    view, scene = hard_to_cull(seed, device=device, channels=1)
+    del scene["background"]
+    features = scene["features"].requires_grad_()
+    got = rasterize(view.to(device), **scene, contributors=80)
+    listed = (features[got.contributor_ids.long(), 0] * got.contributor_weights).sum(0, keepdim=True)
+    assert_close(got.color, listed, rtol=0, atol=1e-5)
+    upstream = torch.randn_like(listed)
+    gradients = [torch.autograd.grad(image, features, upstream)[0] for image in (got.color, listed)]
+    assert_close(*gradients, rtol=1e-4, atol=1e-4)
+    exact = rasterize(view, **{name: tensor.detach().cpu().double() for name, tensor in scene.items()})
+    assert_close(got.alpha.cpu().double(), exact.alpha, rtol=0, atol=2e-2)
 
 
 def test_opaque_pixels_end_early_and_capped_alphas_have_no_gradient(device):
@@ -127,3 +148,16 @@ def test_second_order_is_refused_rather_than_dropped(device):
     (gradient,) = torch.autograd.grad(rasterize(camera(device), **scene).color.sum(), means, create_graph=True)
     with pytest.raises(NotImplementedError, match="second-order"):
         (gradient.square().sum() + means.sum()).backward()
+
+
+def test_torch_compile_takes_a_training_step_round_it(device):
+    if not torch._dynamo.is_dynamo_supported():
+        pytest.skip("this torch can't compile on this Python")
+    scene, view = gaussians(device), camera(device)
+    logs = scene.pop("scales").log().requires_grad_()
+
+    def step():
+        color = rasterize(view, scales=logs.exp(), **scene).color
+        return {"color": color.detach(), "gradient": torch.autograd.grad(color.square().sum(), logs)[0]}
+
+    assert_same(torch.compile(step, backend="aot_eager")(), step())

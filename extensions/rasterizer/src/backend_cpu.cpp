@@ -90,11 +90,13 @@ void blend_tile(const Blend<T>& job, int64_t index, const std::vector<T*>& plane
   for (int place = job.bins.starts[index]; place < job.bins.starts[index + 1] && open > 0; ++place) {
     const int64_t id = job.bins.ids[place];
     const T* values = job.values + id * job.channels.stride();
+    const Falloff<T> falloff = falloff_of(job.splats[id]);
     tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
       if (states[own].ended) return;
-      const T weight = states[own].take(Hit<T>(job.splats[id], x, y));
+      const bool blends = states[own].take(Hit<T>(falloff, x, y));
       if (states[own].ended) --open;
-      if (weight == 0) return;
+      if (!blends) return;
+      const T weight = states[own].weight;
       for (int channel = 0; channel < channels; ++channel) planes[channel][pixel] += weight * values[channel];
       job.ends[pixel] = place + 1;
     });
@@ -127,17 +129,20 @@ void differentiate_tile(const Blend<T>& job, int64_t index, const std::vector<co
     const int64_t id = job.bins.ids[place];
     const T* values = job.values + id * job.channels.stride();
     T* sums = rows + int64_t{place - begin} * sums_stride(job.channels);
+    const Falloff<T> falloff = falloff_of(job.splats[id]);
     tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
       if (place >= job.ends[pixel]) return;
-      const Hit<T> hit(job.splats[id], x, y);
+      const Hit<T> hit(falloff, x, y);
       if (!hit.counts) return;
       T shade = 0;
       for (int channel = 0; channel < channels; ++channel) shade += upstream(channel, pixel) * values[channel];
-      T moments[kMoments];
-      const T weight = states[own].take(hit, shade, moments);
-      for (int at = 0; at < kMoments; ++at) sums[at] += moments[at];
-      for (int channel = 0; channel < channels; ++channel)
-        sums[kMoments + channel] += weight * upstream(channel, pixel);
+      const Share<T> share = states[own].take(hit, true, shade);
+      RowMoments<T> moments;
+      moments.add(share.u, hit.dx);
+      moments.add_to(sums, hit.dy);
+      for (int channel = 0; channel < channels; ++channel) {
+        sums[kMoments + channel] += share.weight * upstream(channel, pixel);
+      }
     });
   }
 }

@@ -15,9 +15,6 @@ namespace {
 
 constexpr int kBlock = 256;
 
-// A warp lists the tiles of a splat that has more than this together.
-constexpr int kManyTiles = 32;
-
 struct Splats {
   const Splat<float>* splats;
   const int32_t* radii;
@@ -49,32 +46,49 @@ __global__ void __launch_bounds__(kBlock)
   if (thread_index() < count) sorted[thread_index()] = counts[order[thread_index()]];
 }
 
-// Lists a splat's pairs from `place` on, as one of `threads` that share the work.
-__device__ __forceinline__ void list_tiles(const Splats& all, int id, int place, int thread, int threads,
-                                           uint32_t* tiles, int32_t* ids) {
+// Calls put(index, tile) for a splat's tiles, as one of `threads` that share the work.
+template <typename Put>
+__device__ __forceinline__ void list_tiles(const Splats& all, int id, int thread, int threads, const Put& put) {
   const Coverage<float> coverage = all.coverage(id);
+  int listed = 0;
   for (int row = coverage.rows().begin; row < coverage.rows().end; ++row) {
     const Interval columns = coverage.columns(row);
+    CUEXT_NO_UNROLL
     for (int at = thread; at < columns.size(); at += threads) {
-      tiles[place + at] = row * all.screen.columns() + columns.begin + at;
-      ids[place + at] = id;
+      put(listed + at, row * all.screen.columns() + columns.begin + at);
     }
-    place += columns.size();
+    listed += columns.size();
   }
 }
 
-// `ends` has the running total of the tiles of the splats in `order`.
+// `ends` has the running total of the tiles of the splats in `order`. A warp writes one splat's pairs at a time, so
+// that the stores coalesce. Beforehand, each lane finds the tiles of its own splat, unless they outnumber the lanes.
 __global__ void __launch_bounds__(kBlock)
     list_pairs(const Splats all, const int32_t* order, const int32_t* ends, uint32_t* tiles, int32_t* ids) {
+  __shared__ int found[kBlock][kLanes + 1];
   const int64_t rank = thread_index();
   const bool present = rank < all.count;
-  const int begin = present && rank > 0 ? ends[rank - 1] : 0;
-  const int size = present ? ends[rank] - begin : 0;
-  const int id = size > 0 ? order[rank] : 0;
-  if (size > 0 && size <= kManyTiles) list_tiles(all, id, begin, 0, 1, tiles, ids);
-  for (unsigned large = __ballot_sync(kAllLanes, size > kManyTiles); large != 0; large &= large - 1) {
-    const int owner = __ffs(large) - 1;
-    list_tiles(all, from_lane(id, owner), from_lane(begin, owner), lane(), kLanes, tiles, ids);
+  const int own_begin = present && rank > 0 ? ends[rank - 1] : 0;
+  const int own_size = present ? ends[rank] - own_begin : 0;
+  const int own_id = own_size > 0 ? order[rank] : 0;
+  if (own_size > 0 && own_size <= kLanes) {
+    list_tiles(all, own_id, 0, 1, [&](int index, int tile) { found[threadIdx.x][index] = tile; });
+  }
+  __syncwarp();
+  for (unsigned owners = __ballot_sync(kAllLanes, own_size > 0); owners != 0; owners &= owners - 1) {
+    const int owner = __ffs(owners) - 1;
+    const int id = from_lane(own_id, owner);
+    const int begin = from_lane(own_begin, owner);
+    const int size = from_lane(own_size, owner);
+    const auto put = [&](int index, int tile) {
+      tiles[begin + index] = tile;
+      ids[begin + index] = id;
+    };
+    if (size > kLanes) {
+      list_tiles(all, id, lane(), kLanes, put);
+    } else if (lane() < size) {
+      put(lane(), found[threadIdx.x - lane() + owner][lane()]);
+    }
   }
 }
 

@@ -10,6 +10,23 @@ namespace cuext::rasterizer {
 constexpr double kMaxAlpha = 0.99;
 constexpr double kMinLight = 1e-4;
 
+// A splat as pixels see it. At the offset (dx, dy) its alpha is opacity 2^(xx dx^2 + xy dx dy + yy dy^2).
+template <typename T>
+struct Falloff {
+  T x;
+  T y;
+  T xx;
+  T xy;
+  T yy;
+  T opacity;
+};
+
+template <typename T>
+CUEXT_HOST_DEVICE Falloff<T> falloff_of(const Splat<T>& splat) {
+  constexpr T kScale = T(-0.7213475204444817);  // -log2(e) / 2
+  return {splat.x, splat.y, kScale * splat.xx, 2 * kScale * splat.xy, kScale * splat.yy, splat.opacity};
+}
+
 template <typename T>
 struct Hit {
   T dx;
@@ -17,16 +34,10 @@ struct Hit {
   T alpha;
   bool counts;
 
-  // Both passes must agree on `counts`, so the rounding is spelled out. `Shape` has the first six members of a Splat.
-  template <typename Shape>
-  CUEXT_HOST_DEVICE Hit(const Shape& splat, T x, T y) : dx(splat.x - x), dy(splat.y - y) {
-    const T power = std::fma(T(-0.5), std::fma(splat.xx * dx, dx, splat.yy * dy * dy), -splat.xy * dx * dy);
-#ifdef __CUDA_ARCH__
-    const T falloff = __expf(power);
-#else
-    const T falloff = std::exp(power);
-#endif
-    alpha = std::fmin(T(kMaxAlpha), splat.opacity * falloff);
+  // Both passes must agree on `counts`, so the rounding is spelled out.
+  CUEXT_HOST_DEVICE Hit(const Falloff<T>& splat, T x, T y) : dx(splat.x - x), dy(splat.y - y) {
+    const T power = std::fma(std::fma(splat.xx, dx, splat.xy * dy), dx, splat.yy * dy * dy);
+    alpha = std::fmin(T(kMaxAlpha), splat.opacity * two_to_the(power));
     counts = power <= 0 && alpha >= T(kMinAlpha);
   }
 };
@@ -35,18 +46,25 @@ struct Hit {
 template <typename T>
 struct Advance {
   T light = 1;
+  T weight = 0;  // of the latest splat, if the pixel blended it
   bool ended = false;
 
-  // Returns the splat's weight, or 0 if the pixel does not blend it.
-  CUEXT_HOST_DEVICE T take(const Hit<T>& hit) {
-    if (ended || !hit.counts) return 0;
-    const T next = light * (1 - hit.alpha);
-    ended = next < T(kMinLight);
-    if (ended) return 0;
-    const T weight = light * hit.alpha;
-    light = next;
-    return weight;
+  // Returns whether the pixel blends the splat. It has no branch, so that a GPU can overlap successive splats.
+  CUEXT_HOST_DEVICE bool take(const Hit<T>& hit) {
+    const T next = std::fma(-hit.alpha, light, light);
+    ended |= hit.counts && next < T(kMinLight);
+    const bool blends = hit.counts && !ended;
+    weight = light * hit.alpha;
+    light = blends ? next : light;
+    return blends;
   }
+};
+
+// What a pixel gives to a splat's sums. See `Sum` for u.
+template <typename T>
+struct alignas(2 * sizeof(T)) Share {
+  T u;
+  T weight;
 };
 
 // A pixel on its way back. A shade is the dot product of some values with the pixel's upstream gradient.
@@ -55,24 +73,38 @@ struct Retreat {
   T light;
   T behind;  // the weighted shades of the later splats and the background
 
-  // Returns the weight of a splat that the pixel blended, and gives its terms of the moments.
-  CUEXT_HOST_DEVICE T take(const Hit<T>& hit, T shade, T* moments) {
-#ifdef __CUDA_ARCH__
-    const T gain = __fdividef(1, 1 - hit.alpha);
-#else
-    const T gain = 1 / (1 - hit.alpha);
-#endif
-    light *= gain;
-    const T weight = light * hit.alpha;
-    const T u = hit.alpha < T(kMaxAlpha) ? weight * shade - behind * gain * hit.alpha : 0;
-    behind += weight * shade;
-    moments[kU] = u;
-    moments[kUx] = u * hit.dx;
-    moments[kUy] = u * hit.dy;
-    moments[kUxx] = moments[kUx] * hit.dx;
-    moments[kUxy] = moments[kUx] * hit.dy;
-    moments[kUyy] = moments[kUy] * hit.dy;
-    return weight;
+  // The share is zero unless the pixel `blended` the splat.
+  CUEXT_HOST_DEVICE Share<T> take(const Hit<T>& hit, bool blended, T shade) {
+    const T gain = reciprocal(1 - hit.alpha);
+    const T odds = gain * hit.alpha;
+    const T weight = light * odds;
+    const T u = weight * shade - behind * odds;
+    light = blended ? light * gain : light;
+    behind = blended ? behind + weight * shade : behind;
+    return {blended && hit.alpha < T(kMaxAlpha) ? u : 0, blended ? weight : 0};
+  }
+};
+
+// The moments of u along a row of pixels, which have one dy.
+template <typename T>
+struct RowMoments {
+  T u = 0;
+  T ux = 0;
+  T uxx = 0;
+
+  CUEXT_HOST_DEVICE void add(T value, T dx) {
+    u += value;
+    ux += value * dx;
+    uxx += value * dx * dx;
+  }
+
+  CUEXT_HOST_DEVICE void add_to(T* sums, T dy) const {
+    sums[kU] += u;
+    sums[kUx] += ux;
+    sums[kUy] += u * dy;
+    sums[kUxx] += uxx;
+    sums[kUxy] += ux * dy;
+    sums[kUyy] += u * dy * dy;
   }
 };
 
@@ -85,13 +117,13 @@ CUEXT_HOST_DEVICE void list_contributors(const Blend<T>& job, int64_t pixel, con
   Advance<T> advance;
   for (int rank = 0; rank < out.count; ++rank) {
     int id = -1;
-    T weight = 0;
-    while (weight == 0 && place < job.ends[pixel]) {
+    bool found = false;
+    while (!found && place < job.ends[pixel]) {
       id = job.bins.ids[place++];
-      weight = advance.take(Hit<T>(job.splats[id], static_cast<T>(x), static_cast<T>(y)));
+      found = advance.take(Hit<T>(falloff_of(job.splats[id]), static_cast<T>(x), static_cast<T>(y)));
     }
-    out.ids[rank * job.screen.pixels() + pixel] = weight == 0 ? -1 : id;
-    out.weights[rank * job.screen.pixels() + pixel] = weight;
+    out.ids[rank * job.screen.pixels() + pixel] = found ? id : -1;
+    out.weights[rank * job.screen.pixels() + pixel] = found ? advance.weight : 0;
   }
 }
 

@@ -4,6 +4,7 @@
 // or the image would differ; of those, only the ones in which some pixel's alpha can pass the threshold.
 #pragma once
 
+#include "scalar.h"
 #include "types.h"
 
 namespace cuext::rasterizer {
@@ -49,8 +50,8 @@ CUEXT_HOST_DEVICE bool reaches_box(const Splat<T>& splat, T left, T top, T right
   // The nearest point is on the box's column or row that is nearest to the centre.
   const T dx = clamped<T>(0, x0, x1);
   const T dy = clamped<T>(0, y0, y1);
-  const T on_column = distance(dx, clamped(-splat.xy * dx / splat.yy, y0, y1));
-  const T on_row = distance(clamped(-splat.xy * dy / splat.xx, x0, x1), dy);
+  const T on_column = distance(dx, clamped(-splat.xy * dx * reciprocal(splat.yy), y0, y1));
+  const T on_row = distance(clamped(-splat.xy * dy * reciprocal(splat.xx), x0, x1), dy);
   return !(std::fmin(on_column, on_row) > splat.reach);
 }
 

@@ -1,6 +1,7 @@
 // Colour from real spherical harmonics, and its gradient.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 

@@ -1,7 +1,6 @@
 // The data that the stages hand on: project, bin, blend, and back. All arrays are dense and on one device.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "cuext/host_device.h"
@@ -10,17 +9,6 @@ namespace cuext::rasterizer {
 
 constexpr int kTileSide = 16;
 constexpr int kMaxHarmonics = 16;
-
-template <typename T>
-CUEXT_HOST_DEVICE T clamped(T value, T low, T high) {
-  return std::fmin(std::fmax(value, low), high);
-}
-
-// Not std::isfinite, which some host compilers' headers hide from GPU code.
-template <typename T>
-CUEXT_HOST_DEVICE bool is_finite(T value) {
-  return std::fabs(value) < INFINITY;
-}
 
 struct Screen {
   int width;

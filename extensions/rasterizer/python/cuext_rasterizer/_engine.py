@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import importlib
-from typing import Any, NamedTuple
+import sys
+from typing import Any, Callable, NamedTuple
 
 import torch
 from torch import Tensor
@@ -53,8 +54,24 @@ def render(inputs: Inputs, camera: Camera, options: Options) -> tuple[Tensor, ..
         raise ValueError(
             f"means2d must have 2 or 3 columns, and the rows and device of the means: it is {screen.shape}"
         )
-    outputs: tuple[Tensor, ...] = _Render.apply(*inputs, camera, options)  # type: ignore[no-untyped-call]
+    outputs: tuple[Tensor, ...] = _render(*inputs, camera, options)
     return outputs
+
+
+def _uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make torch.compile end its graph at `function`: the size of the bins depends on the data.
+
+    torch.compiler.disable imports the compiler, which takes seconds, so it is called only once something else has.
+    """
+    disabled: Callable[..., Any] | None = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal disabled
+        if disabled is None and "torch._dynamo" in sys.modules:
+            disabled = torch.compiler.disable(function)  # type: ignore[no-untyped-call, unused-ignore]
+        return (function if disabled is None else disabled)(*arguments)
+
+    return call
 
 
 class _Render(torch.autograd.Function):
@@ -70,6 +87,7 @@ class _Render(torch.autograd.Function):
         return results[:7]
 
     @staticmethod
+    @_uncompiled
     def backward(ctx: Any, *upstream: Tensor | None) -> Any:
         saved, needed = ctx.saved_tensors, ctx.needs_input_grad
         wanted = sum(1 << bit for bit, need in enumerate(needed) if need)
@@ -99,4 +117,5 @@ class _FirstOrder(torch.autograd.Function):
         raise NotImplementedError("the rasterizer has no second-order gradients; cuext_rasterizer.reference has")
 
 
+_render = _uncompiled(_Render.apply)
 _refuse_second_order: Any = _FirstOrder.apply

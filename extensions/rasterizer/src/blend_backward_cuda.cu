@@ -1,0 +1,154 @@
+// Blending's gradient on a GPU.
+//
+// A warp takes a batch of splats in two steps. First each lane is a pixel, and leaves its share of every splat in
+// shared memory. Then each lane adds up the shares of one splat along one row of pixels. That takes far fewer
+// instructions than summing each splat's terms across the lanes.
+//
+// Many channels are taken eight at a time: the gradient is linear in the upstream one, so each pass adds its part.
+#include "backend.h"
+#include "cuext/cuda_check.h"
+#include "patch.cuh"
+
+namespace cuext::rasterizer {
+namespace {
+
+constexpr int kWarps = 4;
+constexpr int kBlock = kWarps * kLanes;
+constexpr int kBatch = kLanes / kPatchHeight;
+
+template <typename T>
+struct alignas(16) Four {
+  T items[4];
+};
+
+// A warp's shared memory. The padding puts the values that lanes read together into different banks.
+template <int kWidth>
+struct Desk {
+  static constexpr int kTerms = kMoments + kWidth;
+
+  Queue<kWidth, kBatch> queue;
+  alignas(16) float upstream[kWidth][kLanes];
+  union {
+    alignas(16) Share<float> shares[kBatch][kLanes + 2];
+    float terms[kLanes][kTerms | 1];
+  };
+
+  template <typename T>
+  __device__ __forceinline__ static Four<T> four_at(const T* first) {
+    return *reinterpret_cast<const Four<T>*>(first);
+  }
+
+  // Turns `shares` into `terms`. Lane i sums one row of pixels for the splat i % kBatch.
+  __device__ __forceinline__ void sum_shares(const Patch& patch, const Staged<kWidth>* batch) {
+    const int slot = lane() % kBatch;
+    const int row = lane() / kBatch;
+    const float dx = batch[slot].falloff.x - patch.left;
+    RowMoments<float> moments;
+    float sums[kTerms] = {};
+#pragma unroll
+    for (int column = 0; column < kPatchWidth; column += 4) {
+      const int pixel = row * kPatchWidth + column;
+      const Four<Share<float>> four = four_at(shares[slot] + pixel);
+#pragma unroll
+      for (int at = 0; at < 4; ++at) moments.add(four.items[at].u, dx - (column + at));
+#pragma unroll
+      for (int channel = 0; channel < kWidth; ++channel) {
+        const Four<float> by_channel = four_at(upstream[channel] + pixel);
+        float& sum = sums[kMoments + channel];
+#pragma unroll
+        for (int at = 0; at < 4; ++at) {
+          // A NaN from upstream must reach only the splats that its pixel blended.
+          sum = four.items[at].weight != 0 ? sum + four.items[at].weight * by_channel.items[at] : sum;
+        }
+      }
+    }
+    moments.add_to(sums, batch[slot].falloff.y - (patch.top + row));
+    __syncwarp();
+#pragma unroll
+    for (int term = 0; term < kTerms; ++term) terms[lane()][term] = sums[term];
+  }
+
+  // Half a warp adds each splat's terms to its row, so that they make one request.
+  __device__ __forceinline__ void add_terms(const Staged<kWidth>* batch, Channels channels, int first,
+                                            float* sums) const {
+    constexpr int kHalf = kLanes / 2;
+    static_assert(kTerms <= kHalf);
+    const int term = lane() % kHalf;
+    const int offset = term < kMoments ? term : first + term;
+    if (term >= kTerms || offset >= kMoments + channels.count()) return;
+#pragma unroll
+    for (int pair = 0; pair < kBatch; pair += 2) {
+      const int slot = pair + lane() / kHalf;
+      float sum = terms[slot][term];
+#pragma unroll
+      for (int row = 1; row < kPatchHeight; ++row) sum += terms[row * kBatch + slot][term];
+      if (sum != 0) atomicAdd(sums + offset + int64_t{batch[slot].id} * sums_stride(channels), sum);
+    }
+  }
+};
+
+template <int kWidth>
+__global__ void __launch_bounds__(kBlock)
+    blend_backward_kernel(const Blend<float> job, const Planes<const float> upstream, int first, float* sums) {
+  __shared__ Desk<kWidth> desks[kWarps];
+  Desk<kWidth>& desk = desks[threadIdx.x / kLanes];
+  const Patch patch(job.screen);
+  const auto x = static_cast<float>(patch.x);
+  const auto y = static_cast<float>(patch.y);
+  const int begin = job.bins.starts[patch.tile];
+  const int end = patch.inside ? job.ends[patch.pixel] : begin;
+
+  float by_channel[kWidth] = {};
+  Retreat<float> retreat{};
+  if (begin < end) {
+    float shade = first == 0 && upstream.alpha != nullptr ? -upstream.alpha[patch.pixel] : 0;
+#pragma unroll
+    for (int at = 0; at < kWidth; ++at) {
+      const float* plane = upstream.of(first + at, job.channels, job.screen);
+      if (plane != nullptr) by_channel[at] = plane[patch.pixel];
+      shade += by_channel[at] * job.background_of(first + at);
+    }
+    retreat = {job.light[patch.pixel], job.light[patch.pixel] * shade};
+  }
+#pragma unroll
+  for (int at = 0; at < kWidth; ++at) desk.upstream[at][lane()] = by_channel[at];
+
+  int top = end;
+#pragma unroll
+  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+    top = max(top, __shfl_xor_sync(kAllLanes, top, distance));
+  }
+  const Walk walk{top - 1, -1, static_cast<unsigned>(top - begin), first};
+  const auto wants = [&](unsigned done) { return begin < end && static_cast<unsigned>(top - end) < done + kLanes; };
+  desk.queue.run(job, patch, walk, wants, [&](const Staged<kWidth>* batch) {
+#pragma unroll
+    for (int slot = 0; slot < kBatch; ++slot) {
+      const Staged<kWidth> splat = batch[slot];
+      const Hit<float> hit(splat.falloff, x, y);
+      float shade = by_channel[0] * splat.values[0];
+#pragma unroll
+      for (int at = 1; at < kWidth; ++at) shade += by_channel[at] * splat.values[at];
+      desk.shares[slot][lane()] = retreat.take(hit, hit.counts && splat.place < end, shade);
+    }
+    __syncwarp();
+    desk.sum_shares(patch, batch);
+    __syncwarp();
+    desk.add_terms(batch, job.channels, first, sums);
+    __syncwarp();
+  });
+}
+
+}  // namespace
+
+void CudaBackend::blend_backward(const Blend<float>& job, const Planes<const float>& upstream, int count,
+                                 float* sums) const {
+  if (count == 0) return;
+  CUEXT_CHECKED_CALL(cudaMemsetAsync(sums, 0, sizeof(float) * count * sums_stride(job.channels), stream_));
+  const unsigned blocks = Patch::blocks(job.screen, kWarps);
+  for_each_pass(job.channels, [&](auto width, int first) {
+    const auto kernel = blend_backward_kernel<decltype(width)::value>;
+    CUEXT_CHECKED_LAUNCH(kernel<<<blocks, kBlock, 0, stream_>>>(job, upstream, first, sums));
+  });
+}
+
+}  // namespace cuext::rasterizer
