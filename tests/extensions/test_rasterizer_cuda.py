@@ -16,6 +16,20 @@ def test_a_large_scene_is_as_on_the_cpu(cuda):
         assert (got[name].cpu() - expected).float().norm() < 2e-3 * expected.float().norm(), name
 
 
+def test_almost_as_many_pairs_as_int32_holds(cuda):
+    if torch.cuda.mem_get_info()[0] < 50e9:
+        pytest.skip("needs 50 GB on the GPU")
+    scene = gaussians(cuda, 2047, size=0, channels=1)  # Each covers all 2^20 tiles.
+    scene["scales"] += 1e3
+    scene["opacities"].fill_(0.5)
+    scene["features"].requires_grad_()
+    corners = [rasterize(camera(cuda, side, side), **scene).color[0, -1, -1] for side in (16384, 16)]
+    got, want = ({"color": each.detach(), "by": torch.autograd.grad(each, scene["features"])[0]} for each in corners)
+    assert_same(got, want)
+    del corners
+    torch.cuda.empty_cache()
+
+
 def test_work_is_ordered_on_a_side_stream(cuda):
     scene, view = gaussians(cuda), camera(cuda)
     want, late = outcome(rasterize, view, scene), {name: torch.zeros_like(each) for name, each in scene.items()}

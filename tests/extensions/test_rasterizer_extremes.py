@@ -7,6 +7,7 @@ import torch
 from cuext_rasterizer import Camera, rasterize
 from rasterizer_scenes import assert_matches_the_reference, assert_same, camera, gaussians, head_on, outcome
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 NAN, INF = math.nan, math.inf
 
@@ -141,6 +142,21 @@ def test_two_forwards_before_one_backward_and_results_changed_in_place(device):
         result.radii.zero_(), result.alpha.zero_(), result.color.mul_(2)
     got = torch.autograd.grad(sum(result.color.sum() for result in results), means)[0]
     assert_same({"means": got}, {"means": want})
+
+
+def test_a_retained_graph_and_a_checkpoint_give_the_same_gradient(device):
+    scene, view = gaussians(device), camera(device)
+    means = scene.pop("means").requires_grad_()
+
+    def loss_of(points):
+        return rasterize(view, points, **scene).color.square().sum()
+
+    loss = loss_of(means)
+    want = {"means": torch.autograd.grad(loss, means, retain_graph=True)[0]}
+    for again in (loss, checkpoint(loss_of, means, use_reentrant=False)):
+        assert_same({"means": torch.autograd.grad(again, means)[0]}, want)
+    with pytest.raises(RuntimeError, match="a second time"):
+        loss.backward()
 
 
 def test_half_precision_is_read_as_float32(device):

@@ -27,4 +27,15 @@ __device__ __forceinline__ T warp_sum(T value) {
   return value;
 }
 
+// Over this lane and the earlier ones.
+template <typename T>
+__device__ __forceinline__ T prefix_sum(T value) {
+#pragma unroll
+  for (int distance = 1; distance < kLanes; distance *= 2) {
+    const T other = __shfl_up_sync(kAllLanes, value, distance);
+    if (lane() >= distance) value += other;
+  }
+  return value;
+}
+
 }  // namespace cuext

@@ -61,34 +61,42 @@ __device__ __forceinline__ void list_tiles(const Splats& all, int id, int thread
   }
 }
 
-// `ends` has the running total of the tiles of the splats in `order`. A warp writes one splat's pairs at a time, so
-// that the stores coalesce. Beforehand, each lane finds the tiles of its own splat, unless they outnumber the lanes.
+// `ends` has the running total of the tiles of the splats in `order`. A splat with more tiles than a warp has lanes is
+// listed by the whole warp. Each lane lists any other into shared memory, from where the stores can coalesce.
 __global__ void __launch_bounds__(kBlock)
     list_pairs(const Splats all, const int32_t* order, const int32_t* ends, uint32_t* tiles, int32_t* ids) {
-  __shared__ int found[kBlock][kLanes + 1];
+  __shared__ unsigned staging[kBlock / kLanes][kLanes * kLanes];
+  unsigned* found = staging[threadIdx.x / kLanes];  // tile * kLanes + lane
   const int64_t rank = thread_index();
   const bool present = rank < all.count;
-  const int own_begin = present && rank > 0 ? ends[rank - 1] : 0;
-  const int own_size = present ? ends[rank] - own_begin : 0;
-  const int own_id = own_size > 0 ? order[rank] : 0;
-  if (own_size > 0 && own_size <= kLanes) {
-    list_tiles(all, own_id, 0, 1, [&](int index, int tile) { found[threadIdx.x][index] = tile; });
-  }
+  const int begin = present && rank > 0 ? ends[rank - 1] : 0;
+  const int size = present ? ends[rank] - begin : 0;
+  const int id = size > 0 ? order[rank] : 0;
+
+  const int few = size <= kLanes ? size : 0;
+  const int offset = prefix_sum(few) - few;
+  if (few > 0)
+    list_tiles(all, id, 0, 1, [&](int index, unsigned tile) { found[offset + index] = tile * kLanes + lane(); });
   __syncwarp();
-  for (unsigned owners = __ballot_sync(kAllLanes, own_size > 0); owners != 0; owners &= owners - 1) {
-    const int owner = __ffs(owners) - 1;
-    const int id = from_lane(own_id, owner);
-    const int begin = from_lane(own_begin, owner);
-    const int size = from_lane(own_size, owner);
-    const auto put = [&](int index, int tile) {
-      tiles[begin + index] = tile;
-      ids[begin + index] = id;
-    };
-    if (size > kLanes) {
-      list_tiles(all, id, lane(), kLanes, put);
-    } else if (lane() < size) {
-      put(lane(), found[threadIdx.x - lane() + owner][lane()]);
+  const int total = from_lane(offset + few, kLanes - 1);
+  for (int base = 0; base < total; base += kLanes) {
+    const int at = base + lane();
+    const unsigned entry = at < total ? found[at] : 0;
+    const int shift = from_lane(begin - offset, entry % kLanes);
+    const int owner = from_lane(id, entry % kLanes);
+    if (at < total) {
+      tiles[shift + at] = entry / kLanes;
+      ids[shift + at] = owner;
     }
+  }
+
+  for (unsigned large = __ballot_sync(kAllLanes, size > kLanes); large != 0; large &= large - 1) {
+    const int first = from_lane(begin, __ffs(large) - 1);
+    const int owner = from_lane(id, __ffs(large) - 1);
+    list_tiles(all, owner, lane(), kLanes, [&](int index, unsigned tile) {
+      tiles[first + index] = tile;
+      ids[first + index] = owner;
+    });
   }
 }
 

@@ -1,6 +1,6 @@
 // The only source that includes torch. It checks the caller's arguments, guards the device and picks the back end.
 //
-// rasterize_backward trusts the bins that rasterize made for it, which only _engine.py sees.
+// The backward operators trust the bins and sums that were made for them, which only _engine.py sees.
 #include "cuext/torch_binding.h"
 
 #include <ATen/Context.h>
@@ -20,7 +20,7 @@ constexpr int kMaxSide = 1 << 17;
 constexpr int kMaxChannels = 1 << 20;
 constexpr int kSplatSize = sizeof(Splat<float>) / sizeof(float);
 
-// Reads the arguments that both operators begin with. Their results have the type T.
+// Reads the arguments that all operators begin with. Their results have the type T.
 template <typename T>
 class Job {
  public:
@@ -40,10 +40,10 @@ class Job {
     return {scene(), camera(), screen_, channels_, data<Splat<T>>(splats), data<T>(values)};
   }
 
-  Blend<T> blend(const Projection<T>& projection, Bins bins, const Tensor& light, const Tensor& ends) const {
+  Blend<T> blend(const Tensor& splats, const Tensor& values, Bins bins, const Tensor& light, const Tensor& ends) const {
     const T* background = call_.input<T>("background", channels_.colors);
-    return {screen_,           channels_,  bins,           projection.splats,
-            projection.values, background, data<T>(light), data<int32_t>(ends)};
+    return {screen_,         channels_,  bins,           data<Splat<T>>(splats),
+            data<T>(values), background, data<T>(light), data<int32_t>(ends)};
   }
 
   Tensor images(int planes, at::ScalarType type = kType) const {
@@ -177,8 +177,7 @@ void rasterize_as(BoxedCall& call) {
   const Tensor values = job.rows(channels.stride());
   const Tensor radii = call.empty({job.count()}, at::kInt);
   const Tensor starts = call.empty({job.screen().tiles() + 1}, at::kInt);
-  const Projection<T> projection = job.projection(splats, values);
-  const Tensor ids = project_and_bin(call, job, projection, radii, starts);
+  const Tensor ids = project_and_bin(call, job, job.projection(splats, values), radii, starts);
 
   const Tensor color = job.images(channels.colors);
   const Tensor depth = job.images(channels.depth ? 1 : 0);
@@ -188,7 +187,7 @@ void rasterize_as(BoxedCall& call) {
   const Tensor ends = job.images(1, at::kInt);
   const Tensor first_ids = job.images(listed, at::kInt);
   const Tensor first_weights = job.images(listed);
-  const Blend<T> blend = job.blend(projection, {data<int32_t>(starts), data<int32_t>(ids)}, light, ends);
+  const Blend<T> blend = job.blend(splats, values, {data<int32_t>(starts), data<int32_t>(ids)}, light, ends);
   const Planes<T> images{data<T>(color), unless_empty<T>(depth), unless_empty<T>(inverse_depth), data<T>(alpha)};
   const Contributors<T> contributors{listed, data<int32_t>(first_ids), data<T>(first_weights)};
   job.run([&](const auto& backend) { backend.blend(blend, images, contributors); });
@@ -197,19 +196,28 @@ void rasterize_as(BoxedCall& call) {
 }
 
 template <typename T>
-void rasterize_backward_as(BoxedCall& call) {
+void blend_backward_as(BoxedCall& call) {
   if (call.first().is_cuda()) at::globalContext().alertNotDeterministic("cuext_rasterizer's backward pass on CUDA");
   const Job<T> job(call);
   const Channels channels = job.channels();
-  const Projection<T> projection = job.projection(call.tensor("splats"), call.tensor("values"));
   const Bins bins{data<int32_t>(call.tensor("starts")), data<int32_t>(call.tensor("ids"))};
-  const Blend<T> blend = job.blend(projection, bins, call.tensor("light"), call.tensor("ends"));
+  const Blend<T> blend =
+      job.blend(call.tensor("splats"), call.tensor("values"), bins, call.tensor("light"), call.tensor("ends"));
   const int64_t pixels = job.screen().pixels();
   const Planes<const T> upstream{call.input<T>("grad_color", channels.colors * pixels),
                                  channels.depth ? call.input<T>("grad_depth", pixels) : nullptr,
                                  channels.inverse_depth ? call.input<T>("grad_inverse_depth", pixels) : nullptr,
                                  call.input<T>("grad_alpha", pixels)};
+  const Tensor sums = job.rows(sums_stride(channels));
+  job.run([&](const auto& backend) { backend.blend_backward(blend, upstream, job.count(), data<T>(sums)); });
+  call.finish({sums});
+}
 
+template <typename T>
+void project_backward_as(BoxedCall& call) {
+  const Job<T> job(call);
+  const Projection<T> projection = job.projection(Tensor(), Tensor());
+  const Tensor& sums = call.tensor("sums");
   const int wanted = call.integer("wanted", 0);
   const auto like = [&](const char* name, int bit) {
     const bool needed = (wanted >> bit & 1) != 0 && call.given(name);
@@ -222,17 +230,13 @@ void rasterize_backward_as(BoxedCall& call) {
   const Tensor covariances = like("covariances", 4);
   const Tensor shs = like("shs", 6);
   const Tensor screen = (wanted >> 8 & 1) != 0 ? job.rows(3) : Tensor();
-  const Tensor sums = job.rows(sums_stride(channels));
   const SceneGradient<T> result{
       data<T>(means),       data<T>(opacities),
       data<T>(scales),      data<T>(rotations),
       data<T>(covariances), data<T>(shs),
       data<T>(screen),      {static_cast<T>(call.number("unit_x")), static_cast<T>(call.number("unit_y"))}};
-  job.run([&](const auto& backend) {
-    backend.blend_backward(blend, upstream, job.count(), data<T>(sums));
-    backend.project_backward(projection, data<T>(sums), result);
-  });
-  const Tensor features = (wanted >> 5 & 1) != 0 ? sums.narrow(1, kMoments, channels.colors) : Tensor();
+  job.run([&](const auto& backend) { backend.project_backward(projection, data<T>(sums), result); });
+  const Tensor features = (wanted >> 5 & 1) != 0 ? sums.narrow(1, kMoments, job.channels().colors) : Tensor();
   call.finish({means, opacities, scales, rotations, covariances, features, shs, screen});
 }
 
@@ -245,8 +249,12 @@ bool in_double(const BoxedCall& call) {
 
 void rasterize(BoxedCall& call) { in_double(call) ? rasterize_as<double>(call) : rasterize_as<float>(call); }
 
-void rasterize_backward(BoxedCall& call) {
-  in_double(call) ? rasterize_backward_as<double>(call) : rasterize_backward_as<float>(call);
+void blend_backward(BoxedCall& call) {
+  in_double(call) ? blend_backward_as<double>(call) : blend_backward_as<float>(call);
+}
+
+void project_backward(BoxedCall& call) {
+  in_double(call) ? project_backward_as<double>(call) : project_backward_as<float>(call);
 }
 
 std::string tensors(int count) {
@@ -265,12 +273,12 @@ TORCH_LIBRARY(cuext_rasterizer, library) {
       "float fx, float fy, float max_slope_x, float max_slope_y, float near, int sh_degree, float scale_modifier, "
       "bool normalize, bool antialiasing, bool depth, bool inverse_depth";
   define<rasterize>(library, "rasterize" + shared + ", int contributors) -> " + tensors(13));
-  define<rasterize_backward>(
-      library, "rasterize_backward" + shared +
+  define<blend_backward>(
+      library, "blend_backward" + shared +
                    ", Tensor splats, Tensor values, Tensor starts, Tensor ids, Tensor light, Tensor ends, "
-                   "Tensor? grad_color, Tensor? grad_depth, Tensor? grad_inverse_depth, "
-                   "Tensor? grad_alpha, int wanted, float unit_x, float unit_y) -> " +
-                   tensors(8));
+                   "Tensor? grad_color, Tensor? grad_depth, Tensor? grad_inverse_depth, Tensor? grad_alpha) -> Tensor");
+  define<project_backward>(
+      library, "project_backward" + shared + ", Tensor sums, int wanted, float unit_x, float unit_y) -> " + tensors(8));
 }
 
 }  // namespace cuext::rasterizer

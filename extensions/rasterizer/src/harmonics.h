@@ -84,8 +84,10 @@ class Harmonics {
     return sum;
   }
 
-  // Returns the mean's gradient, given the colour's.
-  CUEXT_HOST_DEVICE Vector<T> differentiate(const Vector<T>& upstream, HarmonicsGradient<T>& gradient) const {
+  // Returns the mean's gradient, given that of the clamped colour.
+  CUEXT_HOST_DEVICE Vector<T> differentiate(const Vector<T>& by_color, HarmonicsGradient<T>& gradient) const {
+    const Vector<T> own = color();
+    const Vector<T> upstream{own.x < 0 ? 0 : by_color.x, own.y < 0 ? 0 : by_color.y, own.z < 0 ? 0 : by_color.z};
     Vector<T> turn{0, 0, 0};
     for_each_harmonic(direction_, [&](int k, const Dual<T>& basis) {
       gradient.basis[k] = basis.value;

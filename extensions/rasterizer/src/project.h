@@ -41,6 +41,13 @@ CUEXT_HOST_DEVICE Symmetric<T> covariance_of(const Scene<T>& scene, int64_t inde
   return sum;
 }
 
+template <typename T>
+struct Conic {
+  T xx;
+  T xy;
+  T yy;
+};
+
 // The steps of a Gaussian's projection that its gradient needs again.
 template <typename T>
 struct Footprint {
@@ -82,6 +89,12 @@ struct Footprint {
     area_ratio = (sharp_xx * sharp_yy - xy * xy) / determinant;
   }
 
+  // Of the covariance on the screen.
+  CUEXT_HOST_DEVICE Conic<T> inverse() const {
+    const T scale = 1 / determinant;
+    return {yy * scale, -xy * scale, xx * scale};
+  }
+
   // Antialiasing dims a splat by as much as dilation has spread it.
   CUEXT_HOST_DEVICE T dimming(const Scene<T>& scene) const {
     return scene.antialiasing ? std::sqrt(std::fmax(area_ratio, T(kMinAreaRatio))) : 1;
@@ -99,12 +112,12 @@ template <typename T>
 CUEXT_HOST_DEVICE int make_splat(const Projection<T>& job, int64_t index, Splat<T>& splat) {
   if (!(transformed(vector_at(job.scene.means, index), job.camera.view, 2) > job.camera.near)) return 0;
   const Footprint<T> print(job.scene, job.camera, index);
-  const T inverse = 1 / print.determinant;
+  const Conic<T> conic = print.inverse();
   splat = {to_pixels(print.ndc[0], job.screen.width),
            to_pixels(print.ndc[1], job.screen.height),
-           print.yy * inverse,
-           -print.xy * inverse,
-           print.xx * inverse,
+           conic.xx,
+           conic.xy,
+           conic.yy,
            job.scene.opacities[index] * print.dimming(job.scene),
            print.depth,
            -1};

@@ -19,28 +19,32 @@ struct GaussianGradient {
 
 // By the opacity, the position and the covariance on the screen, and through those by the mean and the covariance.
 template <typename T>
-CUEXT_HOST_DEVICE void differentiate_footprint(const Projection<T>& job, int64_t index, const T* sums, T by_depth,
+CUEXT_HOST_DEVICE void differentiate_footprint(const Projection<T>& job, int64_t index, const T* sums,
                                                GaussianGradient<T>& out) {
   const Camera<T>& camera = job.camera;
-  const Splat<T> splat = job.splats[index];
   const Footprint<T> print(job.scene, camera, index);
+  const Conic<T> conic = print.inverse();
   out.opacity = sums[kU] / job.scene.opacities[index];
-  out.screen[0] = -(splat.xx * sums[kUx] + splat.xy * sums[kUy]);
-  out.screen[1] = -(splat.xy * sums[kUx] + splat.yy * sums[kUy]);
+  out.screen[0] = -(conic.xx * sums[kUx] + conic.xy * sums[kUy]);
+  out.screen[1] = -(conic.xy * sums[kUx] + conic.yy * sums[kUy]);
 
   // With A the inverse covariance and M the second moments, the covariance's gradient is A M A / 2.
-  const T am[2][2] = {{splat.xx * sums[kUxx] + splat.xy * sums[kUxy], splat.xx * sums[kUxy] + splat.xy * sums[kUyy]},
-                      {splat.xy * sums[kUxx] + splat.yy * sums[kUxy], splat.xy * sums[kUxy] + splat.yy * sums[kUyy]}};
-  T by_xx = (am[0][0] * splat.xx + am[0][1] * splat.xy) / 2;
-  T by_xy = (am[0][0] * splat.xy + am[0][1] * splat.yy) / 2;
-  T by_yy = (am[1][0] * splat.xy + am[1][1] * splat.yy) / 2;
+  const T am[2][2] = {{conic.xx * sums[kUxx] + conic.xy * sums[kUxy], conic.xx * sums[kUxy] + conic.xy * sums[kUyy]},
+                      {conic.xy * sums[kUxx] + conic.yy * sums[kUxy], conic.xy * sums[kUxy] + conic.yy * sums[kUyy]}};
+  T by_xx = (am[0][0] * conic.xx + am[0][1] * conic.xy) / 2;
+  T by_xy = (am[0][0] * conic.xy + am[0][1] * conic.yy) / 2;
+  T by_yy = (am[1][0] * conic.xy + am[1][1] * conic.yy) / 2;
   if (job.scene.antialiasing && print.area_ratio > T(kMinAreaRatio)) {
     // The dimming's logarithm is half the difference of the two determinants' logarithms.
     const T sharp = 1 / (print.area_ratio * print.determinant);
-    by_xx += sums[kU] / 2 * ((print.yy - T(kDilation)) * sharp - splat.xx);
-    by_xy += sums[kU] / 2 * (-print.xy * sharp - splat.xy);
-    by_yy += sums[kU] / 2 * ((print.xx - T(kDilation)) * sharp - splat.yy);
+    by_xx += sums[kU] / 2 * ((print.yy - T(kDilation)) * sharp - conic.xx);
+    by_xy += sums[kU] / 2 * (-print.xy * sharp - conic.xy);
+    by_yy += sums[kU] / 2 * ((print.xx - T(kDilation)) * sharp - conic.yy);
   }
+
+  const Channels channels = job.channels;
+  T by_depth = channels.depth ? sums[kMoments + channels.colors] : 0;
+  if (channels.inverse_depth) by_depth -= sums[kMoments + channels.count() - 1] / (print.depth * print.depth);
 
   const T by_covariance[2][2] = {{by_xx, by_xy}, {by_xy, by_yy}};
   const T size[2] = {static_cast<T>(job.screen.width), static_cast<T>(job.screen.height)};
@@ -101,19 +105,11 @@ CUEXT_HOST_DEVICE HarmonicsGradient<T> project_backward(const Projection<T>& job
   bool blended = false;
   for (int at = 0; at < kMoments + channels.count(); ++at) blended |= sums[at] != 0;
   if (blended) {
-    const T* values = job.values + index * channels.stride();
-    const T* by_values = sums + kMoments;
-    T by_depth = channels.depth ? by_values[channels.colors] : 0;
-    if (channels.inverse_depth) {
-      const int last = channels.count() - 1;
-      by_depth -= by_values[last] * values[last] * values[last];
-    }
     if (job.scene.harmonics != nullptr) {
-      const auto unless_clamped = [&](int channel) { return values[channel] == 0 ? 0 : by_values[channel]; };
-      const Vector<T> by_color{unless_clamped(0), unless_clamped(1), unless_clamped(2)};
+      const Vector<T> by_color = vector_at(sums + kMoments, 0);
       out.mean = Harmonics<T>(job.scene, job.camera, index).differentiate(by_color, harmonics);
     }
-    differentiate_footprint(job, index, sums, by_depth, out);
+    differentiate_footprint(job, index, sums, out);
     if (job.scene.covariances == nullptr) differentiate_shape(job.scene, index, out);
   }
 

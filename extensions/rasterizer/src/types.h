@@ -78,8 +78,8 @@ struct Projection {
   Camera<T> camera;
   Screen screen;
   Channels channels;
-  Splat<T>* splats;
-  T* values;  // [count, channels.stride()]
+  Splat<T>* splats;  // The backward pass has neither these nor the values: they are freed to make room for gradients.
+  T* values;         // [count, channels.stride()]
 };
 
 // Tile t blends the splats ids[starts[t]] up to ids[starts[t + 1]], which are in the order of their depths.
@@ -123,7 +123,7 @@ struct Blend {
 // and (dx, dy) the offset from the pixel to the splat, they are the moments of u, and then the values' gradients.
 enum Sum { kU, kUx, kUy, kUxx, kUxy, kUyy, kMoments };
 
-CUEXT_HOST_DEVICE int sums_stride(Channels channels) { return (kMoments + channels.count() + 3) / 4 * 4; }
+CUEXT_HOST_DEVICE int sums_stride(Channels channels) { return kMoments + channels.count(); }
 
 // Each is null if the scene lacks its input, or it is not wanted.
 template <typename T>

@@ -22,16 +22,6 @@ __device__ __forceinline__ T from_last_of(unsigned lanes, T value, T otherwise) 
 
 // Over this lane and the earlier ones.
 template <typename T>
-__device__ __forceinline__ T prefix_sum(T value) {
-#pragma unroll
-  for (int distance = 1; distance < kLanes; distance *= 2) {
-    const T other = __shfl_up_sync(kAllLanes, value, distance);
-    if (lane() >= distance) value += other;
-  }
-  return value;
-}
-
-template <typename T>
 __device__ __forceinline__ T prefix_product(T value) {
 #pragma unroll
   for (int distance = 1; distance < kLanes; distance *= 2) {

@@ -1,4 +1,4 @@
-"""The binary's two operators as one differentiable function. binding.cpp has their schemas."""
+"""The binary's operators as one differentiable function. binding.cpp has their schemas."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from ._camera import Camera
 
 importlib.import_module("._C", __package__)
 _RASTERIZE = torch.ops.cuext_rasterizer.rasterize.default
-_BACKWARD = torch.ops.cuext_rasterizer.rasterize_backward.default
+_BLEND_BACKWARD = torch.ops.cuext_rasterizer.blend_backward.default
+_PROJECT_BACKWARD = torch.ops.cuext_rasterizer.project_backward.default
+_LIGHT = -2  # among the results of `rasterize`
 
 
 class Inputs(NamedTuple):
@@ -90,12 +92,17 @@ class _Render(torch.autograd.Function):
     @_uncompiled
     def backward(ctx: Any, *upstream: Tensor | None) -> Any:
         saved, needed = ctx.saved_tensors, ctx.needs_input_grad
-        wanted = sum(1 << bit for bit, need in enumerate(needed) if need)
-        *gradients, screen = _BACKWARD(*saved[:11], *ctx.numbers, *saved[11:], *upstream[:4], wanted, *ctx.screen_unit)
+        sums = _BLEND_BACKWARD(*saved[:11], *ctx.numbers, *saved[11:], *upstream[:4])
         background = None
         if needed[7] and upstream[0] is not None:
-            light = saved[-2]
-            background = (upstream[0] * light).sum((1, 2)).view(saved[7].shape)
+            background = (upstream[0] * saved[_LIGHT]).sum((1, 2)).view(saved[7].shape)
+
+        # The gradients are the peak of memory, so the splats and bins go first, unless the graph is retained.
+        saved = saved[:11]
+        if hasattr(ctx, "maybe_clear_saved_tensors"):  # torch does not document it
+            ctx.maybe_clear_saved_tensors()
+        wanted = sum(1 << bit for bit, need in enumerate(needed) if need)
+        *gradients, screen = _PROJECT_BACKWARD(*saved, *ctx.numbers, sums, wanted, *ctx.screen_unit)
         if screen is not None and ctx.screen_columns == 2:
             screen = screen[:, :2]
         gradients += [background, screen]
