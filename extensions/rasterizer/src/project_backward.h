@@ -103,7 +103,10 @@ CUEXT_HOST_DEVICE HarmonicsGradient<T> project_backward(const Projection<T>& job
 
   // One that no pixel blended gets zeros, whatever its inputs hold.
   bool blended = false;
-  for (int at = 0; at < kMoments + channels.count(); ++at) blended |= sums[at] != 0;
+  CUEXT_UNROLL
+  for (int at = 0; at < kMoments; ++at) blended |= sums[at] != 0;
+  CUEXT_NO_UNROLL
+  for (int at = kMoments; at < sums_stride(channels) && !blended; ++at) blended = sums[at] != 0;
   if (blended) {
     if (job.scene.harmonics != nullptr) {
       const Vector<T> by_color = vector_at(sums + kMoments, 0);

@@ -20,7 +20,8 @@ __device__ __forceinline__ void write_harmonics(const HarmonicsGradient<float>* 
   for (unsigned at = lane(); at < rows * width; at += kLanes) run[at] = staged[at / width].at(at % width, used);
 }
 
-__global__ void __launch_bounds__(kBlock)
+// It waits on memory, so it keeps to the registers with which six blocks fit.
+__global__ void __launch_bounds__(kBlock, 6)
     project_backward_kernel(const Projection<float> job, const float* sums, const SceneGradient<float> result) {
   __shared__ HarmonicsGradient<float> staging[kBlock];
   const int64_t index = int64_t{blockIdx.x} * kBlock + threadIdx.x;
