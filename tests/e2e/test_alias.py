@@ -140,3 +140,11 @@ def test_the_bundled_encoder_beside_another_target_loads_an_originals_pickle(env
     made = r"m.loads(b'cgridencoder.grid\nGridEncoder\n.')(num_levels=2)"
     expression = f"type(e := {made}).__module__, e(torch.rand(5, 3)).shape[1]"
     assert env.evaluate("pickle", expression, cwd=tmp_path / "out") == "cuext_hash_encoder.compat.torch_ngp 4"
+
+
+@pytest.mark.parametrize("flavor", ["inria", "inria-aa", "ashawkey"])
+def test_the_bundled_rasterizer_under_the_originals_name(env, tmp_path, flavor):
+    command = ("build", "rasterizer", "--as", flavor, "--out", tmp_path / "out", "--python", sys.executable)
+    env.cuext(*command, CUEXT_CACHE_DIR=None).ok()  # as the set-up has built it
+    module = env.evaluate("diff_gaussian_rasterization", "m.GaussianRasterizer.__module__", cwd=tmp_path / "out")
+    assert module == "cuext_rasterizer.compat." + flavor.replace("-", "_")
