@@ -7,7 +7,7 @@ import projects
 import pytest
 import toolchains
 import torch
-from harness import words, write_program
+from harness import words
 
 TORCH = Path(torch.__file__).parent
 
@@ -23,11 +23,9 @@ def test_the_verdict_agrees_with_a_real_compile(nvcc, version):
 @pytest.fixture
 def nvcc_11(bare_env, nvcc, tmp_path):
     """The real nvcc and an empty torch only say that they are for CUDA 11.2. ci/matrix has a real nvcc 11.2."""
-    lie = '[ "$1" = --version ] && exec echo "Cuda compilation tools, release 11.2, V11.2.152"'
-    files = {"cuda/bin/nvcc.profile": "", "cuda/include/cuda_runtime.h": "", "torch/build-version": "1.10.2+cu113"}
-    projects.write(tmp_path, {**files, "torch/lib/libc10.so": "", "torch/include/ATen/ATen.h": ""})
-    (tmp_path / "cuda" / "lib64").symlink_to(next(nvcc.resolve().parents[1].glob("**/libcudart.so*")).parent)
-    stand_in = write_program(tmp_path / "cuda" / "bin" / "nvcc", f'{lie}; exec {nvcc} "$@" -std=c++17')
+    files = {"build-version": "1.10.2+cu113", "lib/libc10.so": "", "include/ATen/ATen.h": ""}
+    projects.write(tmp_path / "torch", files)
+    stand_in = toolchains.posing_as_11_2(nvcc, tmp_path / "cuda")
     return lambda compiler: bare_env.cuext(
         "doctor", "--libtorch", tmp_path / "torch", "--nvcc", stand_in, "--host-compiler", compiler
     )
