@@ -14,6 +14,7 @@ setup(
     description="Multiresolution hash encoding for PyTorch, on CUDA and the CPU",
     long_description="The hash grid of Instant NGP as a torch module. `compat` has other projects' interfaces.",
     long_description_content_type="text/markdown",
+    license="Apache-2.0",
     python_requires=">=3.8",
     install_requires=["torch"],
     package_dir={"": "python"},

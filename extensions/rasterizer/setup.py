@@ -14,6 +14,7 @@ setup(
     description="A differentiable rasterizer of 3D Gaussians for PyTorch, on CUDA and the CPU",
     long_description="Gaussian splatting. `compat` has the interfaces of the diff_gaussian_rasterization packages.",
     long_description_content_type="text/markdown",
+    license="Apache-2.0",
     python_requires=">=3.8",
     install_requires=["torch"],
     package_dir={"": "python"},

@@ -14,6 +14,7 @@ setup(
     description="Occupancy-grid ray marching and volume compositing for PyTorch, on CUDA and the CPU",
     long_description="The ray marcher of Instant NGP. `compat` has the interfaces of torch-ngp and stable-dreamfusion.",
     long_description_content_type="text/markdown",
+    license="Apache-2.0",
     python_requires=">=3.8",
     install_requires=["torch"],
     package_dir={"": "python"},
