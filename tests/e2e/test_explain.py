@@ -34,6 +34,13 @@ def test_standard_input_and_cuext_s_own_report(env):
     assert process.returncode == 0 and process.stdout.startswith("error[ninja-missing]")
 
 
+def test_a_folder_named_after_nvcc_is_not_taken_for_it(env):
+    log = (
+        "g++ -I/opt/nvcc-11.2/include a.cpp\n/opt/nvcc-11.2/bin/nvcc a.cu\nnvcc fatal   : Unsupported gpu architecture"
+    )
+    assert "/opt/nvcc-11.2/bin/nvcc" in words(explain(env, log + " 'compute_90'").findings[0])
+
+
 def test_what_is_no_log(env):
     (env.cwd / "log.gz").write_bytes(gzip.compress(NO_NINJA.encode()))
     assert "gzip -dc" in env.cuext("explain", "log.gz").fails("io-error", 2)["fix"]["text"]
