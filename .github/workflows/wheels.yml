@@ -1,4 +1,4 @@
-# Builds wheels for each cell of the caller's [matrix] in cuext.toml, and an index of them. See docs/ci.md.
+# Builds wheels for each cell of the caller's [matrix] in cuext.toml, and an index of them. See docs/wheels.md.
 name: Wheels
 
 on:

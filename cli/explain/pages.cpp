@@ -11,10 +11,8 @@ constexpr size_t kMarkdownWidth = 120;
 
 constexpr const char* kIntroduction = R"(# Troubleshooting
 
-Search this page for your error's text, or let [`cuext explain`](explain.md) read the log. Look for the first error:
+Search this page for your error's text, or let `cuext explain` read the log. Look for the first error:
 `ninja: build stopped`, `Error building extension` and `Failed building wheel` only pass it on.
-
-The page is generated from `presets/findings/` by `cuext explain --markdown`.
 )";
 
 std::string wrapped(const std::string& text, size_t width, const std::string& indent) {
@@ -64,17 +62,21 @@ std::string finding_page(const std::string& id) {
 }
 
 std::string troubleshooting_page() {
-  std::string page = kIntroduction;
+  std::string page = std::string(kIntroduction) + "\n## Causes in logs\n";
+  std::string others = "\n## Other findings\n\n| Id | Meaning |\n|---|---|\n";
   for (const auto& [id, entry] : catalogue().items()) {
-    if (!entry.contains("symptom")) continue;
-    page += fmt::format("\n## {}\n\n{}\n```text\n{}\n```\n", id,
+    if (!entry.contains("symptom")) {
+      others += fmt::format("| `{}` | {} |\n", id, as_markdown(entry.at("meaning")));
+      continue;
+    }
+    page += fmt::format("\n### {}\n\n{}\n```text\n{}\n```\n", id,
                         wrapped(as_markdown(entry.at("meaning")), kMarkdownWidth, ""),
                         join(strings_under(entry, "looks"), "\n"));
     for (const auto& [label, text] : paragraphs_of(entry)) {
       page += "\n" + wrapped(fmt::format("**{}.** {}", label, as_markdown(text)), kMarkdownWidth, "");
     }
   }
-  return page;
+  return page + others;
 }
 
 }  // namespace cuext

@@ -128,7 +128,10 @@ TEST(Explain, AnEffectRanksBelowItsCauseWhereverItStands) {
 }
 
 TEST(Explain, TheTroubleshootingPageIsTheCatalogues) {
-  EXPECT_TRUE(source_text("docs/troubleshooting.md") == troubleshooting_page()) << "run cuext explain --markdown";
+  const std::string page = troubleshooting_page();
+  EXPECT_TRUE(source_text("docs/troubleshooting.md").ends_with(page.substr(page.find("\n## "))))
+      << "run ci/update-docs";
+  for (const auto& entry : catalogue().items()) EXPECT_TRUE(contains(page, entry.key())) << entry.key();
 }
 
 }  // namespace

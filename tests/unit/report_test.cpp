@@ -34,7 +34,7 @@ TEST(FirstError, SkipsWarningsAndQuotedSource) {
   EXPECT_EQ(first_error("only this\n"), Strings{"only this"});
 }
 
-TEST(Catalogue, HoldsEveryIdInTheCodeAndIsDocumented) {
+TEST(Catalogue, HoldsEveryIdInTheCode) {
   const fs::path root = CUEXT_SOURCE_DIR;
   for (const std::string& file : list_files(root / "cli")) {
     const std::string text = replace_all(replace_all(*read_file(root / "cli" / file), "\n", ""), "  ", "");
@@ -45,11 +45,6 @@ TEST(Catalogue, HoldsEveryIdInTheCodeAndIsDocumented) {
         EXPECT_TRUE(text[at - 1] == '_' || catalogue().contains(id)) << file << ": " << id;
       }
     }
-  }
-  const std::string page = read_file(root / "docs/findings.md").value_or("");
-  for (const auto& entry : catalogue().items()) {
-    const std::string row = fmt::format("| `{}` | {} |", entry.key(), entry.value().at("meaning").get<std::string>());
-    EXPECT_TRUE(contains(replace_all(page, "\\", ""), row)) << row;
   }
 }
 
