@@ -3,12 +3,14 @@
 
 #include "cli/builder/schedule.hpp"
 #include "cli/command_line.hpp"
+#include "cli/commands/full_disk.hpp"
 #include "cli/commands/run.hpp"
 #include "cli/completion.hpp"
 #include "cli/launcher/launch.hpp"
 #include "cli/report/annotations.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -59,11 +61,16 @@ int run_command(const Strings& arguments) {
   } catch (const Stop& stop) {
     report.findings.push_back(stop.finding);
     report.bad_input = dynamic_cast<const BadInput*>(&stop) != nullptr;
+  } catch (const TooLarge& problem) {
+    report.findings.push_back(
+        error("io-error", problem.what()).with_fix("Split it, or load its data when the program runs."));
+    report.bad_input = true;
   } catch (const std::system_error& problem) {
     report.findings.push_back(error("io-error", replace_all(problem.what(), "filesystem error: ", "")));
   } catch (const std::exception& problem) {
     report.findings.push_back(error("internal-error", problem.what()));
   }
+  name_full_disk(report, options);
   return finish(report, options);
 }
 

@@ -1,12 +1,16 @@
 #include "cli/builder/compile.hpp"
 
+#include <utility>
+#include <variant>
+
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/host_only.hpp"
 #include "cli/builder/invoke.hpp"
+#include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
 #include "cli/builder/std_includes.hpp"
-#include "cli/explain/explain.hpp"
 #include "probes/support/cache.hpp"
+#include "probes/support/edits.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 
@@ -14,6 +18,7 @@ namespace cuext {
 namespace {
 
 constexpr size_t kKeptWarnings = 1 << 14;
+constexpr int kMostRounds = 3;  // of compiling a source whose files keep changing
 
 /// One way to compile a source.
 struct Attempt {
@@ -41,23 +46,27 @@ std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& name
   return attempts;
 }
 
-Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& pool) {
-  const int weight = static_cast<int>((attempt.memory + pool.memory_per_slot - 1) / pool.memory_per_slot);
-  const Slots::Held held = pool.slots.take(weight);
-  return invoke_compiler(attempt.job, attempt.narrow, folder, pool.slots, weight);
+Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& pool, bool& retried) {
+  Invocation invocation;
+  retried |= run_within_memory(pool, attempt.memory, attempt.job.source, [&](const Slots& slots, int weight) {
+    fs::remove_all(folder);
+    invocation = invoke_compiler(attempt.job, attempt.narrow, folder, slots, weight);
+  });
+  return invocation;
 }
 
 /// Nothing, with `why` set, if another way is needed.
-std::optional<Invocation> try_shortcut(const Attempt& attempt, const fs::path& folder, const Pool& pool, Strings& why) {
+std::optional<Invocation> try_shortcut(const Attempt& attempt, const fs::path& folder, const Pool& pool, bool& retried,
+                                       Strings& why) {
   try {
-    Invocation invocation = invoke(attempt, folder, pool);
+    Invocation invocation = invoke(attempt, folder, pool, retried);
     const std::optional<std::string> doubt = distrust_narrow(invocation.files);
     if (!doubt) return invocation;
     why = {*doubt};
   } catch (const ToolFailure& failure) {
     // More headers would not bring a missing file, nor more memory.
     const bool lacks_file = contains(failure.output, ": No such file") && !attempt.method.ends_with("host compiler");
-    if (lacks_file || cause_id(failure.output, "") == "compiler-out-of-memory") throw;
+    if (lacks_file || ran_out_of_memory(failure.output)) throw;
     why = first_error(failure.output);
   }
   return std::nullopt;
@@ -75,9 +84,9 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
     Strings why = read_as<Strings>(recall("fallbacks", key)).value_or(Strings{});
     std::optional<Invocation> invocation;
     if (i + 1 == attempts.size()) {
-      invocation = invoke(attempt, folder / "last", pool);
+      invocation = invoke(attempt, folder / "last", pool, compiled.retried);
     } else if (why.empty()) {
-      invocation = try_shortcut(attempt, folder / std::to_string(i), pool, why);
+      invocation = try_shortcut(attempt, folder / std::to_string(i), pool, compiled.retried, why);
     }
     const bool is_narrow = !attempt.narrow.stand_ins.empty();
     if (!invocation) {
@@ -92,6 +101,31 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
     compiled.method = attempt.method;
     return *invocation;
   }
+}
+
+/// Compiles, and notes the state of what was read. The stage only links to files outside the project, so those can
+/// change under the compiler: then the result is the name of one. `stamps` has the files that earlier rounds read.
+std::variant<Invocation, std::string> compile_once(const CompileJob& job, const SourceNames& names,
+                                                   const fs::path& folder, const Pool& pool, FileHashes& stamps,
+                                                   Compiled& compiled) {
+  const EditWatch watch;
+  for (const std::string& file : names.files) stamps[file];
+  for (auto& [file, stamp] : stamps) stamp = file_stamp(job.project / file);
+  compiled.added_includes = find_missing_includes(job, names, folder / "includes");
+  CompileJob mended = job;
+  for (const MissingInclude& missing : compiled.added_includes) append(mended.flags, {"-include", missing.header});
+  const Invocation invocation = invoke_best(mended, names, folder, pool, compiled);
+  std::string changed;
+  for (const std::string& file : invocation.files) {
+    const fs::path path = job.project / file;
+    const bool is_system = fs::path(file).is_absolute() && !names.files.contains(file);
+    const std::string state = is_system ? file_stamp(path) : sha256_file(path);
+    const auto [known, is_new] = stamps.emplace(file, "");
+    if (state.empty() || (is_new ? watch.saw(path) : known->second != file_stamp(path))) changed = file;
+    (is_system ? compiled.system_files : compiled.project_files)[file] = state;
+  }
+  if (changed.empty()) return invocation;
+  return changed;
 }
 
 }  // namespace
@@ -115,28 +149,27 @@ Compiled compile(const CompileJob& job, const fs::path& folder, const Pool& pool
   const std::unique_ptr<FileLock> lock = lock_object(job);
   if (std::optional<Compiled> known = find_compiled(job)) return *known;
   const auto started = std::chrono::steady_clock::now();
-  const SourceNames names = scan_job(job);
-  FileHashes before;  // the stage only links to files outside the project, so those can change under the compiler
-  for (const std::string& file : names.files) before[file] = sha256_file(job.project / file);
-
+  SourceNames names;
   Compiled compiled;
-  compiled.added_includes = find_missing_includes(job, names, folder / "includes");
-  CompileJob mended = job;
-  for (const MissingInclude& missing : compiled.added_includes) append(mended.flags, {"-include", missing.header});
-  const Invocation invocation = invoke_best(mended, names, folder, pool, compiled);
-  for (const std::string& file : invocation.files) {
-    const bool is_system = fs::path(file).is_absolute() && !before.contains(file);
-    const std::string state = is_system ? file_stamp(file) : sha256_file(job.project / file);
-    if (state.empty() || (before.contains(file) && before.at(file) != state)) {
-      throw ToolFailure{job.compiler, fmt::format("{}: error: it changed during the build; build again", file)};
-    }
-    (is_system ? compiled.system_files : compiled.project_files)[file] = state;
+  FileHashes stamps;
+  bool retried = false;
+  std::variant<Invocation, std::string> outcome = std::string();
+  for (int round = 0; const std::string* changed = std::get_if<std::string>(&outcome); ++round) {
+    if (round == kMostRounds)
+      throw ToolFailure{job.compiler, fmt::format("{}: error: it changed during the build; build again", *changed)};
+    names = scan_job(job);
+    compiled = {};
+    outcome = compile_once(job, names, folder, pool, stamps, compiled);
+    retried |= std::exchange(compiled.retried, false);
   }
+  const Invocation& invocation = std::get<Invocation>(outcome);
   compiled.object = store_blob(invocation.object);
   compiled.cub = cub_variables_in(read_file(invocation.object).value_or(""));
   compiled.warnings = invocation.output.substr(0, kKeptWarnings);
   compiled.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   store_compiled(job, names, compiled);
+  compiled.retried = retried;
+  if (retried) compiled.method += ", alone after running out of memory";
   return compiled;
 }
 

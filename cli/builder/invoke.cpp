@@ -1,12 +1,14 @@
 #include "cli/builder/invoke.hpp"
 
 #include "cli/builder/nvcc_steps.hpp"
+#include "cli/builder/odd_paths.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/pairing/arch.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/pattern.hpp"
+#include "probes/support/space.hpp"
 #include "probes/toolchain/trial.hpp"
 
 namespace cuext {
@@ -67,7 +69,9 @@ class CommandLine {
 
  private:
   bool is_nvcc() const { return job_.is_cuda(); }
-  bool is_wrapped() const { return is_nvcc() && !is_plain(job_.source); }
+  bool is_wrapped() const {
+    return is_nvcc() && (!is_plain(job_.source) || shell_would_read(real_path(job_.project / job_.source).string()));
+  }
 
   bool keeps_debug_information() const {
     const Pattern debug_flag(R"((^|[ ,="])(-g(gdb|dwarf-.)?[1-3]?|--debug)($|[ ,"]))");
@@ -105,10 +109,18 @@ class CommandLine {
     return alias;
   }
 
-  Strings flags() const {
+  /// What is neither a folder nor a file may be a list, which is nvcc's to split.
+  std::string usable_path(const std::string& path) {
+    if (is_folder(job_.project / path)) return usable(path);
+    if (!is_file(job_.project / path)) return path;
+    return write_wrapper(folder_ / (sha256(path).substr(0, 16) + ".h"), job_.project / path);
+  }
+
+  Strings flags() {
     Strings kept;
     std::string macros;
-    for (const std::string& flag : job_.flags) {
+    const auto alias = [this](const std::string& path) { return usable_path(path); };
+    for (const std::string& flag : is_nvcc() ? with_plain_paths(job_.flags, alias) : job_.flags) {
       if (is_nvcc() && nvcc_would_mangle(flag)) {
         macros += fmt::format("#define {} {}\n", flag.substr(2, flag.find('=') - 2), flag.substr(flag.find('=') + 1));
       } else {
@@ -124,9 +136,7 @@ class CommandLine {
   std::string source() const {
     const std::string& source = job_.source;
     if (!is_wrapped()) return source.starts_with('-') ? "./" + source : source;
-    const fs::path wrapper = folder_ / "unit.cu";
-    write_file(wrapper, fmt::format("#include \"{}\"\n", job_.project / source));
-    return wrapper;
+    return write_wrapper(folder_ / "unit.cu", job_.project / source);
   }
 
   const CompileJob& job_;
@@ -135,9 +145,12 @@ class CommandLine {
   PathMap paths_;
 };
 
-std::string checked(const Outcome& outcome, const Strings& argv, const fs::path& project) {
+std::string checked(const Outcome& outcome, const Strings& argv, const fs::path& project, const fs::path& scratch) {
   std::string output = replace_all(outcome.output, project.string() + "/", "");
   if (outcome.ok()) return output;
+  blame_full_disk(scratch, output);
+  if (outcome.status == 128 + 9 && !contains(output, "died due to signal 9"))  // in nvcc's words for one of its parts
+    output += fmt::format("error: {} died due to signal 9\n", fs::path(argv[0]).filename());
   throw ToolFailure{shell_join(argv), output.empty() ? outcome.problem() : output};
 }
 
@@ -153,7 +166,7 @@ std::string run_compiler(const CompileJob& job, Strings argv, const PathMap& pat
   if (job.is_cuda() && may_run_in_steps(job.compiler, job.launcher)) {
     const std::optional<Outcome> outcome =
         run_in_steps(tool_command(argv, job.project, folder), folder, unit_id(job), paths, slots, weight);
-    if (outcome) return checked(*outcome, argv, job.project);
+    if (outcome) return checked(*outcome, argv, job.project, folder);
   }
   if (job.is_cuda()) append(argv, naming_flags(argv[0], job.source, unit_id(job)));
   if (!job.launcher.empty()) argv.insert(argv.begin(), job.launcher);
@@ -172,7 +185,7 @@ Command tool_command(const Strings& argv, const fs::path& project, const fs::pat
 }
 
 std::string run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch) {
-  return checked(run(tool_command(argv, project, scratch)), argv, project);
+  return checked(run(tool_command(argv, project, scratch)), argv, project, scratch);
 }
 
 Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
@@ -192,6 +205,7 @@ Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, c
     for (std::string& name : file.extension() == ".d" ? parse_depfile(*read_file(file)) : Strings{})
       listed.insert(std::move(name));
   }
+  require_space(folder);  // or the list, or the object, may be cut short
   if (listed.empty()) throw ToolFailure{job.compiler, "error: the compiler did not list the files that it read"};
   const fs::path stand_ins = plain_folder("headers");
   for (const std::string& name : listed) {
@@ -211,7 +225,11 @@ std::string preprocess(const CompileJob& job, const fs::path& folder) {
   Strings argv = command.build({});
   const Archs archs = job.is_cuda() ? take_arch_flags(argv) : Archs{};  // nvcc -E takes only one
   if (!archs.empty()) append(argv, gencode_flags({{archs.back().capability, archs.back().suffix}}));
-  if (!run(tool_command(with(argv, {"-E", "-o", folder / "unit.ii"}), job.project, folder)).ok()) return {};
+  const Outcome outcome = run(tool_command(with(argv, {"-E", "-o", folder / "unit.ii"}), job.project, folder));
+  if (!outcome.ok()) {
+    blame_full_disk(folder, outcome.output);
+    return {};
+  }
   return replace_all(command.restore(read_file(folder / "unit.ii").value_or("")), job.project.string() + "/", "");
 }
 

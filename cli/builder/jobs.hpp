@@ -62,9 +62,10 @@ struct Compiled {
   double seconds = 0;
   FileHashes project_files;
   std::map<std::string, std::string> system_files;  // a stamp of each
+  bool retried = false;                             // it ran out of memory at first; never set in the cache
 };
 CUEXT_JSON(Compiled, object, headers, method, fallback, added_includes, cub, warnings, seconds, project_files,
-           system_files)
+           system_files, retried)
 
 struct ModuleJob {
   std::string name;

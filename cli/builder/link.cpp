@@ -31,6 +31,14 @@ fs::path link_device_code(const ModuleJob& job, const Strings& objects, const fs
   return folder / "device.o";
 }
 
+/// The stage only links to a large library, so it can change after the fingerprint has taken its hash.
+void check_linked_files(const ModuleJob& job) {
+  for (const auto& [file, hash] : job.known.sources) {
+    if (file.ends_with(".py") || has(job.generated, file) || sha256_file(job.project / file) == hash) continue;
+    throw ToolFailure{job.linker, fmt::format("{}: error: it changed during the build; build again", file)};
+  }
+}
+
 }  // namespace
 
 Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& units) {
@@ -39,7 +47,11 @@ Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& un
     const fs::path source = job.units.at(i).source;
     fingerprint.provenance["headers " + (source.is_absolute() ? source.filename() : source).string()] =
         units[i].headers;
-    if (source.is_absolute()) fingerprint.provenance["outside " + source.filename().string()] = sha256_file(source);
+    if (source.is_absolute()) {
+      const auto read = units[i].project_files.find(source);
+      fingerprint.provenance["outside " + source.filename().string()] =
+          read == units[i].project_files.end() ? sha256_file(source) : read->second;
+    }
     if (!units[i].added_includes.empty()) fingerprint.provenance["repair missing-std-include"] = "applied";
     if (job.repair && !units[i].cub.empty()) fingerprint.provenance["repair cub-symbol-clash"] = "applied";
     for (const auto& [file, hash] : units[i].project_files) {
@@ -70,7 +82,7 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   for (size_t i = 0; i < units.size(); ++i) {  // named after their sources, for the linker's messages
     const std::string name = fs::path(job.units.at(i).source).filename();
     objects.push_back(folder / fmt::format("{}-{}.o", i, is_plain(name) ? name : "unit"));
-    fs::copy_file(blob_path(units[i].object), objects.back());
+    replace_with_copy(blob_path(units[i].object), objects.back());
   }
   if (!job.device_link_flags.empty()) objects.push_back(link_device_code(job, objects, folder));
   Strings argv = {job.linker, "-shared", "-pthread", "-o", folder / "module.so", folder / "note.s"};
@@ -80,6 +92,7 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
     hide_cub_symbols(argv, folder);
   }
   run_tool(argv, job.project, folder);
+  check_linked_files(job);
   module.binary = store_blob(folder / "module.so");
   remember("modules", module_key(job, module), module.binary);
   return module;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "probes/support/files.hpp"
+#include "probes/support/space.hpp"
 
 namespace cuext {
 namespace {
@@ -48,6 +49,7 @@ class Runner {
         }
         Outcome outcome = running->outcome.get();
         if (outcome.status == 128 + 9) outcome.output += "nvcc error   : a step died due to signal 9\n";
+        require_space(plan_.module_id_file.parent_path());  // not every step notices a write that failed
         if (!outcome.ok()) return outcome;
         if (!contains(all.output, outcome.output)) all.output += outcome.output;  // each front end warns alike
         const fs::path& ptx = plan_.steps[running->step].line_info;

@@ -33,9 +33,12 @@ Strings all_include_dirs(const Strings& own, const PlanInputs& inputs) {
   return folders;
 }
 
+/// Its identity leaves out the driver, so that gcc and g++ are one compiler.
+std::string with_driver(const HostCompiler& compiler) { return compiler.identity + " " + file_stamp(compiler.path); }
+
 Key tool_key(const PlanInputs& inputs) {
   Key key;
-  key.add("nvcc", inputs.pairing.toolkit.identity).add("compiler", inputs.pairing.compiler.identity);
+  key.add("nvcc", inputs.pairing.toolkit.identity).add("compiler", with_driver(inputs.pairing.compiler));
   return key.add("variables", compiler_search_variables());
 }
 
@@ -66,17 +69,23 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   job.repair = inputs.choices.repair;
   job.launcher = inputs.choices.launcher;
   job.maps_paths = !inputs.choices.line_info && can_map_paths(inputs.pairing.compiler);
-  // A new header can hide one that was read before, or change what __has_include says. The JIT's folder may be any
-  // folder, so there only the headers within the sources' reach count.
+  return job;
+}
+
+/// A new header can hide one that was read before, or change what __has_include says. The JIT's folder may be any
+/// folder, so there only the headers within the sources' reach count.
+void note_header_names(std::vector<CompileJob>& units, bool is_jit, const PlanInputs& inputs) {
+  const auto hash_of = [](const Strings& names) { return Key().add("headers", names).hex(); };
   Strings headers = inputs.stage.names();
   append(headers, inputs.recipe.written);
   std::erase_if(headers, [](const std::string& name) { return !is_header(name); });
-  if (extension.is_jit) {
-    const std::set<std::string> reached = included_files(job.project, {source}, job.scanned_dirs);
-    headers.assign(reached.begin(), reached.end());
+  const std::string of_all = hash_of(headers);
+  for (CompileJob& job : units) {
+    std::string& hash = job.context["the list of the project's headers"] = of_all;
+    if (!is_jit) continue;
+    const std::set<std::string> reached = included_files(job.project, {job.source}, job.scanned_dirs);
+    hash = hash_of({reached.begin(), reached.end()});
   }
-  job.context["the list of the project's headers"] = Key().add("headers", headers).hex();
-  return job;
 }
 
 /// A wheel's module names no folder of this machine, and finds the wheel's own libraries from where it lies.
@@ -210,7 +219,7 @@ void place_job(CompileJob& job, const Strings& environment, const Toolkit& toolk
     }
   }
   job.context["nvcc"] = toolkit.identity;
-  job.context["the host compiler"] = compiler.identity;
+  job.context["the host compiler"] = with_driver(compiler);
   job.context["CPATH or another of the compiler's variables"] = sha256(join(compiler_search_variables(), "\n"));
 }
 
@@ -261,6 +270,7 @@ ModuleJob plan_module(const Extension& extension, const PlanInputs& inputs, Find
   job.nvcc = inputs.pairing.toolkit.nvcc;
   job.linker = inputs.pairing.compiler.path;
   for (const std::string& source : extension.sources) job.units.push_back(plan_unit(source, repaired, inputs));
+  note_header_names(job.units, extension.is_jit, inputs);
   if (!extension.device_link_flags.empty()) {
     job.device_link_flags = repaired.extension.device_link_flags;
     append(job.device_link_flags, gencode_flags(repaired.archs));

@@ -5,6 +5,7 @@
 #include "cli/alias/rivals.hpp"
 #include "cli/commands/aliases.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/full_disk.hpp"
 #include "cli/commands/twice.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/targets.hpp"
@@ -14,6 +15,7 @@
 #include "cli/wheel/wheel.hpp"
 #include "probes/binary/elf.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/space.hpp"
 
 namespace cuext {
 namespace {
@@ -34,8 +36,29 @@ void check_reachable(const Tree& tree, const fs::path& root, const Python& pytho
   }
 }
 
+/// A delivery that ran out of room would leave new files among old ones, so it does not start.
+void check_room(const Tree& tree, const fs::path& folder, const std::string& advice) {
+  const FileHashes& files = tree.receipt.files;
+  const auto is_there = [&](const auto& file) {
+    return !tree.is_importable(file.first) || sha256_file(folder / file.first) == file.second;
+  };
+  std::uintmax_t bytes = 0;
+  for (const auto& file : files) {  // a script also gets its bytecode
+    std::error_code absent;
+    const std::uintmax_t size = fs::file_size(tree.root / file.first, absent);
+    if (!absent) bytes += size * (file.first.ends_with(".py") ? 3 : 1);
+  }
+  try {
+    require_space(folder, bytes, 2 * files.size());
+  } catch (const fs::filesystem_error&) {
+    if (!std::all_of(files.begin(), files.end(), is_there)) throw Stop(full_disk(folder, advice));
+  }
+}
+
 /// Returns the folder from which the report's paths are importable.
 fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings) {
+  if (options.out) check_room(tree, *options.out, "give --out a folder on another disk");
+  if (options.install && !python.install_dirs.empty()) check_room(tree, python.install_dirs[0], "use --out");
   if (options.out) copy_out(tree, *options.out);
   if (options.install) {
     fs::path root = install(tree, python);

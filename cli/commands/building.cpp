@@ -3,6 +3,7 @@
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/editor.hpp"
 #include "cli/builder/link.hpp"
+#include "cli/builder/memory.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/plan.hpp"
 #include "cli/builder/std_includes.hpp"
@@ -13,6 +14,8 @@
 #include "cli/project/patch.hpp"
 #include "cli/project/submodules.hpp"
 #include "probes/binary/loader.hpp"
+#include "probes/support/hash.hpp"
+#include "probes/support/space.hpp"
 
 namespace cuext {
 namespace {
@@ -30,12 +33,41 @@ void note_outcome(const ModuleJob& job, const BuiltModule& module, Findings& fin
   for (size_t i = 0; i < module.units.size(); ++i) {
     append(added, module.units[i].added_includes);
     if (cub.empty()) cub = module.units[i].cub;
+    if (module.units[i].retried) findings.push_back(retry_finding(job.units[i].source));
     if (module.units[i].fallback.empty()) continue;
     findings.push_back(note("full-headers", job.units[i].source + " needs torch's full headers, which are slower",
                             {"with narrow ones: " + module.units[i].fallback[0]}));
   }
   if (!added.empty()) findings.push_back(missing_include_finding(job.name, added));
   if (!cub.empty() && job.repair) findings.push_back(cub_finding(job.name, cub));
+}
+
+/// The stage only links to a header outside the project, so two sources may have read it before and after an edit.
+void check_one_version(const std::string& name, const BuiltModule& module) {
+  FileHashes seen;
+  for (const Compiled& unit : module.units) {
+    for (const auto* files : {&unit.project_files, &unit.system_files}) {
+      for (const auto& [file, state] : *files) {
+        const std::string key = file + (files == &unit.system_files ? "\n" : "");  // a stamp is no hash
+        if (seen.emplace(key, state).first->second == state) continue;
+        throw Stop(error("stale-binary", fmt::format("{} changed during the build of {}", file, name),
+                         {"its sources were compiled with different versions of it, so nothing is delivered"})
+                       .with_fix("Build again."));
+      }
+    }
+  }
+}
+
+/// The module is true to its fingerprint, but no longer to the user's folder.
+void note_edits(const std::string& name, const BuiltModule& module, const fs::path& folder, Findings& findings) {
+  Strings edited;
+  for (const auto& [file, hash] : Fingerprint::parse(module.fingerprint).sources) {
+    if (const std::string now = sha256_file(folder / file); !now.empty() && now != hash) edited.push_back(file);
+  }
+  if (edited.empty()) return;
+  findings.push_back(warning("stale-binary", name + " holds what these files were before they changed during the build",
+                             first_places(edited))
+                         .with_fix("Build again."));
 }
 
 Tree assemble_result(const BuildResult& result, const Python& python) {
@@ -166,7 +198,7 @@ std::string Building::patch(const fs::path& base) {
   return patch.text(machine_.python);
 }
 
-std::vector<BuildResult> Building::run() {
+std::vector<BuildResult> Building::run() try {
   if (report_.exit_status(options_.strict) != 0) return {};
   const auto jobs = [&](std::uint64_t memory) {
     return options_.jobs.value_or(default_job_count(machine_.host, memory));
@@ -174,7 +206,10 @@ std::vector<BuildResult> Building::run() {
   Loader loader(machine_.python);
   const std::vector<BuiltModule> built =
       build_modules(orders_, machine_, jobs(kMemoryWithCoreHeaders), [&] { loader.prepare(); });
-  for (size_t i = 0; i < orders_.size(); ++i) note_outcome(orders_[i].job, built[i], report_.findings);
+  for (size_t i = 0; i < orders_.size(); ++i) {
+    check_one_version(orders_[i].job.name, built[i]);
+    note_outcome(orders_[i].job, built[i], report_.findings);
+  }
 
   // Every project passes every check before the first is delivered, so a failure leaves what was there.
   std::vector<BuildResult> results;
@@ -186,6 +221,10 @@ std::vector<BuildResult> Building::run() {
       modules = build_by_own_means(project, machine_, *report_.pairing, choices_, jobs(kMemoryWithFullHeaders),
                                    report_.findings);
     }
+    for (size_t i = 0; i < modules.size(); ++i) {
+      if (!modules[i].cached)
+        note_edits(project.recipe.extensions[i].name, modules[i], project.target.folder, report_.findings);
+    }
     results.push_back({&project, modules, {}});
     results.back().tree = assemble_result(results.back(), machine_.python);
     if (options_.out && !options_.portable) check_out(results.back().tree, *options_.out);
@@ -193,6 +232,9 @@ std::vector<BuildResult> Building::run() {
   load_and_sign(results, loader, machine_, report_);
   report_.pairing->proof = "torch";
   return results;
+} catch (const Stop&) {
+  require_space(projects_.front().scratch.path());  // CMake and setup.py don't always say that they had no room
+  throw;
 }
 
 }  // namespace cuext

@@ -6,6 +6,7 @@
 #include "cli/explain/explain.hpp"
 #include "cli/project/source_repairs.hpp"
 #include "probes/support/system.hpp"
+#include "probes/toolchain/trial.hpp"
 
 namespace cuext {
 namespace {
@@ -26,7 +27,7 @@ RecipeRequest request_for(const Options& options, const Machine& machine, const 
   Strings path = {machine.python.executable.parent_path(), env_var("PATH")};
   if (pairing) {
     request.env["CUDA_HOME"] = pairing->toolkit.root;
-    request.env["CXX"] = pairing->compiler.path;
+    request.env["CXX"] = plain_alias(pairing->compiler.path, plain_folder("shims") / "links");  // setuptools splits it
     request.env["TORCH_CUDA_ARCH_LIST"] = join(arch_names(archs), ";");
     path.insert(path.begin(), pairing->toolkit.nvcc.parent_path());
   } else {  // only the names of the modules are wanted, but CUDAExtension() insists on some toolkit

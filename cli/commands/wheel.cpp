@@ -6,6 +6,7 @@
 #include "cli/commands/matrix.hpp"
 #include "cli/commands/twice.hpp"
 #include "cli/wheel/old_libstdcxx.hpp"
+#include "probes/support/space.hpp"
 
 namespace cuext {
 namespace {
@@ -27,6 +28,9 @@ void write_wheels(Building& building, const Options& options, const Machine& mac
     report.aliases.clear();
     return;
   }
+  std::uintmax_t bytes = 0;
+  for (const fs::path& wheel : made) bytes += fs::file_size(wheel);
+  require_space(*options.out, bytes, made.size());
   for (const fs::path& wheel : made) {
     report.wheels.push_back(*options.out / wheel.filename());
     replace_with_copy(wheel, report.wheels.back());

@@ -62,9 +62,10 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
   };
   keep(folder / "launch.json", to_text(settings));
   // A build folder that CMake configured outlives this cuext.
-  const fs::path launcher = write_shim(
-      folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
-                                     shell_join({own_executable()}), kLaunchCommand, folder / "launch.json"));
+  const fs::path launcher =
+      write_shim(folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
+                                                shell_join({stage.empty() ? own_executable() : running_executable()}),
+                                                kLaunchCommand, folder / "launch.json"));
   for (const auto& [role, tool] : {std::pair{"nvcc", nvcc}, {"cxx", cxx}}) {
     hook[role] = write_shim(folder / role / fs::path(tool).filename(),
                             fmt::format("exec {} \"$@\"", shell_join({launcher, tool})));
@@ -72,6 +73,7 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
   keep(folder / "site/hook.json", to_text(hook));
   keep(folder / "site/sitecustomize.py", embedded_file("python/cuext_site.py"));
   keep(folder / "site" / kSiteMark, "");
+  forbid_bytecode(folder / "site");
 
   Strings path = split(env_var("PYTHONPATH"), ":");
   std::erase_if(path, [](const fs::path& entry) { return is_file(entry / kSiteMark); });

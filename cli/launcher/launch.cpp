@@ -3,7 +3,9 @@
 #include "cli/builder/compile.hpp"
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/invoke.hpp"
+#include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
+#include "cli/builder/odd_paths.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/repairs.hpp"
 #include "cli/builder/std_includes.hpp"
@@ -52,12 +54,7 @@ class Launch {
     if (is_nvcc_ && settings_.choices.line_info) add_line_info(job.flags);
     job.context["the list of the project's headers"] =
         Key().add("headers", Strings(names.files.begin(), names.files.end())).hex();
-    try {
-      return compile_here(job);
-    } catch (const ToolFailure& failure) {
-      std::fputs(failure.output.c_str(), stderr);
-      return 1;
-    }
+    return compile_here(job);
   }
 
  private:
@@ -84,7 +81,10 @@ class Launch {
     job.compiler = program_;
     job.flags = call_.flags;
     for (const std::string& folder : call_.include_dirs) job.include_dirs.push_back(portable(folder));
-    place_job(job, settings_.environment, settings_.toolkit, settings_.compiler);
+    // A shell or a build folder keeps these settings for weeks, in which a tool may be replaced.
+    const bool is_fresh = !settings_.stage.empty();
+    place_job(job, settings_.environment, is_fresh ? settings_.toolkit : probe_toolkit(settings_.toolkit.nvcc, {}),
+              is_fresh ? settings_.compiler : probe_compiler(settings_.compiler.path, {}));
     if (is_nvcc_) {
       take_ccbin(job.flags);
       job.host_compiler = settings_.compiler.path;
@@ -159,6 +159,7 @@ class Launch {
       note_compile(kLaunchCommand, job, *compiled);
     }
     std::fputs(compiled->warnings.c_str(), stderr);
+    if (compiled->retried) entry_.findings.push_back(retry_finding(owner_));
     if (!compiled->added_includes.empty())
       entry_.findings.push_back(missing_include_finding(owner_, compiled->added_includes));
     Strings files;
@@ -200,6 +201,7 @@ class Launch {
   }
 
   int pass_on() {
+    if (is_nvcc_) arguments_ = with_safe_paths(arguments_, call_.sources, plain_folder("shims"));
     Strings argv = {program_};
     if (is_nvcc_ && same_file(program_, settings_.nvcc) && take_ccbin(arguments_)) {
       append(argv, {"-ccbin", plain_alias(settings_.compiler.path, plain_folder("shims") / "links")});
@@ -222,6 +224,13 @@ class Launch {
 
 }  // namespace
 
-int launch(const LaunchSettings& settings, Strings command) { return Launch(settings, std::move(command)).run(); }
+int launch(const LaunchSettings& settings, Strings command) {
+  try {
+    return Launch(settings, std::move(command)).run();
+  } catch (const ToolFailure& failure) {
+    std::fputs(failure.output.c_str(), stderr);
+    return 1;
+  }
+}
 
 }  // namespace cuext

@@ -52,6 +52,14 @@ Finding explain(const RecipeFailure& failure, const Project& project) {
   return explained(error(id, summary, evidence), first);
 }
 
+/// True if the build read the user's own text of `name`, which the user may have edited since.
+bool is_users_file(const Project& project, const fs::path& name) {
+  const fs::path staged = project.stage.project / name;
+  const auto copied = project.stage.stamps.find(name);
+  return (copied != project.stage.stamps.end() && copied->second == file_stamp(staged)) ||
+         same_file(staged, project.target.folder / name);
+}
+
 /// The launcher's entries, with paths from the project; without those for CMake's own trial programs.
 std::vector<JournalEntry> read_journal(const Project& project) {
   std::vector<JournalEntry> entries;
@@ -63,7 +71,8 @@ std::vector<JournalEntry> read_journal(const Project& project) {
     FileHashes files;
     for (const auto& [path, hash] : entry.files) {
       const fs::path name = fs::path(path).lexically_relative(root);
-      if (is_within(path, project.stage.root) && sha256_file(project.target.folder / name) == hash) files[name] = hash;
+      if (!is_within(path, project.stage.root)) continue;
+      if (is_users_file(project, name) || sha256_file(project.target.folder / name) == hash) files[name] = hash;
     }
     entry.files = files;
     entries.push_back(std::move(entry));
@@ -104,7 +113,10 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
   Strings archs;
   BuiltModule common{.binary = "", .fingerprint = "", .units = {}, .cached = true};
   for (JournalEntry& entry : read_journal(project)) {
-    sources.merge(entry.files);
+    for (const auto& [file, hash] : entry.files) {
+      if (sources.emplace(file, hash).first->second != hash)
+        throw Stop(error("stale-binary", file + " changed during the build").with_fix("Build again."));
+    }
     append(archs, entry.archs);
     if (!entry.reason.empty()) common.reasons[entry.source] = entry.reason;
     for (Finding& finding : entry.findings) {
@@ -117,7 +129,8 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
   common.cached = common.reasons.empty() && !sources.empty();
   for (const std::string& file : project.stage.names()) {
     if (has(project.recipe.scripts, file) || is_cmake_file(file))
-      sources[file] = sha256_file(project.target.folder / file);
+      sources[file] =
+          sha256_file((is_users_file(project, file) ? project.stage.project : project.target.folder) / file);
   }
   std::vector<BuiltModule> modules;
   for (const Extension& extension : project.recipe.extensions) {
@@ -125,7 +138,9 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
     fingerprint.sources = sources;
     fingerprint.provenance["build"] = "own";
     if (choices.portable) fingerprint.provenance[kForWheel] = "yes";
-    for (const Finding& finding : repairs) fingerprint.provenance["repair " + finding.id] = "applied";
+    for (const Finding& finding : repairs) {
+      if (finding.id != "compiler-out-of-memory") fingerprint.provenance["repair " + finding.id] = "applied";
+    }
     BuiltModule& module = modules.emplace_back(common);
     module.fingerprint = fingerprint.text();
     module.binary = with_note(project.recipe.payload.at(extension.file), kFingerprintNote, module.fingerprint,

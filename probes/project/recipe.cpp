@@ -2,6 +2,7 @@
 
 #include "probes/binary/receipt.hpp"
 #include "probes/support/cache.hpp"
+#include "probes/support/edits.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/helper.hpp"
@@ -138,7 +139,9 @@ Recipe recipe_of(const Json& answer, const RecipeInputs& inputs, const Stage& st
 std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python& python,
                                                 const RecipeRequest& request) {
   const std::string key = recipe_key(stage, python, request);
+  const std::unique_ptr<FileLock> lead = lead_or_wait("recipes", key);
   if (std::optional<Recipe> known = recall_recipe(key, stage, request)) return *known;
+  const EditWatch watch;
   const HelperReply reply = call_helper(call_for(stage, python, request));
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
 
@@ -146,9 +149,22 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
   entry.inputs = reply.answer.at("inputs");
   entry.recipe = recipe_of(reply.answer.at("recipe"), entry.inputs, stage);
   entry.recipe.written = stage.written();
+  entry.state = state_of(entry, stage, request);
+  // What the stage only links to can change under setup.py, and the state is then not that of what it read.
+  const auto was_edited = [&](const std::string& file) {
+    return !is_within(real_path(stage.project / file), real_path(stage.root)) && watch.saw(stage.project / file);
+  };
+  const RecipeInputs& inputs = entry.inputs;
+  if (const auto script = std::find_if(inputs.scripts.begin(), inputs.scripts.end(), was_edited);
+      script != inputs.scripts.end()) {
+    RecipeFailure failure;
+    failure.message = *script + " changed during the build; build again";
+    return failure;
+  }
   // Generated files exist only in this stage, so their setup.py has to run each time.
-  if (entry.inputs.complete && entry.recipe.written.empty()) {
-    entry.state = state_of(entry, stage, request);
+  if (inputs.complete && entry.recipe.written.empty() &&
+      std::none_of(inputs.files.begin(), inputs.files.end(), was_edited) &&
+      std::none_of(inputs.outside.begin(), inputs.outside.end(), was_edited)) {
     remember_among("recipes", key, entry);
   }
   return entry.recipe;

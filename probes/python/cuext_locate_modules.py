@@ -102,6 +102,16 @@ def for_other_pythons(name: str, folders: list[str]) -> list[str]:
     ]
 
 
+def has_checksum(path: str, checksum: int) -> bool:
+    """Tell whether the file is there, with that CRC-32."""
+    import zlib
+
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return zlib.crc32(file.read()) == checksum
+
+
 def unzipped(entry: str, cache: str) -> str:
     """Return a folder with the content of a zipped egg that holds binaries, as `setup.py install` leaves; else `entry`.
 
@@ -111,21 +121,26 @@ def unzipped(entry: str, cache: str) -> str:
         return entry
     status = os.stat(entry)
     folder = os.path.join(cache, f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}")
-    if not os.path.isdir(folder):
-        import tempfile
-        import zipfile
+    import tempfile
+    import zipfile
 
-        os.makedirs(cache, exist_ok=True)
-        try:
-            with zipfile.ZipFile(entry) as egg, tempfile.TemporaryDirectory(dir=cache) as scratch:
-                if not any(name.endswith(".so") for name in egg.namelist()):
-                    return entry
-                egg.extractall(os.path.join(scratch, "whole", os.path.basename(entry)))
-                os.rename(os.path.join(scratch, "whole"), folder)
-        except (OSError, zipfile.BadZipFile):
-            if not os.path.isdir(folder):  # else another process was quicker
+    content = os.path.join(folder, os.path.basename(entry))
+    try:
+        with zipfile.ZipFile(entry) as egg:
+            if not any(name.endswith(".so") for name in egg.namelist()):
                 return entry
-    return os.path.join(folder, os.path.basename(entry))
+            for member in egg.infolist():
+                if member.is_dir() or has_checksum(os.path.join(content, member.filename), member.CRC):
+                    continue
+                os.makedirs(cache, exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                    file = egg.extract(member, scratch)
+                    place = os.path.join(content, os.path.relpath(file, scratch))
+                    os.makedirs(os.path.dirname(place), exist_ok=True)
+                    os.replace(file, place)
+    except (OSError, zipfile.BadZipFile):
+        return entry
+    return content
 
 
 def look_up(name: str, folders: list[str]) -> dict[str, Any]:

@@ -14,6 +14,17 @@ std::string_view embedded_file(std::string_view name) {
   throw std::logic_error(fmt::format("{} is not embedded", name));
 }
 
+void forbid_bytecode(const fs::path& folder) {
+  const fs::path place = folder / "__pycache__";
+  if (is_file(place)) return;
+  std::error_code ignored;
+  if (is_folder(place)) fs::remove_all(place, ignored);
+  try {
+    write_file(place, "");
+  } catch (const fs::filesystem_error&) {  // a Python that is running has made the folder again
+  }
+}
+
 fs::path unpack_embedded(const std::string& folder) {
   std::vector<EmbeddedFile> files;
   Key key;
@@ -26,6 +37,7 @@ fs::path unpack_embedded(const std::string& folder) {
   for (const EmbeddedFile& file : files) {
     if (read_file(root / file.name) != file.content) write_file(root / file.name, file.content);
   }
+  if (folder == "python") forbid_bytecode(root / folder);
   return root / folder;
 }
 

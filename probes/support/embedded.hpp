@@ -18,4 +18,7 @@ std::string_view embedded_file(std::string_view name);
 /// Writes the files under `folder` into the cache, mending any that were changed there, and returns their folder.
 fs::path unpack_embedded(const std::string& folder);
 
+/// Keeps Python from storing bytecode in a folder of the cache: it would run damaged bytecode unchecked.
+void forbid_bytecode(const fs::path& folder);
+
 }  // namespace cuext

@@ -157,6 +157,10 @@ HostCompiler examine(const fs::path& path, Strings& read) {
     compiler.glibcxx = newest_glibcxx(shared);
     compiler.has_static_libstdcxx = library("libstdc++.a").is_absolute();
   }
+  for (const char* part : {"as", "ld"}) {
+    const std::string name = join(last_lines(ask(path, {fmt::format("-print-prog-name={}", part)}).output, 1), "");
+    if (const std::optional<fs::path> program = find_program(name)) read.push_back(real_path(*program));
+  }
   if (compiler.family == "gcc") append(compiler.traits, crash_traits(path));
 
   Strings lines = split(macros, "\n");

@@ -12,7 +12,14 @@ fs::path toolchain_root() {
 
 std::vector<Fetched> list_fetched() {
   std::vector<Fetched> found;
-  for (const fs::path& folder : list_folder(toolchain_root())) {
+  std::vector<fs::path> folders = list_folder(toolchain_root());
+  if (env_var("CUEXT_TOOLCHAIN_DIR").empty() && env_var("CUEXT_CACHE_DIR").empty()) {
+    // Where the home is read-only, as on many compute nodes, what was fetched into it elsewhere still serves.
+    const fs::path named = env_var("XDG_CACHE_HOME");
+    const fs::path usual = (named.is_absolute() ? named : fs::path(env_var("HOME")) / ".cache") / "cuext/toolchains";
+    if (usual.is_absolute() && !same_file(usual, toolchain_root())) append(folders, list_folder(real_path(usual)));
+  }
+  for (const fs::path& folder : folders) {
     const std::optional<Manifest> manifest = read_as<Manifest>(read_json(folder / kManifestName));
     if (manifest && manifest->schema == Manifest{}.schema) found.push_back({folder, *manifest});
   }

@@ -101,7 +101,8 @@ void read_headers(Toolkit& toolkit) {
 /// The files whose change makes this another toolkit.
 Strings parts_of(const Toolkit& toolkit) {
   Strings parts = {real_path(toolkit.nvcc)};
-  for (const char* part : {"bin/nvcc", "bin/nvcc.profile", "bin/ptxas", "bin/cudafe++", "nvvm/bin/cicc"}) {
+  for (const char* part : {"bin/nvcc", "bin/nvcc.profile", "bin/ptxas", "bin/cudafe++", "bin/fatbinary", "bin/nvlink",
+                           "nvvm/bin/cicc", "nvvm/libdevice/libdevice.10.bc"}) {
     parts.push_back(real_path(toolkit.root / part));
   }
   for (const char* header : {"crt/host_config.h", "crt/math_functions.h", "cuda_runtime_api.h"}) {

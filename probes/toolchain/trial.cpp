@@ -4,6 +4,7 @@
 #include "probes/support/embedded.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/space.hpp"
 
 namespace cuext {
 namespace {
@@ -39,6 +40,7 @@ Trial compile_and_link(const Toolkit& toolkit, const HostCompiler& compiler, con
     if (header.starts_with('/')) read.push_back(is_within(header, links) ? real_path(header).string() : header);
   }
   if (outcome.ok()) return {true};
+  blame_full_disk(scratch.path(), outcome.output);  // which is no verdict on the tools
   return {false,
           outcome.timed_out || outcome.output.empty() ? outcome.problem() : outcome.output.substr(0, kKeptOutput)};
 }
@@ -51,8 +53,10 @@ Trial try_pairing(const Toolkit& toolkit, const HostCompiler& compiler, const St
                               .add("cudart", link_argument("cudart", toolkit.library_dirs))
                               .add("environment", compiler_search_variables())
                               .hex();
+  const std::unique_ptr<FileLock> lead = lead_or_wait("trials", key);
   if (const std::optional<Trial> known = read_as<Trial>(recall_if_unchanged("trials", key))) return *known;
   Strings read = toolkit.library_dirs;
+  read.push_back(compiler.path);
   Trial trial = compile_and_link(toolkit, compiler, nvcc_flags, read);
   // Any other failure may be a full disk, a lack of memory or a missing program, and is tried again.
   const bool rejected = contains(trial.output, "detected in the compilation of");
@@ -69,7 +73,9 @@ fs::path plain_alias(const fs::path& path, const fs::path& links) {
   const fs::path folder = whole ? path : path.parent_path();
   const fs::path link = links / sha256(folder.string()).substr(0, 16);
   fs::create_directories(links);
-  if (!fs::is_symlink(link)) fs::create_directory_symlink(folder, link);
+  std::error_code error;  // another process may be making the same link
+  fs::create_directory_symlink(folder, link, error);
+  if (!fs::is_symlink(link)) throw fs::filesystem_error("cannot create", link, error);
   return whole ? link : link / path.filename();
 }
 
