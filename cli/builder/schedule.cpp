@@ -11,6 +11,7 @@
 #include "probes/project/source_scan.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
+#include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 #include "probes/toolchain/trial.hpp"
 
@@ -19,9 +20,13 @@ namespace {
 
 /// Compilers name files relative to the project; the user knows them under their own folder.
 std::string in_users_terms(const std::string& line, const Order& order) {
-  const std::string file = line.substr(0, line.find_first_of(":("));
-  if (file.empty() || fs::path(file).is_absolute() || !is_file(order.job.project / file)) return line;
-  return (order.folder / file).lexically_normal().string() + line.substr(file.size());
+  if (line.starts_with('/')) return line;
+  // The name may itself hold either mark.
+  for (size_t end = line.find_first_of(":("); end != std::string::npos; end = line.find_first_of(":(", end + 1)) {
+    const std::string file = line.substr(0, end);
+    if (is_file(order.job.project / file)) return (order.folder / file).lexically_normal().string() + line.substr(end);
+  }
+  return line;
 }
 
 /// A guess at the seconds that a source takes, to start the long ones first.
@@ -73,7 +78,7 @@ class Schedule {
                      [&](size_t a, size_t b) { return jobs_[a].seconds > jobs_[b].seconds; });
     write_file(root / "jobs.cmake", embedded_file("presets/cmake/jobs.cmake"));
     write_file(root / "CMakeLists.txt", script(numbers));
-    fs::create_symlink(own_executable(), root / "cuext");
+    fs::create_symlink(running_executable(), root / "cuext");
     const fs::path ninja = plain_alias(machine_.ninja.path, root / "links");
     const Outcome configured = run({.argv = {machine_.cmake.path, "-S", root, "-B", root / "build", "-GNinja",
                                              "-DCMAKE_MAKE_PROGRAM=" + ninja.string()},
@@ -177,26 +182,52 @@ class Schedule {
   std::vector<Job> jobs_;
 };
 
+/// What the cache has of a module.
+struct CachedParts {
+  std::vector<std::optional<Compiled>> units;
+  std::optional<BuiltModule> module;
+};
+
+CachedParts find_parts(const ModuleJob& job) {
+  CachedParts parts;
+  std::vector<Compiled> ready;
+  for (const CompileJob& unit : job.units) {
+    parts.units.push_back(find_compiled(unit));
+    if (parts.units.back()) ready.push_back(*parts.units.back());
+  }
+  if (ready.size() == parts.units.size()) parts.module = find_linked(job, ready);
+  return parts;
+}
+
+/// Of several builds of the same sources, such as the ranks of a job, one compiles and links while the others wait.
+std::unique_ptr<FileLock> lead_build(const std::vector<Order>& orders) {
+  Key key;
+  for (const Order& order : orders) {
+    key.add("module", order.job.name);
+    for (const CompileJob& unit : order.job.units)
+      key.add("command", command_key(unit)).add("content", sha256_file(unit.project / unit.source));
+  }
+  return lead_or_wait("build", key.hex(), [] { progress("waiting for another cuext, which builds the same sources"); });
+}
+
 }  // namespace
 
 std::vector<BuiltModule> build_modules(const std::vector<Order>& orders, const Machine& machine, int jobs,
                                        const std::function<void()>& nearly_done) {
+  std::vector<CachedParts> cached;
+  for (const Order& order : orders) cached.push_back(find_parts(order.job));
+  const bool is_all_there =
+      std::all_of(cached.begin(), cached.end(), [](const CachedParts& parts) { return parts.module.has_value(); });
+  const std::unique_ptr<FileLock> lead = is_all_there ? nullptr : lead_build(orders);
   Schedule schedule(machine, jobs);
   std::vector<BuiltModule> modules(orders.size());
   std::map<size_t, size_t> link_jobs;
   for (size_t i = 0; i < orders.size(); ++i) {
-    const ModuleJob& job = orders[i].job;
-    std::vector<std::optional<Compiled>> units;
-    std::vector<Compiled> ready;
-    for (const CompileJob& unit : job.units) {
-      units.push_back(find_compiled(unit));
-      if (units.back()) ready.push_back(*units.back());
-    }
-    if (const std::optional<BuiltModule> known =
-            ready.size() == units.size() ? find_linked(job, ready) : std::nullopt) {
-      modules[i] = *known;
+    const CachedParts parts = cached[i].module ? cached[i] : find_parts(orders[i].job);
+    if (parts.module) {
+      modules[i] = *parts.module;
     } else {
-      link_jobs[i] = schedule.add(orders[i], units);
+      link_jobs[i] = schedule.add(orders[i], parts.units);
     }
   }
   if (!link_jobs.empty()) schedule.run_all(nearly_done);

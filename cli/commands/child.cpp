@@ -19,7 +19,7 @@ Strings repeated_choices(const Options& options) {
 }
 
 ChildReport run_cuext(Strings arguments, Environment env, const std::string& prefix) {
-  arguments.insert(arguments.begin(), own_executable());
+  arguments.insert(arguments.begin(), running_executable());
   arguments.emplace_back("--json");
   env["GITHUB_ACTIONS"] = std::nullopt;  // its findings are annotated once, as this process's
   std::string text;

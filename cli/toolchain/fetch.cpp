@@ -2,8 +2,10 @@
 
 #include "cli/pairing/remedies.hpp"
 #include "presets/presets.hpp"
+#include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
+#include "probes/support/temporary.hpp"
 
 namespace cuext {
 namespace {
@@ -72,6 +74,8 @@ std::optional<int> gcc_to_fetch(const Machine& machine, const Toolkit& toolkit) 
 fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& fill) {
   const fs::path root = toolchain_root();
   fs::path folder = root / name;
+  const std::unique_ptr<FileLock> alone = FileLock::take(cache_folder("locks") / sha256(folder.string()));
+  sweep_temporaries(root);  // a killed install may have left a gigabyte
   const std::optional<Manifest> present = read_as<Manifest>(read_json(folder / kManifestName));
   if (present && works(folder, present->kind)) return folder;
   if (!is_file(folder / kManifestName) && fs::exists(fs::symlink_status(folder))) {
@@ -82,7 +86,7 @@ fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& f
     throw Stop(error("io-error", fmt::format("can't write in {}", root))
                    .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
   }
-  if (!downloader_) downloader_.emplace(machine_, root);  // first, since that clears away what killed installs left
+  if (!downloader_) downloader_.emplace(machine_, root);
   check_space(root, name, mebibytes);
 
   const fs::path fresh = downloader_->place(name);

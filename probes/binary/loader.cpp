@@ -64,8 +64,11 @@ std::vector<Loaded> Loader::load(const std::vector<ModuleFile>& modules) {
   std::vector<Loaded> results(modules.size());
   std::vector<ModuleFile> untried;
   std::vector<std::pair<size_t, std::string>> keys;
+  Strings all_keys;
+  for (const ModuleFile& module : modules) all_keys.push_back(load_key(module, python_));
+  const std::unique_ptr<FileLock> lead = lead_or_wait("loads", Key().add("modules", all_keys).hex());
   for (size_t i = 0; i < modules.size(); ++i) {
-    const std::string key = load_key(modules[i], python_);
+    const std::string& key = all_keys[i];
     if (const auto known = read_as<std::vector<Bound>>(recall("loads", key))) {
       results[i].interface = interface_of(*known);
     } else {

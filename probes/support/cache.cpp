@@ -11,8 +11,10 @@ constexpr size_t kEntriesPerKey = 16;
 fs::path choose_root() {
   if (const std::string named = env_var("CUEXT_CACHE_DIR"); !named.empty()) {
     if (ensure_writable_folder(named)) return real_path(named);
+    std::error_code why;
+    fs::create_directories(named, why);
     throw fs::filesystem_error("cannot write in CUEXT_CACHE_DIR", named,
-                               std::make_error_code(std::errc::permission_denied));
+                               why ? why : std::make_error_code(std::errc::permission_denied));
   }
   for (const fs::path& base : {fs::path(env_var("XDG_CACHE_HOME")), fs::path(env_var("HOME")) / ".cache"}) {
     if (base.is_absolute() && ensure_writable_folder(base / "cuext")) return real_path(base / "cuext");
@@ -23,7 +25,7 @@ fs::path choose_root() {
 std::string stamps_of(const Strings& files) {
   Key key;
   for (const std::string& file : files) key.add(file, file_stamp(file));
-  return key.add("cuext", file_stamp(own_executable())).hex();
+  return key.add("cuext", file_stamp(running_executable())).hex();
 }
 
 }  // namespace
@@ -51,11 +53,15 @@ void mark_used(const fs::path& entry) {
 Json recall(std::string_view kind, const std::string& key) {
   const fs::path file = cache_folder(kind) / (key + ".json");
   mark_used(file);
-  return read_json(file);
+  // The last line is a hash of the first, since most changes of a byte leave valid JSON.
+  const std::string text = read_file(file).value_or("");
+  const std::string body = text.substr(0, text.find('\n'));
+  return text == body + "\n" + sha256(key + body) ? Json::parse(body) : Json();
 }
 
 void remember(std::string_view kind, const std::string& key, const Json& value) {
-  write_json(cache_folder(kind) / (key + ".json"), value);
+  const std::string body = to_text(value);
+  write_file(cache_folder(kind) / (key + ".json"), body + "\n" + sha256(key + body));
 }
 
 void remember_among(std::string_view kind, const std::string& key, const Json& value) {
@@ -75,6 +81,15 @@ Json recall_if_unchanged(std::string_view kind, const std::string& key) {
   if (!entry.is_object()) return {};
   const std::optional<Strings> files = read_as<Strings>(entry.value("files", Json()));
   return files && entry.value("stamps", Json()) == stamps_of(*files) ? entry.value("value", Json()) : Json();
+}
+
+std::unique_ptr<FileLock> lead_or_wait(std::string_view kind, const std::string& key,
+                                       const std::function<void()>& on_wait) {
+  const fs::path file = cache_folder("locks") / fmt::format("{}-{}", kind, key);
+  if (std::unique_ptr<FileLock> lead = FileLock::attempt(file)) return lead;
+  if (on_wait) on_wait();
+  FileLock::take(file, FileLock::Mode::kShared);
+  return nullptr;
 }
 
 fs::path blob_path(const std::string& hash) { return cache_folder("blobs") / hash; }

@@ -2,8 +2,11 @@
 // processes can share it with no lock, and a damaged entry is only a miss.
 #pragma once
 
+#include <functional>
+
 #include "probes/support/files.hpp"
 #include "probes/support/json.hpp"
+#include "probes/support/locks.hpp"
 
 namespace cuext {
 
@@ -27,6 +30,12 @@ void remember_among(std::string_view kind, const std::string& key, const Json& v
 /// For what a probe learnt from `files`: it is recalled until one of them changes or appears, or cuext is replaced.
 void remember_while_unchanged(std::string_view kind, const std::string& key, const Json& value, const Strings& files);
 Json recall_if_unchanged(std::string_view kind, const std::string& key);
+
+/// For costly work that processes started together would each do: call it, look in the cache, and keep the result
+/// while doing the work. The first gets a lock. The others call `on_wait`, wait until it is done, and get nothing; so
+/// if it left nothing in the cache, they work side by side and not in turn.
+std::unique_ptr<FileLock> lead_or_wait(std::string_view kind, const std::string& key,
+                                       const std::function<void()>& on_wait = {});
 
 /// Stores a copy of `file` and returns its hash.
 std::string store_blob(const fs::path& file);

@@ -1,21 +1,16 @@
 #include "probes/support/files.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <chrono>
 #include <fstream>
 #include <functional>
-#include <random>
 #include <sstream>
+
+#include "probes/support/temporary.hpp"
 
 namespace cuext {
 namespace {
-
-constexpr std::string_view kTempPrefix = "cuext-";
 
 [[noreturn]] void fail(const std::string& what, const fs::path& path, int code = errno) {
   throw fs::filesystem_error(what, path, std::error_code(code, std::generic_category()));
@@ -23,17 +18,9 @@ constexpr std::string_view kTempPrefix = "cuext-";
 
 /// Has `write` fill a temporary file beside `path`, then renames it.
 void commit(const fs::path& path, const std::function<void(const fs::path&)>& write) {
-  fs::create_directories(path.parent_path());
-  std::random_device random;  // a process id is not unique among the hosts that share a folder
-  const fs::path temporary = path.parent_path() / fmt::format(".{}{:08x}{:08x}", kTempPrefix, random(), random());
-  try {
-    write(temporary);
-    fs::rename(temporary, path);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(temporary, ignored);
-    throw;
-  }
+  PendingFile pending(path);
+  write(pending.path());
+  pending.commit();
 }
 
 void fill(const fs::path& temporary, std::string_view content, const fs::path& meant) {
@@ -41,34 +28,6 @@ void fill(const fs::path& temporary, std::string_view content, const fs::path& m
   file.write(content.data(), static_cast<std::streamsize>(content.size()));
   file.close();
   if (!file) fail("cannot write", meant);
-}
-
-int open_lock(const fs::path& folder) { return open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600); }
-
-std::string host_tag() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return fmt::format("{:08x}.", static_cast<std::uint32_t>(std::hash<std::string_view>{}(name.data())));
-}
-
-/// Removes the temporary folders whose owners died. New ones are spared: they may not be locked yet. So are another
-/// host's for two days, since some network disks show a lock only to the host that holds it.
-void sweep(const fs::path& parent) {
-  for (const fs::path& folder : list_folder(parent)) {
-    std::error_code error;
-    const auto written = fs::last_write_time(folder, error);
-    const std::string name = folder.filename();
-    const bool is_foreign = contains(name, ".") && !contains(name, host_tag());
-    if (error || !name.starts_with(kTempPrefix) ||
-        fs::file_time_type::clock::now() - written < std::chrono::minutes(is_foreign ? 48 * 60 : 10)) {
-      continue;
-    }
-    const int lock = open_lock(folder);
-    if (lock < 0) continue;
-    const bool abandoned = flock(lock, LOCK_EX | LOCK_NB) == 0;
-    close(lock);
-    if (abandoned) fs::remove_all(folder, error);
-  }
 }
 
 }  // namespace
@@ -152,7 +111,9 @@ void write_program(const fs::path& path, std::string_view content) {
 }
 
 void replace_with_copy(const fs::path& from, const fs::path& to) {
-  commit(to, [&](const fs::path& temporary) { fs::copy_file(from, temporary); });
+  PendingFile pending(to);
+  pending.copy(from);
+  pending.commit();
 }
 
 std::string file_stamp(const fs::path& path) {
@@ -171,29 +132,14 @@ bool ensure_writable_folder(const fs::path& folder) {
 fs::path private_temp_folder() {
   std::error_code error;
   fs::path base = fs::temp_directory_path(error);
-  base = error || !is_plain(real_path(base).string()) ? "/tmp" : real_path(base);
+  const bool is_usable = !error && is_plain(real_path(base).string()) && access(base.c_str(), W_OK | X_OK) == 0;
+  base = is_usable ? real_path(base) : "/tmp";
   fs::path folder = base / fmt::format("cuext-user-{}", geteuid());
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) fail("cannot create", folder);
   struct stat info {};
   if (lstat(folder.c_str(), &info) != 0) fail("cannot use", folder);
   if (!S_ISDIR(info.st_mode) || info.st_uid != geteuid()) fail("someone else owns", folder, EACCES);
   return folder;
-}
-
-TempFolder::TempFolder(const fs::path& parent) {
-  fs::create_directories(parent);
-  sweep(parent);
-  std::string name = parent / fmt::format("{}{}XXXXXX", kTempPrefix, host_tag());
-  if (mkdtemp(name.data()) == nullptr) fail("cannot create a folder in", parent);
-  path_ = name;
-  lock_ = open_lock(path_);
-  flock(lock_, LOCK_EX | LOCK_NB);  // where locks are unsupported, sweep() can't take this one either
-}
-
-TempFolder::~TempFolder() {
-  close(lock_);  // first, since NFS won't remove a folder that holds an open file
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace cuext

@@ -26,6 +26,19 @@ class FileLock {
   int descriptor_;
 };
 
+/// An exclusive lock in a folder that is not cuext's: its file is there only while it is held, or after a kill.
+class PassingLock {
+ public:
+  explicit PassingLock(fs::path file) : file_(std::move(file)), lock_(FileLock::take(file_)) {}
+  PassingLock(const PassingLock&) = delete;
+  PassingLock& operator=(const PassingLock&) = delete;
+  ~PassingLock();
+
+ private:
+  fs::path file_;
+  std::unique_ptr<FileLock> lock_;
+};
+
 /// A number of places that the processes of one build share. With no folder, there is one for this process alone.
 struct Slots {
   using Held = std::vector<std::unique_ptr<FileLock>>;

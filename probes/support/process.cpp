@@ -14,13 +14,14 @@
 #include <system_error>
 
 #include "probes/support/system.hpp"
+#include "probes/support/watchdog.hpp"
 
 namespace cuext {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr size_t kOutputLimit = size_t{8} << 20;
-constexpr std::chrono::seconds kGrace{2};  // between SIGTERM and SIGKILL
+constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP};
 constexpr std::string_view kNoAnswer = "it gave no answer within ";
 
 std::atomic<int> pending_signal{0};
@@ -44,17 +45,24 @@ std::vector<char*> pointers(Strings& words) {
   return result;
 }
 
-pid_t start(const Command& command, int output) {
+pid_t start(const Command& command, int output, const Watchdog& watchdog) {
   // Other threads may hold the allocator's lock, so everything is prepared before the fork.
   Strings words = command.argv;
   Strings entries = merged_environment(command.env);
   const std::vector<char*> argv = pointers(words);
   const std::vector<char*> envp = pointers(entries);
   const std::string complaint = fmt::format("cannot run {}\n", words.at(0));
+  const HeldSignals held;
   const pid_t pid = fork();
-  if (pid != 0) return pid;
+  if (pid < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (pid > 0) return pid;
   setpgid(0, 0);
-  if (!command.must_finish) prctl(PR_SET_PDEATHSIG, SIGTERM);
+  watchdog.watch_me();
+  for (const int number : kInterruptions) {  // a batch system signals every process of a job
+    if (std::signal(number, SIG_IGN) != SIG_IGN && !command.must_finish) std::signal(number, SIG_DFL);
+  }
+  held.release();
+  if (!command.must_finish) prctl(PR_SET_PDEATHSIG, SIGTERM);  // should the watchdog be killed too
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
@@ -69,13 +77,13 @@ class Child {
   explicit Child(const Command& command) : on_line_(command.on_line) {
     const std::array<int, 2> ends = open_pipe();
     pipe_ = ends[0];
-    pid_ = start(command, ends[1]);
-    const int code = errno;
-    close(ends[1]);
-    if (pid_ < 0) {
-      close(pipe_);
-      throw std::system_error(code, std::generic_category(), "fork");
+    try {
+      pid_ = start(command, ends[1], watchdog_.emplace(pipe_, command.must_finish));
+    } catch (...) {
+      for (const int end : ends) close(end);
+      throw;
     }
+    close(ends[1]);
     setpgid(pid_, pid_);  // as the child does, since either may run first
   }
   Child(const Child&) = delete;
@@ -83,6 +91,7 @@ class Child {
 
   ~Child() {
     signal(SIGKILL);
+    watchdog_.reset();
     waitpid(pid_, nullptr, WNOHANG);
     close(pipe_);
   }
@@ -123,6 +132,7 @@ class Child {
 
   std::function<void(std::string_view)> on_line_;
   std::string partial_line_;
+  std::optional<Watchdog> watchdog_;
   pid_t pid_ = -1;
   int pipe_ = -1;
   bool closed_ = false;
@@ -194,7 +204,7 @@ std::error_code become(Strings argv, const Environment& changes) {
 
 void catch_interruptions() {
   std::signal(SIGCHLD, SIG_DFL);  // an inherited SIG_IGN would discard exit statuses
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int number : kInterruptions) {
     const bool ignored = std::signal(number, [](int caught) { pending_signal = caught; }) == SIG_IGN;
     if (ignored) std::signal(number, SIG_IGN);  // as under nohup
   }

@@ -18,6 +18,9 @@ std::chrono::seconds query_limit();
 /// How long `import torch` or a trial compile may take, both of which are slow on a cold network disk.
 inline std::chrono::seconds work_limit() { return 6 * query_limit(); }
 
+/// The time that a program gets between SIGTERM and SIGKILL.
+constexpr std::chrono::seconds kGrace{2};
+
 struct Command {
   Strings argv;  // argv[0] is a path
   fs::path cwd{};
@@ -25,7 +28,7 @@ struct Command {
   std::chrono::seconds limit{0};  // 0: none
   std::function<void(std::string_view)> on_line{};
   std::function<void()> on_wait{};  // called several times a second
-  bool must_finish = false;         // an interruption waits for it: for steps that would do harm if left half done
+  bool must_finish = false;         // no signal to cuext stops it: for steps that would do harm if left half done
 };
 
 struct Outcome {
@@ -50,7 +53,8 @@ struct Interrupted {
 /// Its ends for reading and for writing, which an exec closes. Throws std::system_error.
 std::array<int, 2> open_pipe();
 
-/// Runs with no standard input, in a process group of its own; nothing in that group outlives the call.
+/// Runs with no standard input, in a process group of its own; nothing in that group outlives the call, even
+/// if this process is killed.
 Outcome run(const Command& command);
 
 /// Replaces this process with the program, which keeps its terminal, its signals and its exit status.

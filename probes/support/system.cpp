@@ -1,5 +1,6 @@
 #include "probes/support/system.hpp"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <sched.h>
 #include <sys/utsname.h>
@@ -85,7 +86,26 @@ std::optional<fs::path> find_program(const std::string& name, const std::vector<
   return std::nullopt;
 }
 
-fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+fs::path own_executable() {
+  static const fs::path path = [] {
+    constexpr std::string_view kMark = " (deleted)";
+    std::string name = fs::read_symlink("/proc/self/exe");
+    if (name.ends_with(kMark) && !is_file(name)) name.resize(name.size() - kMark.size());
+    return name;
+  }();
+  return path;
+}
+
+fs::path running_executable() {
+  // Through a descriptor, because under an emulator /proc/PID/exe is the emulator to every other process.
+  static const fs::path path = [] {
+    std::error_code error;
+    const fs::path process = "/proc" / fs::read_symlink("/proc/self", error);
+    const fs::path opened = process / "fd" / std::to_string(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+    return !error && is_program(opened) ? opened : own_executable();
+  }();
+  return path;
+}
 
 std::string parent_program() { return trim(read_file(fmt::format("/proc/{}/comm", getppid())).value_or("")); }
 

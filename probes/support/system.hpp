@@ -17,7 +17,10 @@ Strings whole_environment();
 std::vector<fs::path> search_path();
 /// The program that a shell would run for `name`, looking in `first` before PATH. Links are not resolved.
 std::optional<fs::path> find_program(const std::string& name, const std::vector<fs::path>& first = {});
+/// Where this program was started from. After an upgrade, another one is there.
 fs::path own_executable();
+/// A path that starts this very program for as long as this process lives, whatever happens to its file.
+fs::path running_executable();
 /// The name of the program that started this one.
 std::string parent_program();
 bool is_terminal(std::FILE* stream);

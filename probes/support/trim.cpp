@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "probes/support/cache.hpp"
+#include "probes/support/temporary.hpp"
 
 namespace cuext {
 namespace {
@@ -76,6 +77,8 @@ CacheUsage measure_cache(std::uintmax_t limit) { return usage_of(oldest_first(),
 
 CacheUsage trim_cache(std::uintmax_t limit, bool spare_results) {
   const std::unique_ptr<FileLock> alone = FileLock::attempt(cache_folder("in-use"));
+  sweep_temporaries(cache_folder(""));
+  for (const fs::path& kind : list_folder(cache_folder(""))) sweep_temporaries(kind);
   const std::vector<Entry> entries = oldest_first();
   CacheUsage usage = usage_of(entries, limit);
   for (const Entry& entry : entries) {

@@ -31,7 +31,7 @@ Strings device_files() {
 }
 
 Driver ask_driver() {
-  const Outcome outcome = run({.argv = {own_executable(), kDriverCommand}, .limit = query_limit()});
+  const Outcome outcome = run({.argv = {running_executable(), kDriverCommand}, .limit = query_limit()});
   for (const std::string& line : last_lines(outcome.output, 1)) {
     if (std::optional<Driver> driver = read_as<Driver>(Json::parse(line, nullptr, false))) return *driver;
   }

@@ -123,6 +123,7 @@ Torch import_torch(Torch torch, const Python& python) {
   Key key;
   key.add("torch", torch_identity(python));
   for (const char* name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH"}) key.add(name, env_var(name));
+  const std::unique_ptr<FileLock> lead = lead_or_wait("torch", key.hex());
   Json facts = recall_if_unchanged("torch", key.hex());
   if (!read_as<Torch>(facts)) {
     const HelperReply reply = call_helper({.python = python.executable, .script = "cuext_torch_facts"});
