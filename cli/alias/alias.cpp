@@ -5,6 +5,7 @@
 #include "cli/report/finding.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/pattern.hpp"
 
 namespace cuext {
@@ -26,22 +27,32 @@ std::string import_name(const Json& value, const std::string& key) {
 Alias parse_flavor(const std::string& flavor, const Json& table, const std::string& project) {
   const std::string key = "flavors." + flavor;
   text_like(flavor, R"(^[a-z][a-z0-9]*(-[a-z0-9]+)*$)", key + " must be named in lower case, with hyphens");
+  check_spelling(table, {"module", "names"});
   if (!table.is_object() || !table.value("names", Json()).is_array() || table.at("names").empty())
     throw std::invalid_argument(key + " must be a table with a module and a list of names");
   Alias alias{flavor, project, import_name(table.value("module", Json()), key + ".module"), {}};
   for (const Json& name : table.at("names")) alias.names.push_back(import_name(name, key + ".names"));
+  const std::set<std::string> names(alias.names.begin(), alias.names.end());
   for (const std::string& name : alias.names) {
     const std::string parent = name.substr(0, name.rfind('.'));
-    if (!has(alias.names, parent)) throw std::invalid_argument(fmt::format("{}.names lacks {}", key, parent));
+    if (!names.contains(parent)) throw std::invalid_argument(fmt::format("{}.names lacks {}", key, parent));
   }
   if (has(alias.names, split(alias.module, ".")[0]))
     throw std::invalid_argument(key + ".names has the package of the module itself");
   return alias;
 }
 
+Finding invalid_aliases(const fs::path& file, const std::invalid_argument& problem) {
+  return error("config-invalid", fmt::format("{}: {}", file, problem.what())).with_fix("Correct that file.");
+}
+
 std::vector<Alias> aliases_of(const Target& target) {
   const fs::path file = target.folder / kAliasesName;
-  return is_file(file) ? parse_aliases(read_file(file).value_or(""), file) : std::vector<Alias>{};
+  try {
+    return is_present(file) ? parse_aliases(read_input(file, kLargestConfig), file) : std::vector<Alias>{};
+  } catch (const std::invalid_argument& problem) {
+    throw BadInput(invalid_aliases(file, problem));
+  }
 }
 
 Finding no_flavor(const Target& target, const std::string& flavor, const std::vector<Alias>& known) {
@@ -71,6 +82,7 @@ std::string wheel_spelling(std::string_view name) { return join(split(lower(name
 std::vector<Alias> parse_aliases(std::string_view text, const fs::path& file) {
   try {
     const Json json = parse_toml(text);
+    check_spelling(json, {"schema", "distribution", "flavors"});
     if (json.value("schema", Json()) != kAliasesSchema)
       throw std::invalid_argument(fmt::format("schema must be the number {} for this cuext", kAliasesSchema));
     const std::string project = text_like(json.value("distribution", Json()), R"(^[A-Za-z0-9][\w.-]*$)",
@@ -82,7 +94,7 @@ std::vector<Alias> parse_aliases(std::string_view text, const fs::path& file) {
       aliases.push_back(parse_flavor(entry.key(), entry.value(), wheel_spelling(project)));
     return aliases;
   } catch (const std::invalid_argument& problem) {
-    throw BadInput(error("config-invalid", fmt::format("{}: {}", file, problem.what())).with_fix("Correct that file."));
+    throw BadInput(invalid_aliases(file, problem));
   }
 }
 

@@ -4,6 +4,7 @@
 #include "cli/explain/here.hpp"
 #include "cli/explain/pages.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/streams.hpp"
 #include "probes/support/system.hpp"
 
@@ -33,6 +34,9 @@ Finding unreadable(const std::string& name, const std::error_code& why) {
 
 Scan scan_log(const std::string& file) {
   const std::string name = file == "-" ? "standard input" : file;
+  if (file == "-" ? !is_terminal(stdin) && is_endless_device("/dev/stdin") : is_endless_device(file)) {
+    throw BadInput(error("io-error", name + " is a device, not a log").with_fix("Name a file, or pipe the log in."));
+  }
   if (file == "-" && is_terminal(stdin)) progress("Paste the log, then press Ctrl-D.");
   Scanner scanner;
   bool is_first = true;

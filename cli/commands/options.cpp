@@ -2,6 +2,7 @@
 
 #include "cli/report/finding.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/system.hpp"
 #include "probes/support/trim.hpp"
 
@@ -110,10 +111,12 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
   folders.push_back(fs::current_path());
   for (const fs::path& folder : folders) {
     const fs::path file = folder / kConfigName;
-    if (!is_file(file)) continue;
-    const std::optional<std::string> text = read_file(file);
-    if (!text) throw BadInput(error("config-invalid", fmt::format("can't read {}", file)));
-    apply_config(options, *text, file);
+    if (!is_present(file)) continue;
+    try {
+      apply_config(options, read_input(file, kLargestConfig), file);
+    } catch (const std::invalid_argument& problem) {
+      throw BadInput(error("config-invalid", fmt::format("{}: {}", file, problem.what())));
+    }
   }
   if (const std::string list = env_var("TORCH_CUDA_ARCH_LIST");
       !options.archs && !options.from && !trim(list).empty()) {

@@ -6,15 +6,14 @@
 #include "cli/pairing/targets.hpp"
 #include "cli/toolchain/fetch.hpp"
 #include "cli/wheel/old_libstdcxx.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
 
 SavedFacts load_facts(const fs::path& file) {
   try {
-    const std::optional<std::string> text = read_file(file);
-    if (!text) throw std::invalid_argument(is_file(file) ? "it can't be read" : "there is no such file");
-    return read_facts(*text);
+    return read_facts(read_input(file, kLargestRecord));
   } catch (const std::invalid_argument& problem) {
     throw BadInput(error("facts-invalid", fmt::format("can't use {}: {}", file, problem.what())));
   }

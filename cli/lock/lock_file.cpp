@@ -1,5 +1,6 @@
 #include "cli/lock/lock.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/pattern.hpp"
 
 namespace cuext {
@@ -31,6 +32,8 @@ Manifest locked_packages(const std::string& kind, const Json& table) {
 
 Lock parse_lock(std::string_view text) {
   const Json toml = parse_toml(text);
+  check_spelling(toml, {"schema", "archs", "toolchain", "abi", "packages", "modules"});
+  check_spelling(toml.value("toolchain", Json()), {"nvcc", "host-compiler"});
   if (toml.value("schema", Json()) != Lock::kSchema)
     throw std::invalid_argument(fmt::format("its schema must be {} for this cuext", Lock::kSchema));
   for (const char* key : {"/archs", "/toolchain/nvcc", "/toolchain/host-compiler", "/abi"}) {
@@ -71,12 +74,12 @@ std::string lock_text(const Lock& lock) {
 Lock read_lock(const std::vector<fs::path>& folders) {
   for (const fs::path& folder : folders) {
     const fs::path file = folder / kLockName;
-    if (!is_file(file)) continue;
+    if (!is_present(file)) continue;
     const auto refusal = [&](const std::string& problem) {
       return BadInput(error("lock-invalid", fmt::format("can't use {}: {}", file, problem)));
     };
     try {
-      Lock lock = parse_lock(read_file(file).value_or(""));
+      Lock lock = parse_lock(read_input(file, kLargestRecord));
       lock.file = file;
       return lock;
     } catch (const std::invalid_argument& problem) {

@@ -1,11 +1,15 @@
 #include "cli/matrix/cell.hpp"
 
+#include <set>
+
 #include "probes/support/pattern.hpp"
 
 namespace cuext {
 namespace {
 
-constexpr size_t kMostCells = 256;  // as in GitHub Actions
+constexpr size_t kMostCells = 256;            // as in GitHub Actions
+constexpr size_t kMostCombinations = 10'000;  // before any is excluded
+constexpr size_t kMostRules = 1000;
 const Strings kAxes = {"python", "torch", "cuda"};
 const Strings kMatrixKeys = {"python", "torch", "cuda", "source", "packages", "exclude"};
 
@@ -16,10 +20,11 @@ Strings values_of(const Json& table, const std::string& key) {
       {"cuda", {R"(^\d\d\.\d$)", "12.8"}},
       {"source", {"^(uv|conda-forge)$", R"(uv" or "conda-forge)"}},
       {"packages", {R"(^[A-Za-z0-9][\w.,<>=!~*\[\] -]*$)", "numpy<2"}}};
+  const Pattern form(forms.at(key).first);
   Strings values;
   const Json given = table.value(key, Json::array());
   for (const Json& value : given.is_array() ? given : Json::array({given})) {
-    if (!value.is_string() || !Pattern(forms.at(key).first).is_in(value.get<std::string>())) {
+    if (!value.is_string() || !form.is_in(value.get<std::string>())) {
       throw std::invalid_argument(fmt::format("has {} for {}, which must be written as \"{}\" is, in quotes",
                                               to_text(value), key, forms.at(key).second));
     }
@@ -39,32 +44,57 @@ void check_keys(const Json& table, const Strings& keys) {
   }
 }
 
-bool is_excluded(const Cell& cell, const Json& rules) {
-  return std::any_of(rules.begin(), rules.end(), [&](const Json& rule) {
+/// The values that it names of each axis; one that it leaves out matches any.
+using Exclusion = std::map<std::string, std::set<std::string>>;
+
+std::vector<Exclusion> exclusions_of(const Json& table) {
+  const Json given = table.value("exclude", Json::array());
+  if (given.size() > kMostRules) throw std::invalid_argument(fmt::format("has more than {} exclusions", kMostRules));
+  std::vector<Exclusion> rules;
+  for (const Json& rule : given.is_array() ? given : Json::array({given})) {
     check_keys(rule, kAxes);
+    rules.emplace_back();
+    for (const auto& entry : rule.items()) {
+      const Strings values = values_of(rule, entry.key());
+      rules.back()[entry.key()] = {values.begin(), values.end()};
+    }
+  }
+  return rules;
+}
+
+bool is_excluded(const Cell& cell, const std::vector<Exclusion>& rules) {
+  return std::any_of(rules.begin(), rules.end(), [&](const Exclusion& rule) {
     const auto names = [&](const char* key, const std::string& value) {
-      return !rule.contains(key) || has(values_of(rule, key), value);
+      return !rule.contains(key) || rule.at(key).contains(value);
     };
     return names("python", cell.python) && names("torch", cell.torch) && names("cuda", cell.cuda);
   });
 }
 
-void add_cells(Cells& cells, const Json& table) {
+void add_cells(Cells& cells, size_t& combinations, const Json& table) {
   check_keys(table, kMatrixKeys);
   const Strings pythons = values_of(table, "python");
   const Strings torches = values_of(table, "torch");
   const Strings cudas = values_of(table, "cuda");
   const Strings sources = values_of(table, "source");
-  const Json rules = table.value("exclude", Json::array());
+  const Strings packages = values_of(table, "packages");
+  const std::vector<Exclusion> rules = exclusions_of(table);
   if (pythons.empty() || torches.empty()) throw std::invalid_argument("needs both python and torch");
   if (sources.size() > 1) throw std::invalid_argument("takes one source in each table");
+  combinations += pythons.size() * torches.size() * std::max<size_t>(cudas.size(), 1);
+  if (combinations > kMostCombinations) {
+    throw std::invalid_argument(fmt::format("has more than {} cells before any is excluded", kMostCombinations));
+  }
   for (const std::string& cuda : cudas.empty() ? Strings{""} : cudas) {
     for (const std::string& torch : torches) {
       for (const std::string& python : pythons) {
-        const Cell cell{python, torch, cuda, join(sources, ""), values_of(table, "packages")};
-        const auto is_twin = [&](const Cell& other) { return other.name() == cell.name(); };
-        if (is_excluded(cell, rules.is_array() ? rules : Json::array({rules}))) continue;
-        if (std::none_of(cells.begin(), cells.end(), is_twin)) cells.push_back(cell);
+        const auto is_twin = [&](const Cell& other) {
+          return other.python == python && other.torch == torch && other.cuda == cuda;
+        };
+        Cell cell{python, torch, cuda, join(sources, ""), {}};
+        if (is_excluded(cell, rules) || std::any_of(cells.begin(), cells.end(), is_twin)) continue;
+        cell.packages = packages;
+        cells.push_back(cell);
         if (cells.size() > kMostCells) throw std::invalid_argument(fmt::format("has more than {} cells", kMostCells));
       }
     }
@@ -80,7 +110,8 @@ std::string Cell::name() const {
 
 Cells parse_matrix(const Json& matrix) {
   Cells cells;
-  for (const Json& table : matrix.is_array() ? matrix : Json::array({matrix})) add_cells(cells, table);
+  size_t combinations = 0;
+  for (const Json& table : matrix.is_array() ? matrix : Json::array({matrix})) add_cells(cells, combinations, table);
   if (cells.empty()) throw std::invalid_argument("has no cell that is not excluded");
   return cells;
 }

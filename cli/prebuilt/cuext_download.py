@@ -11,7 +11,7 @@ import urllib.parse
 import urllib.request
 from typing import Any
 
-from cuext_archive import pour
+from cuext_archive import MOST_BYTES
 from cuext_helper import serve
 
 MOST_TEXT = 256 << 20
@@ -48,13 +48,32 @@ class Index:
         """Return a stream. A server's index can't name a file of this machine."""
         if urllib.parse.urlsplit(url).scheme not in (("file",) if self.is_local else ("http", "https")):
             raise ValueError(f"it links to {url}")
-        return self.opener.open(url + "index.html" if self.is_local and url.endswith("/") else url, None, self.seconds)
+        if self.is_local:
+            url += "index.html" if url.endswith("/") else ""
+            path = urllib.request.url2pathname(urllib.parse.urlsplit(url).path)
+            if os.path.exists(path) and not os.path.isfile(path):
+                raise ValueError(f"{path} is not a regular file")
+        return self.opener.open(url, None, self.seconds)
 
     def text(self, name: str) -> str:
         """Return a file, by its URL relative to the index."""
         with self.open(urllib.parse.urljoin(self.base, name)) as stream:
-            content: bytes = stream.read(MOST_TEXT)
+            content: bytes = stream.read(MOST_TEXT + 1)
+        if len(content) > MOST_TEXT:
+            raise ValueError(f"its {name} is larger than {MOST_TEXT >> 20} MiB")
         return content.decode(errors="replace")
+
+    def save(self, url: str, target: str) -> str:
+        """Return the hash of what was saved."""
+        digest = hashlib.sha256()
+        with self.open(url) as stream, open(target, "wb") as file:
+            promised = int(stream.headers.get("Content-Length") or 0)
+            for piece in iter(lambda: stream.read(1 << 20), b""):
+                if max(promised, file.tell() + len(piece)) > MOST_BYTES:
+                    raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
+                digest.update(piece)
+                file.write(piece)
+        return digest.hexdigest()
 
     def download(self, page: str, target: str) -> dict[str, str]:
         """Save the wheel that is named as `target` is; return the hash that `page` gives for it, and its own."""
@@ -64,9 +83,8 @@ class Index:
             url, fragment = urllib.parse.urldefrag(urllib.parse.urljoin(urllib.parse.urljoin(self.base, page), link))
             if urllib.parse.unquote(url.rpartition("/")[2]) != os.path.basename(target):
                 continue
-            with self.open(url) as stream, open(target, "wb") as file:
-                digest = pour(stream, hashlib.sha256(), file)
-            return {"listed": fragment.partition("sha256=")[2].lower(), "actual": digest.hexdigest()}
+            digest = self.save(url, target)
+            return {"listed": fragment.partition("sha256=")[2].lower(), "actual": digest}
         raise ValueError(f"its page {page} does not link to {os.path.basename(target)}")
 
 

@@ -4,6 +4,7 @@
 #include "cli/wheel/archive.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/helper.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/pattern.hpp"
 
 namespace cuext {
@@ -41,8 +42,13 @@ Json Shelf::ask(Json request) const {
 }
 
 void Shelf::read_listing() {
-  const Json json = Json::parse(ask({{"name", kListingName}}).value("text", ""), nullptr, false);
-  const std::optional<Listing> listing = read_as<Listing>(json);
+  std::optional<Listing> listing;
+  try {
+    listing = read_as<Listing>(parse_json(ask({{"name", kListingName}}).value("text", "")));
+  } catch (const std::invalid_argument& problem) {
+    throw Stop(
+        error("index-unreadable", fmt::format("can't use the {} of {}", kListingName, title_), {problem.what()}));
+  }
   if (!listing || listing->schema != Listing{}.schema) {
     throw Stop(
         error("index-unreadable", fmt::format("the {} of {} is damaged, or is a later cuext's", kListingName, title_)));

@@ -20,6 +20,7 @@ FIRST_ZIP_TIME = 315532800  # 1980
 LAST_ZIP_TIME = 4354819199  # 2107
 MOST_BYTES = 16 << 30  # unpacked
 MOST_TEXT = 16 << 20  # of a file that is read whole
+DEEPEST = 50  # of the manifest, which an index nests further
 DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error)
 
 
@@ -72,6 +73,19 @@ def text_of(wheel: zipfile.ZipFile, name: str) -> str:
     return wheel.read(name).decode()
 
 
+def manifest_of(wheel: zipfile.ZipFile, name: str) -> Any:
+    """Return it only if cuext can read it in turn, so that one wheel can't spoil the answer for all."""
+    manifest = json.loads(text_of(wheel, name))
+    level = [manifest]
+    for _ in range(DEEPEST):
+        tables = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, (dict, list)))
+        level = [inner for table in tables for inner in table]
+    if level:
+        raise ValueError(f"its {name} is nested more than {DEEPEST} levels deep")
+    json.dumps(manifest, allow_nan=False, ensure_ascii=False).encode()  # Python alone takes NaN and half a character
+    return manifest
+
+
 def check_files(wheel: zipfile.ZipFile, dist_info: str, root: str) -> None:
     """Compare each file with RECORD, and unpack it under `root` unless that is empty."""
     hashes = {row[0]: row[1] for row in csv.reader(io.StringIO(text_of(wheel, dist_info + "/RECORD"))) if len(row) > 1}
@@ -116,7 +130,7 @@ def read(path: str, root: str = "") -> dict[str, Any]:
                 "name": metadata["Name"],
                 "version": metadata["Version"],
                 "requires_python": metadata["Requires-Python"] or "",
-                "manifest": json.loads(text_of(wheel, manifest)) if manifest in wheel.namelist() else None,
+                "manifest": manifest_of(wheel, manifest) if manifest in wheel.namelist() else None,
             }
     except DAMAGE as error:
         return {"problem": str(error) or type(error).__name__}

@@ -2,6 +2,7 @@
 
 #include "probes/project/stage.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
 namespace {
@@ -90,8 +91,7 @@ Strings python_files(const fs::path& folder) {
 Strings extension_folders(const fs::path& folder) {
   Strings folders;
   for (const fs::path file : project_files(folder, {".py"})) {
-    if (file.filename() == "setup.py" && file.parent_path() != folder &&
-        builds_extension(read_file(file).value_or(""))) {
+    if (file.filename() == "setup.py" && file.parent_path() != folder && builds_extension(read_script(file))) {
       folders.push_back(file.parent_path());
     }
   }
@@ -100,7 +100,7 @@ Strings extension_folders(const fs::path& folder) {
 
 // Goes by the imports, since "load(" alone is far more often that of torch, json or NumPy.
 bool calls_jit(const fs::path& file) {
-  const std::string text = read_file(file).value_or("");
+  const std::string text = read_script(file);
   if (file.filename() == "setup.py" || !contains(text, "cpp_extension")) return false;
   Strings calls = {"cpp_extension.load("};
   for (const std::string& alias :
@@ -142,7 +142,7 @@ Strings jit_folders(const fs::path& folder) {
 PythonPins find_pins(const fs::path& folder) {
   PythonPins pins;
   for (const fs::path file : project_files(folder, {".py"})) {
-    const std::string text = read_file(file).value_or("");
+    const std::string text = read_script(file);
     if (!contains(text, "cpp_extension")) continue;
     int number = 0;
     for (size_t start = 0; start < text.size();) {

@@ -4,6 +4,7 @@
 
 #include "probes/project/lexer.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
 namespace {
@@ -70,7 +71,7 @@ SourceNames follow_includes(const fs::path& root, Strings pending, const Strings
     const fs::path file = tidy_path(root, named);
     if (found.files.contains(file) || !visited.insert(real_path(root / file)).second) continue;
     found.files.insert(file);
-    for (const std::string& name : read(read_file(root / file).value_or(""), found)) {
+    for (const std::string& name : read(read_source(root / file), found)) {
       Strings places = {file.parent_path() / name};
       for (const std::string& folder : include_dirs) places.push_back(fs::path(folder) / name);
       if (std::none_of(places.begin(), places.end(), is_there)) found.foreign.insert(name);

@@ -1,6 +1,7 @@
 #include "probes/project/stage.hpp"
 
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/process.hpp"
 
 namespace cuext {
@@ -21,8 +22,10 @@ bool is_code(const fs::path& file) {
 
 bool is_data(const fs::path& file) {
   std::error_code error;
-  return !is_code(file) && (fs::file_size(file, error) > kLargeFile || error ||
-                            has_extension(file, " .png .jpg .jpeg .exr .tif .gif .mp4 .ply .npy .npz .pt .pth .ckpt "));
+  const std::uintmax_t size = fs::file_size(file, error);
+  if (is_code(file)) return size > kLargestSource;
+  return size > kLargeFile ||
+         has_extension(file, " .png .jpg .jpeg .exr .tif .gif .mp4 .ply .npy .npz .pt .pth .ckpt ");
 }
 
 bool is_data_set(const fs::path& folder) {
@@ -39,7 +42,7 @@ bool is_data_set(const fs::path& folder) {
 /// Made by tools, and no input to a build.
 bool is_leftover(const fs::path& entry) {
   const std::string name = entry.filename();
-  return name == "__pycache__" || name == ".eggs" || name.ends_with(".egg-info");
+  return name == "__pycache__" || name == ".eggs" || name.ends_with(".egg-info") || name.starts_with(".cuext-");
 }
 
 /// Lets setup.py ask git about the checkout, through a repository that borrows the objects and can't change them.

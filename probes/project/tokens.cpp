@@ -5,8 +5,11 @@
 namespace cuext {
 namespace {
 
+constexpr size_t kLongestTable = 1024;
+
+/// Of an #if, together with those around it.
 struct OpenIf {
-  bool is_guard = false;
+  bool is_conditional = false;  // an include guard is not
   bool on_version = false;
 };
 
@@ -24,7 +27,9 @@ bool opens_include_guard(Lexer lexer) {
 void follow_conditional(std::string_view directive, const Lexer& lexer, std::vector<OpenIf>& open) {
   if (directive.starts_with("if")) {
     const bool guard = directive == "ifndef" && opens_include_guard(lexer);
-    open.push_back({guard, !guard && asks_for_version(lexer.rest_of_line())});
+    const OpenIf outer = open.empty() ? OpenIf{} : open.back();
+    open.push_back(
+        {outer.is_conditional || !guard, outer.on_version || (!guard && asks_for_version(lexer.rest_of_line()))});
   } else if (directive == "endif" && !open.empty()) {
     open.pop_back();
   }
@@ -41,14 +46,17 @@ std::vector<Token> tokens_of(std::string_view text) {
   int line = 1;
   size_t counted = 0;
   size_t directive_ends = 0;
+  size_t in_table = 0;
   const auto add = [&](std::string_view token, size_t end, Token::Kind kind) {
     const auto begin = static_cast<size_t>(token.data() - text.data());
     for (; counted < begin; ++counted) line += text[counted] == '\n' ? 1 : 0;
-    Token added{token, begin, end, line, kind, begin < directive_ends};
-    for (const OpenIf& each : open) {
-      added.under_if = added.under_if || !each.is_guard;
-      added.version_guarded = added.version_guarded || each.on_version;
-    }
+    const OpenIf inner = open.empty() ? OpenIf{} : open.back();
+    const Token added{token, begin, end, line, kind, begin < directive_ends, inner.is_conditional, inner.on_version};
+    // Of a long table of numbers, as generated headers have, the start and the last token are enough.
+    in_table = kind == Token::Kind::kCode && (is_digit(token[0]) || token == "," || token == "." || token == "-")
+                   ? in_table + 1
+                   : 0;
+    if (in_table > kLongestTable) tokens.pop_back();
     tokens.push_back(added);
   };
   const auto position = [&] { return text.size() - lexer.left(); };

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from cuext_helper import is_within
-from cuext_scopes import Source
+from cuext_scopes import Source, read_script
 
 # The ways to a binary that do not spell its name.
 ELSEWHERE = re.compile(r"cpp_extension|torch\.(ops|classes|library)\b|from torch import .*\b(ops|classes|library)\b")
@@ -45,8 +45,7 @@ class Program:
         words, starts = {}, set()
         for file in filter(self.exists, files):
             try:
-                with open(file, "rb") as stream:
-                    text = stream.read().decode(errors="replace")
+                text = read_script(file).decode(errors="replace")
             except OSError as error:
                 self.unreadable[file] = error.strerror or str(error)
                 continue

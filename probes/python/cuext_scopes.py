@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import os
 import warnings
 from typing import Any, Iterator, NamedTuple
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
+LARGEST_SCRIPT = 16 << 20  # as in probes/support/input.hpp
 
 
 def is_literal(node: ast.AST) -> bool:
@@ -78,14 +80,24 @@ def decorator_names(node: Any) -> list[str]:
     return [last_name(decorator) for decorator in getattr(node, "decorator_list", [])]
 
 
+def read_script(path: str) -> bytes:
+    """Return a Python file. Raises OSError, also for one that is too large to be code."""
+    if not os.path.isfile(path):
+        raise OSError("it is not a regular file")
+    if os.path.getsize(path) > LARGEST_SCRIPT:
+        raise OSError(f"it is larger than {LARGEST_SCRIPT >> 20} MiB")
+    with open(path, "rb") as file:
+        return file.read()
+
+
 class Source:
     """A parsed file. Raises SyntaxError, ValueError, OSError or RecursionError."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        with open(path, "rb") as file, warnings.catch_warnings():
+        self.text = read_script(path)
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self.text = file.read()
             tree = ast.parse(self.text, path)
         self.top = Scope(self, tree, None)
         self.scopes: dict[ast.AST, Scope] = {tree: self.top}

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
 
@@ -15,11 +16,17 @@ std::string to_text(const Json& json, int indent) {
 void write_json(const fs::path& path, const Json& json) { write_file(path, to_text(json)); }
 
 Json read_json(const fs::path& path) {
-  Json json = Json::parse(read_file(path).value_or(""), nullptr, false);
-  return json.is_discarded() ? Json() : json;
+  try {
+    return parse_json(read_file(path).value_or(""));
+  } catch (const std::invalid_argument&) {
+    return {};
+  }
 }
 
 Json parse_toml(std::string_view text) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))  // as Windows PowerShell's > writes
+    throw std::invalid_argument("it is in UTF-16; save it as UTF-8");
+  check_nesting(text);
   try {
     const toml::table table = toml::parse(text);
     std::ostringstream json;

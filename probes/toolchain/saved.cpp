@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "probes/support/input.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -82,7 +83,7 @@ std::string write_facts(const SavedFacts& facts, const Identity& identity) {
 }
 
 SavedFacts read_facts(std::string_view text) {
-  const Json json = Json::parse(text, nullptr, false);
+  const Json json = parse_json(text);
   if (!json.is_object()) throw std::invalid_argument("it is not a whole JSON object in UTF-8");
   if (json.value("kind", Json()) != kKind) throw std::invalid_argument("cuext doctor --save did not write it");
   if (const Json schema = json.value("schema", Json()); schema != kSchema) {
