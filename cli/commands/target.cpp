@@ -4,6 +4,7 @@
 #include "probes/project/checkout.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
 namespace {
@@ -12,17 +13,38 @@ Finding no_setup(const fs::path& folder) {
   return error("no-extension", fmt::format("{} has no setup.py, and no script that calls torch's load()", folder));
 }
 
+/// `typed` with each name that does not exist replaced by that of the nearest folder.
+std::optional<fs::path> nearest_folder(const fs::path& typed) {
+  fs::path meant;
+  for (const fs::path& step : typed) {
+    if (step.empty()) continue;
+    if (is_folder(meant / step)) {
+      meant /= step;
+      continue;
+    }
+    Strings projects = meant.empty() ? bundled_names() : Strings{};
+    Strings others;
+    for (const fs::path& sibling : list_folder(meant.empty() ? "." : meant)) {
+      if (is_folder(sibling)) (is_file(sibling / "setup.py") ? projects : others).push_back(sibling.filename());
+    }
+    append(projects, others);  // of two that are as near, the first is taken
+    const std::optional<std::string> name = nearest(step.string(), projects);
+    if (!name) return std::nullopt;
+    meant /= *name;
+  }
+  return meant;
+}
+
 Finding not_found(const std::string& typed) {
   const Finding finding = error(
       "target-not-found", fmt::format("'{}' is {}", typed, is_file(typed) ? "a file, not a folder" : "not a folder"),
       {"bundled extensions: " + join(bundled_names(), ", ")});
-  const fs::path parent = fs::path(typed).parent_path();
-  Strings choices = parent.empty() ? bundled_names() : Strings{};
-  for (const fs::path& sibling : list_folder(parent.empty() ? "." : parent)) {
-    if (is_file(sibling / "setup.py")) choices.push_back(sibling.filename());
-  }
-  const std::optional<std::string> meant = nearest(fs::path(typed).filename().string(), choices);
-  return meant ? finding.with_fix(fmt::format("Did you mean {}?", parent / *meant)) : finding;
+  const std::optional<fs::path> meant = nearest_folder(typed);
+  return meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding;
+}
+
+std::optional<std::string> setup_text(const fs::path& folder) {
+  return is_file(folder / "setup.py") ? std::optional(read_source(folder / "setup.py")) : std::nullopt;
 }
 
 }  // namespace
@@ -59,7 +81,7 @@ Target resolve_target(const std::string& typed) {
 bool builds_extensions(const std::string& typed) {
   const fs::path folder = resolve_target(typed).folder;
   // A setup.py may have its extensions from another file, but hardly without a source to compile.
-  if (const std::optional<std::string> setup = read_file(folder / "setup.py")) {
+  if (const std::optional<std::string> setup = setup_text(folder)) {
     if (contains(*setup, "ext_modules") || !project_files(folder, {".cu", ".cpp", ".cc", ".c"}).empty()) return true;
   }
   return !extension_folders(folder).empty() || !jit_folders(folder).empty();
@@ -67,7 +89,7 @@ bool builds_extensions(const std::string& typed) {
 
 std::vector<Target> find_targets(const std::string& typed) {
   const Target named = resolve_target(typed);
-  const std::optional<std::string> setup = read_file(named.folder / "setup.py");
+  const std::optional<std::string> setup = setup_text(named.folder);
   if (setup && contains(*setup, "ext_modules")) return {named};
   std::vector<Target> targets;
   for (const std::string& folder : extension_folders(named.folder)) targets.push_back({folder, folder, named.folder});

@@ -24,6 +24,29 @@ std::optional<Arch> parse_one(std::string item) {
   return arch;
 }
 
+/// Lists are pasted from Python, CMake, shell scripts and web pages.
+Strings items_of(std::string_view list) {
+  std::string text(list);
+  for (const char* pasted : {"\u00a0", "\u2018", "\u2019", "\u201c", "\u201d"}) text = replace_all(text, pasted, " ");
+  Strings items;
+  for (const std::string& word : split(text, ";, \t\r\n\"'[]\\")) {
+    if (!items.empty() && (items.back().ends_with('+') || word.starts_with('+'))) {
+      items.back() += word;
+    } else if (items.empty() || lower(items.back()) != "ada" || lower(word) != "lovelace") {
+      items.push_back(word);
+    }
+  }
+  return items;
+}
+
+std::invalid_argument no_arch(const std::string& typed, const Json& names) {
+  Strings choices = {"native"};
+  for (const auto& entry : names.items()) choices.push_back(entry.key());
+  const std::optional<std::string> meant = nearest(typed, choices);
+  return std::invalid_argument(
+      fmt::format("'{}' is not an arch{}", typed, meant ? "; did you mean " + *meant + "?" : ""));
+}
+
 }  // namespace
 
 std::string Arch::name() const {
@@ -49,18 +72,21 @@ Archs merged(Archs archs) {
 Archs parse_archs(std::string_view text, const Archs& visible) {
   static const Json names = load_preset("pairings").at("arch_names");
   Archs archs;
-  for (const std::string& typed : split(text, ";, \t\r\n\"'")) {
-    const std::string item = lower(typed);
-    if (item == "native") {
+  for (const std::string& typed : items_of(text)) {
+    std::string item = replace_all(lower(typed), "-virtual", "+ptx");  // CMake's words
+    if (item.ends_with("-real")) item.resize(item.rfind('-'));
+    const std::string name = item.ends_with("+ptx") ? item.substr(0, item.rfind('+')) : item;
+    if (name == "native") {
       if (visible.empty()) throw std::invalid_argument("'native' needs a visible GPU, and there is none");
       append(archs, visible);
-    } else if (names.contains(item)) {
-      append(archs, parse_archs(names.at(item).get<std::string>()));
+    } else if (names.contains(name)) {
+      append(archs, parse_archs(names.at(name).get<std::string>()));
     } else if (const std::optional<Arch> arch = parse_one(item)) {
       archs.push_back(*arch);
     } else {
-      throw std::invalid_argument(fmt::format("'{}' is not an arch", typed));
+      throw no_arch(typed, names);
     }
+    archs.back().ptx = archs.back().ptx || name != item;
   }
   if (archs.empty()) throw std::invalid_argument("the list of archs is empty");
   return merged(archs);

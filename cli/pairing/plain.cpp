@@ -50,7 +50,7 @@ std::optional<Finding> check_archs(const Machine& machine, const Toolkit& toolki
       for (const Arch& arch : parse_archs(item)) {
         if (!supports(toolkit, arch)) return unsupported_arch(toolkit, arch, origin);
       }
-    } catch (const std::invalid_argument&) {  // one of torch's names for Tegra boards, which nvcc will judge
+    } catch (const std::invalid_argument&) {  // a name that only a later torch has, which nvcc will judge
       continue;
     }
   }

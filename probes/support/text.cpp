@@ -3,19 +3,23 @@
 #include <cctype>
 #include <charconv>
 #include <numeric>
+#include <utility>
 
 namespace cuext {
 namespace {
 
+/// Two neighbours in the wrong order count as one slip.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::vector<size_t> above = row;
+  for (size_t i = 1; i <= a.size(); ++i) {
+    const std::vector<size_t> two_above = std::exchange(above, row);
+    row[0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      row[j] = std::min({above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), above[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();
@@ -59,11 +63,15 @@ std::string lower(std::string_view text) {
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  if (from.empty()) return text;
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+  if (from.empty() || !contains(text, from)) return text;
+  std::string result;
+  size_t done = 0;
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    result.append(text, done, at - done).append(to);
+    done = at + from.size();
   }
-  return text;
+  result.append(text, done);
+  return result;
 }
 
 std::optional<std::string> after(std::string_view text, std::string_view marker) {
@@ -165,7 +173,8 @@ std::optional<std::string> nearest(std::string_view word, const Strings& choices
   std::optional<std::string> best;
   size_t limit = 2 + word.size() / 4;
   for (const std::string& choice : choices) {
-    if (const size_t distance = edit_distance(lower(word), choice); distance < limit) {
+    if (word.size() >= choice.size() + limit) continue;
+    if (const size_t distance = edit_distance(lower(word), lower(choice)); distance < limit) {
       best = choice;
       limit = distance;
     }
