@@ -24,6 +24,7 @@ Strings uninstall_command(const std::string& distribution, const Python& python)
 void check_room_in(const Alias& alias, const Tree& tree, const fs::path& folder, bool installs, const Python& python) {
   std::vector<FoundReceipt> earlier = find_receipts({folder});
   std::erase_if(earlier, [&](const FoundReceipt& each) { return each.receipt.name != tree.receipt.name; });
+  CopyTracer tracer(python, {});
   for (const std::string& name : alias.names) {
     const std::string file = alias_file(alias, name);
     const std::string present = sha256_file(folder / file);
@@ -33,7 +34,7 @@ void check_room_in(const Alias& alias, const Tree& tree, const fs::path& folder,
     if (present.empty() || present == tree.receipt.files.at(file)) continue;
     if (std::any_of(earlier.begin(), earlier.end(), wrote_it)) continue;
     const std::string as_module = replace_all(fs::path(file).replace_extension(), "/", ".");
-    const std::string owner = installs ? trace_copy(folder / file, as_module, python, {}).distribution : "";
+    const std::string owner = installs ? tracer.trace(folder / file, as_module).distribution : "";
     const std::string owner_name = owner.substr(0, owner.find(' '));
     if (owner_name == tree.receipt.name) continue;  // damaged since, and installing mends it
     const Finding finding =

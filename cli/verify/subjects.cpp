@@ -4,6 +4,7 @@
 #include "cli/verify/winner.hpp"
 #include "probes/project/callers.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
 namespace {
@@ -42,7 +43,7 @@ std::optional<Target> target_at(const std::string& source) {
 void find_wrappers(Subject& subject, const std::vector<Strings>& groups) {
   const std::string top = subject.top_name();
   if (top != subject.name()) subject.wrappers[top] = top_package(subject.copy.file, subject.name());
-  const auto names_it = [&](const std::string& file) { return contains(read_file(file).value_or(""), top); };
+  const auto names_it = [&](const std::string& file) { return contains(read_script(file), top); };
   for (const Strings& group : groups) {
     for (const std::string& name : has(group, top) ? group : Strings{}) {
       const fs::path folder = import_root(subject.copy.file, subject.name()) / name;
@@ -112,6 +113,7 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
   if (!more.names.empty()) append(found.lookups, locate_modules(python, more).lookups);
 
   std::vector<Subject> subjects;
+  CopyTracer tracer(python, search.folders);
   for (const Lookup& lookup : found.lookups) {
     const Winner winner = find_winner(lookup, starts);
     Subject subject{lookup, std::nullopt, owners.contains(lookup.name)};
@@ -121,12 +123,12 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
       if (!same_package || finding.severity != Severity::kNote) findings.push_back(finding);
     }
     if (!winner.file.empty()) {
-      subject.copy = trace_copy(winner.file, lookup.name, python, search.folders);
+      subject.copy = tracer.trace(winner.file, lookup.name);
       subject.binary = read_binary(winner.file);
       find_wrappers(subject, groups);
     }
     for (const std::string& file : lookup.copies) {
-      if (file != winner.file) subject.others.push_back(trace_copy(file, lookup.name, python, search.folders));
+      if (file != winner.file) subject.others.push_back(tracer.trace(file, lookup.name));
     }
     if (subject.is_own) keep_one_owner(owners, subject, findings);
     subject.target = subject.is_own ? owners.find(lookup.name)->second : target_at(subject.copy.source);

@@ -63,50 +63,73 @@ std::optional<std::string> record_of(const fs::path& dist_info, const std::strin
 }
 
 /// Two distributions can list one file. The later install has overwritten the other's.
-fs::path owner_of(const fs::path& root, const std::string& file) {
-  fs::path owner;
+std::map<std::string, fs::path> owners_of_files(const fs::path& root, const std::string& extension) {
+  std::map<std::string, fs::path> owners;
+  const std::string ending = extension + ",";
   for (const fs::path& dist_info : dist_infos(root)) {
-    if (!record_of(dist_info, file)) continue;
-    if (owner.empty() || fs::last_write_time(dist_info / "RECORD") > fs::last_write_time(owner / "RECORD")) {
-      owner = dist_info;
+    const std::string record = read_file(dist_info / "RECORD").value_or("");
+    for (size_t at = record.find(ending); at != std::string::npos; at = record.find(ending, at + 1)) {
+      const size_t start = record.rfind('\n', at) + 1;
+      fs::path& owner = owners[record.substr(start, at + extension.size() - start)];
+      if (owner.empty() || fs::last_write_time(dist_info / "RECORD") > fs::last_write_time(owner / "RECORD")) {
+        owner = dist_info;
+      }
     }
   }
-  return owner;
+  return owners;
 }
 
-bool trace_editable(const Python& python, Copy& copy) {
+bool is_egg_link(const fs::path& entry) { return entry.extension() == ".egg-link"; }  // from setup.py develop
+
+std::vector<std::pair<fs::path, std::string>> editable_installs(const Python& python) {
+  std::vector<std::pair<fs::path, std::string>> found;
   for (const std::string& folder : python.path) {
     for (const fs::path& entry : list_folder(folder)) {
-      const bool is_link = entry.extension() == ".egg-link";  // from setup.py develop
-      if (!is_link && !contains(read_file(entry / "direct_url.json").value_or(""), "\"editable\"")) continue;
-      const std::string source = is_link ? split(read_file(entry).value_or("") + "\n?", "\r\n")[0] : source_in(entry);
-      if (!source.starts_with('/') || !is_within(real_path(copy.file), real_path(source))) continue;
-      if (source.size() <= copy.source.size()) continue;  // one project may lie in another's folder
-      if (!is_link) read_metadata(entry, copy);
-      copy.source = source;
+      if (is_egg_link(entry)) {
+        found.emplace_back(entry, split(read_file(entry).value_or("") + "\n?", "\r\n")[0]);
+      } else if (contains(read_file(entry / "direct_url.json").value_or(""), "\"editable\"")) {
+        found.emplace_back(entry, source_in(entry));
+      }
     }
   }
-  return !copy.source.empty();
+  return found;
 }
 
 }  // namespace
+
+fs::path CopyTracer::owner_of(const fs::path& root, const fs::path& file) {
+  const auto [owners, is_new] = owners_.try_emplace({root, file.extension()});
+  if (is_new) owners->second = owners_of_files(root, file.extension());
+  return owners->second[file];
+}
+
+bool CopyTracer::trace_editable(Copy& copy) {
+  if (!editables_) editables_ = editable_installs(python_);
+  for (const auto& [entry, source] : *editables_) {
+    if (!source.starts_with('/') || !is_within(real_path(copy.file), real_path(source))) continue;
+    if (source.size() <= copy.source.size()) continue;  // one project may lie in another's folder
+    if (!is_egg_link(entry)) read_metadata(entry, copy);
+    copy.source = source;
+  }
+  return !copy.source.empty();
+}
 
 std::string Copy::kind_name() const {
   constexpr std::array kNames = {"installed", "editable", "in place", "on the path", "JIT cache"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
-Copy trace_copy(const fs::path& file, const std::string& module, const Python& python, const Strings& folders) {
+Copy CopyTracer::trace(const fs::path& file, const std::string& module) {
   Copy copy{file};
   const fs::path root = import_root(file, module);
   const auto holds_it = [&](const std::string& folder) { return is_within(real_path(root), real_path(folder)); };
   const std::string name = root.filename();
-  if (std::any_of(python.install_dirs.begin(), python.install_dirs.end(), holds_it) || name == "site-packages" ||
+  if (std::any_of(python_.install_dirs.begin(), python_.install_dirs.end(), holds_it) || name == "site-packages" ||
       name == "dist-packages" || root.extension() == ".egg") {
     copy.kind = Copy::Kind::kInstalled;
-  } else if (trace_editable(python, copy)) {
+  } else if (trace_editable(copy)) {
     copy.kind = Copy::Kind::kEditable;
-  } else if (std::any_of(folders.begin(), folders.end(),
+  } else if (std::any_of(folders_.begin(), folders_.end(),
                          [&](const std::string& each) { return same_file(each, root); })) {
     copy.kind = Copy::Kind::kInPlace;
   }
@@ -119,7 +142,8 @@ Copy trace_copy(const fs::path& file, const std::string& module, const Python& p
     copy.written_hash = hex_of_base64(after(recorded[0], "sha256=").value_or(""));
     copy.written_size = parse_number(recorded[1]);
   }
-  for (const FoundReceipt& found : find_receipts({root})) {
+  if (!receipts_.contains(root)) receipts_[root] = find_receipts({root});
+  for (const FoundReceipt& found : receipts_.at(root)) {
     if (!found.receipt.files.contains(relative) || (!owner.empty() && found.file.parent_path() != owner)) continue;
     copy.installer = "cuext";
     copy.source = found.receipt.source;

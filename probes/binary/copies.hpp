@@ -21,8 +21,25 @@ struct Copy {
   std::string kind_name() const;
 };
 
-/// `folders` are those from which programs start.
-Copy trace_copy(const fs::path& file, const std::string& module, const Python& python, const Strings& folders);
+/// Reads the installers' records once, however many copies it is asked about.
+class CopyTracer {
+ public:
+  /// `folders` are those from which programs start.
+  CopyTracer(const Python& python, Strings folders) : python_(python), folders_(std::move(folders)) {}
+
+  Copy trace(const fs::path& file, const std::string& module);
+
+ private:
+  /// The .dist-info that lists `file`; empty if none does.
+  fs::path owner_of(const fs::path& root, const fs::path& file);
+  bool trace_editable(Copy& copy);
+
+  const Python& python_;
+  Strings folders_;
+  std::map<std::pair<fs::path, fs::path>, std::map<std::string, fs::path>> owners_;  // by root and extension
+  std::map<fs::path, std::vector<FoundReceipt>> receipts_;                           // by root
+  std::optional<std::vector<std::pair<fs::path, std::string>>> editables_;           // each record, and its source
+};
 
 /// The top-level names of each distribution that has several, as a binary and the package that wraps it.
 std::vector<Strings> names_installed_together(const Python& python);

@@ -7,11 +7,32 @@
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/helper.hpp"
+#include "probes/support/input.hpp"
 
 namespace cuext {
+namespace {
+
+/// "/wrapper/inner/file.py", in which the project's own version of an installed file ends.
+std::string ending_of(const CallerSearch& search, const std::string& wrapper, const fs::path& file) {
+  return "/" / (wrapper / file.lexically_relative(search.wrappers.at(wrapper)));
+}
+
+/// The first of the project's files for each ending that starts at a folder with a wrapper's name.
+std::map<std::string, std::string> by_ending(const CallerSearch& search) {
+  std::map<std::string, std::string> files;
+  for (const std::string& file : search.files) {
+    for (size_t at = file.find('/'); at != std::string::npos; at = file.find('/', at + 1)) {
+      if (search.wrappers.contains(file.substr(at + 1, file.find('/', at + 1) - at - 1)))
+        files.emplace(file.substr(at), file);
+    }
+  }
+  return files;
+}
+
+}  // namespace
 
 fs::path project_version(const CallerSearch& search, const std::string& wrapper, const fs::path& file) {
-  const std::string ending = "/" / (wrapper / file.lexically_relative(search.wrappers.at(wrapper)));
+  const std::string ending = ending_of(search, wrapper, file);
   const auto found = std::find_if(search.files.begin(), search.files.end(),
                                   [&](const std::string& own) { return own.ends_with(ending); });
   return found == search.files.end() ? "" : *found;
@@ -25,10 +46,12 @@ Callers find_callers(const Python& python, CallerSearch search) {
 
   Strings read;
   Strings more;
+  const std::map<std::string, std::string> own_versions = by_ending(search);
   for (const auto& [name, files] : installed) {
     append(read, files);
     for (const std::string& file : files) {
-      if (read_file(project_version(search, name, file)) != read_file(file)) more.push_back(file);
+      const auto own = own_versions.find(ending_of(search, name, file));
+      if (own == own_versions.end() || read_script(own->second) != read_script(file)) more.push_back(file);
     }
   }
   append(search.files, more);
@@ -44,7 +67,7 @@ Callers find_callers(const Python& python, CallerSearch search) {
 Strings imported_names(const Strings& files) {
   std::set<std::string> names;
   for (const std::string& file : files) {
-    const std::string text = read_file(file).value_or("");
+    const std::string text = read_script(file);
     for (size_t at = text.find("import "); at != std::string::npos; at = text.find("import ", at + 1)) {
       const size_t start = text.find_last_of("\r\n;:", at) + 1;
       const std::string line = trim(text.substr(start, text.find_first_of("\r\n;#", at) - start));
