@@ -114,6 +114,18 @@ set_up_python() {
   python_packages numpy pillow
 }
 
+set_up_test_tools() {
+  set_up_system tests
+  meet_needs "git git git has_program git" "fish fish fish has_program fish" "ccache ccache ccache has_program ccache" \
+    "zsh zsh zsh has_program zsh" "redis-server redis redis-server has_program redis-server" \
+    "environment-modules environment-modules environment-modules has_program modulecmd"
+}
+
+set_up_pytest() {
+  set_up_python
+  python_packages pytest pytest-xdist uv wheel auditwheel twine pyyaml tqdm
+}
+
 # Builds with a preset of CMakePresets.json; further arguments go to the build.
 build_cuext() {
   local log=$root/build/configure.log
