@@ -5,6 +5,7 @@
 #include <list>
 #include <set>
 
+#include "cli/builder/odd_paths.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/space.hpp"
 
@@ -53,7 +54,8 @@ class Runner {
         if (!outcome.ok()) return outcome;
         if (!contains(all.output, outcome.output)) all.output += outcome.output;  // each front end warns alike
         const fs::path& ptx = plan_.steps[running->step].line_info;
-        if (!ptx.empty()) write_file(ptx, with_mapped_files(read_file(ptx).value_or(""), paths_));
+        if (!ptx.empty())
+          write_file(ptx, with_mapped_files(without_quotes_in_files(read_file(ptx).value_or("")), paths_));
         done_.insert(running->step);
         running = running_.erase(running);
       }

@@ -22,6 +22,17 @@ fs::path write_wrapper(const fs::path& wrapper, const fs::path& file) {
   return wrapper;
 }
 
+std::string without_quotes_in_files(std::string ptx) {
+  for (size_t at = 0; (at = ptx.find("\n\t.file\t", at)) != std::string::npos; ++at) {
+    const size_t first = ptx.find('"', at);
+    const size_t last = ptx.rfind('"', ptx.find('\n', at + 1));
+    for (size_t i = first + 1; first < last && last != std::string::npos && i < last; ++i) {
+      if (ptx[i] == '"') ptx[i] = '_';
+    }
+  }
+  return ptx;
+}
+
 Strings with_plain_paths(const Strings& flags, const std::function<std::string(const std::string&)>& alias) {
   const Strings options = {"-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include"};
   Strings result;

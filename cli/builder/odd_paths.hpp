@@ -14,6 +14,9 @@ bool shell_would_read(std::string_view text);
 /// Writes `wrapper`, which only includes `file`, and returns it. Throws ToolFailure if no #include can name the file.
 fs::path write_wrapper(const fs::path& wrapper, const fs::path& file);
 
+/// ptxas can't read a quote that cicc has written into a file name of the line information, so it becomes "_".
+std::string without_quotes_in_files(std::string ptx);
+
 /// Gives each folder or header that a flag of nvcc names, unless its path is plain, the name that `alias` returns.
 Strings with_plain_paths(const Strings& flags, const std::function<std::string(const std::string&)>& alias);
 

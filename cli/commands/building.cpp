@@ -232,7 +232,7 @@ std::vector<BuildResult> Building::run() try {
   load_and_sign(results, loader, machine_, report_);
   report_.pairing->proof = "torch";
   return results;
-} catch (const Stop&) {
+} catch (const std::exception&) {
   require_space(projects_.front().scratch.path());  // CMake and setup.py don't always say that they had no room
   throw;
 }

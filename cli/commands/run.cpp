@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "cli/builder/odd_paths.hpp"
 #include "cli/builder/schedule.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/survey.hpp"
@@ -67,6 +68,12 @@ void export_pairing(Options& options, Report& report) {
   }
   survey.report_pairing(report, true);
   if (report.exit_status(options.strict) != 0) return;
+  std::error_code gone;
+  if (const std::string here = fs::current_path(gone); shell_would_read(here) || contains(here, ";")) {
+    report.findings.push_back(note("path-not-plain",
+                                   fmt::format("CMake, or nvcc started directly, may take a part of {} for code", here),
+                                   {"pip, setup.py and torch's load() are safe: cuext stands between them and nvcc"}));
+  }
   report.exports = pairing_exports(options, machine, *report.pairing);
 }
 

@@ -101,6 +101,9 @@ def launch_compilers(builder: Any, settings: dict[str, Any]) -> None:
             words = getattr(command.compiler, role, None)
             if words and words[0] in (os.environ.get("CC"), os.environ.get("CXX")):
                 setattr(command.compiler, role, [settings["cxx"], *words[1:]])
+        paths = [path for each in command.extensions for path in (*each.sources, *each.include_dirs)]
+        if any("$" in os.path.abspath(path) for path in (command.build_temp, *paths)):
+            command.use_ninja = False  # torch writes them into Ninja's file as they are
         before = dict(os.environ)
         os.environ.update(CXX=settings["cxx"], PYTORCH_NVCC=settings["nvcc"])
         builder._join_cuda_home = in_cuda_home

@@ -1,5 +1,6 @@
 #include "cli/toolchain/exports.hpp"
 
+#include "cli/builder/odd_paths.hpp"
 #include "cli/pairing/companions.hpp"
 #include "cli/pairing/plain.hpp"
 #include "probes/support/cache.hpp"
@@ -140,6 +141,8 @@ Environment exports_for(const Machine& machine, const Pairing& pairing, int jobs
                      {"CMAKE_BUILD_PARALLEL_LEVEL", std::to_string(jobs)},
                      {"LIBRARY_PATH", prepended("LIBRARY_PATH", libraries)}};
   set_nvcc_flags(env, machine, pairing);
+  if (const std::string temporary = env_var("TMPDIR"); shell_would_read(temporary) && is_folder(temporary))
+    env["TMPDIR"] = plain_alias(real_path(temporary), shims / "links");
   if (env_var_if_set("PYTORCH_NVCC") || !same_file(home / "bin/nvcc", nvcc)) env["PYTORCH_NVCC"] = nvcc;
   if (machine.torch && check_torch_bounds(*machine.torch, toolkit, pairing.compiler, false)) {
     env["TORCH_DONT_CHECK_COMPILER_ABI"] = "1";  // the trial has shown its table to be wrong
