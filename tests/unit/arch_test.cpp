@@ -14,8 +14,27 @@ TEST(Arch, ReadsListsAsPeopleTypeThem) {
   EXPECT_EQ(parsed("sm_100f compute_75 7.5"), "7.5+PTX 10.0f");
 }
 
+TEST(Arch, ReadsListsAsPeoplePasteThem) {
+  for (const char* text : {"['8.0', '8.6+PTX']", "8.0\\;8.6 +PTX", "8.0, 8.6 + ptx", "80-real;86-real;86-virtual",
+                           "\u201c8.0\u00a08.6+PTX\u201d", "Ampere+PTX", "8.0\r\n8.6+PTX\r\n"}) {
+    EXPECT_EQ(parsed(text), "8.0 8.6+PTX") << text;
+  }
+  EXPECT_EQ(parsed("Ampere+Tegra, Ada Lovelace"), "8.7 8.9+PTX");
+  EXPECT_EQ(parsed("9.0 native+PTX"), "8.9+PTX 9.0");
+}
+
+TEST(Arch, OffersTheNearestName) {
+  try {
+    parse_archs("8.0 Ampre");
+    FAIL();
+  } catch (const std::invalid_argument& problem) {
+    EXPECT_STREQ(problem.what(), "'Ampre' is not an arch; did you mean ampere?");
+  }
+}
+
 TEST(Arch, RefusesNonsense) {
-  for (const char* text : {"", ";", "8", "8.", "8.66", "-86", "8.6+", "a", "9.0b", "99999999999999999999"}) {
+  for (const char* text :
+       {"", ";", "8", "8.", "8.66", "-86", "8.6+", "+PTX", "-real", "[]", "a", "9.0b", "99999999999999999999"}) {
     EXPECT_THROW(parse_archs(text), std::invalid_argument) << text;
   }
   EXPECT_THROW(parse_archs("native"), std::invalid_argument);
