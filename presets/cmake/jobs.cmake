@@ -3,10 +3,11 @@
 
 # cuext_job(<number> <turn> [<turns of the jobs that must finish first>...])
 # Of the jobs that are ready, Ninja starts the one whose turn sorts first: CMake writes them in that order.
+# With exec, an interrupted Ninja waits for the job itself, and not only for the shell around it.
 function(cuext_job number turn)
   add_custom_command(
     OUTPUT "${turn}"
-    COMMAND "${CMAKE_SOURCE_DIR}/cuext" internal-job "${CMAKE_SOURCE_DIR}/${number}.json"
+    COMMAND exec "${CMAKE_SOURCE_DIR}/cuext" internal-job "${CMAKE_SOURCE_DIR}/${number}.json"
     DEPENDS ${ARGN}
     COMMENT "job ${number}"
     VERBATIM)

@@ -145,8 +145,11 @@ TempFolder::TempFolder(const fs::path& parent) {
 
 TempFolder::~TempFolder() {
   close(lock_);  // first, since NFS won't remove a folder that holds an open file
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  std::error_code error;
+  for (int tries = 0; tries < 3; ++tries) {  // a program that was just killed may yet add or remove a file
+    fs::remove_all(path_, error);
+    if (!error) break;
+  }
 }
 
 }  // namespace cuext
