@@ -33,7 +33,6 @@ Manifest locked_packages(const std::string& kind, const Json& table) {
 Lock parse_lock(std::string_view text) {
   const Json toml = parse_toml(text);
   check_spelling(toml, {"schema", "archs", "toolchain", "abi", "packages", "modules"});
-  check_spelling(toml.value("toolchain", Json()), {"nvcc", "host-compiler"});
   if (toml.value("schema", Json()) != Lock::kSchema)
     throw std::invalid_argument(fmt::format("its schema must be {} for this cuext", Lock::kSchema));
   for (const char* key : {"/archs", "/toolchain/nvcc", "/toolchain/host-compiler", "/abi"}) {
