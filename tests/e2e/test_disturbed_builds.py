@@ -82,6 +82,7 @@ def test_memory_for_one_compiler_is_enough(env, build, tmp_path):
     assert answer(env, report) == 7104 and "compiler-out-of-memory" in report.ids("warning")
 
 
+@pytest.mark.slow
 def test_a_compiler_that_dies_alone_too_is_explained(env, build, tmp_path):
     project = host_only(tmp_path / "project", 7105)
     finding = build(project, {"answer.cpp": DEATHS["killed"]}, "-j2").fails("compiler-out-of-memory")

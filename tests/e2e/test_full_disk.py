@@ -105,6 +105,7 @@ def test_a_full_tmpdir_matters_only_where_the_cache_cannot_hold_the_work(env, di
     names_the_disk(report, disk.folder, "TMPDIR")
 
 
+@pytest.mark.slow
 def test_a_full_out_folder_keeps_the_earlier_build_whole(env, disk, tmp_path):
     project, out = projects.packaged(tmp_path / "project"), disk.folder / "out"
     disk.cuext(env, "build", project, "--out", out).ok()

@@ -25,6 +25,7 @@ def answer(env, folder):
     return env.evaluate("_demo", "m.answer", cwd=folder)
 
 
+@pytest.mark.slow
 def test_sources_headers_and_flags_beside_the_project(env, odd):
     """The stage has a plain path, but nvcc follows its links to the real one."""
     flags = ["-isystem", f"../{ODD}", "-include", f"../{ODD}/{ODD}.h"]
