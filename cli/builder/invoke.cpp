@@ -169,6 +169,8 @@ std::string run_compiler(const CompileJob& job, Strings argv, const PathMap& pat
     if (outcome) return checked(*outcome, argv, job.project, folder);
   }
   if (job.is_cuda()) append(argv, naming_flags(argv[0], job.source, unit_id(job)));
+  // sccache runs nvcc's steps itself, and loses the files that this flag moves.
+  if (job.launcher.filename() == "sccache") std::erase(argv, "--objdir-as-tempdir");
   if (!job.launcher.empty()) argv.insert(argv.begin(), job.launcher);
   return run_tool(with(argv, {"-MD", "-MF", folder / "unit.d"}), job.project, folder);
 }
