@@ -25,7 +25,7 @@ PLACES = [
     ("toolchain", "/", 2),
     ("toolchain", "toolchains", 6),
 ]
-SOME = {("compile", "/", 5), ("install", "site", 4)}
+SOME = {("out", "out", 3), ("install", "site", 4)}
 
 
 def moments():
