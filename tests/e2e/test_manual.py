@@ -4,7 +4,7 @@ import re
 
 import projects
 import pytest
-from harness import BINARY, ROOT
+from harness import BINARY, ROOT, write_program
 
 README = (ROOT / "README.md").read_text()
 REFERENCE = (ROOT / "docs/commands.md").read_text()
@@ -45,8 +45,10 @@ def test_the_readme_s_other_commands_succeed(env, clone):
     """They take minutes. Its ci/ scripts are left to .ci/run, which runs this suite through them."""
     commands = [line for block in blocks("sh") for line in block.splitlines() if line.startswith("cuext ")]
     assert commands
+    write_program(env.cwd / "bin" / "pip", 'exec python -m pip "$@"')  # The environment only borrows the package.
+    activated = f"{env.python.parent}:{env.cwd / 'bin'}:{env.variables['PATH']}"
     for command in commands:
-        process = env.run(["sh", "-c", command], PIP_NO_INDEX="1")
+        process = env.run(["sh", "-c", command], PATH=activated, PIP_NO_INDEX="1")
         assert process.returncode == 0, command + process.stdout + process.stderr
 
 
