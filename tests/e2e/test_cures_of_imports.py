@@ -171,13 +171,6 @@ def tools(shared_env, nvcc, gxx):
     return {**python, "NVCC": nvcc, "GXX": gxx, "TORCH": SITE / "torch", "ABI": abi, "LD_LIBRARY_PATH": None}
 
 
-def cause_of(env, process):
-    log = process.stdout + process.stderr
-    assert process.returncode != 0, log
-    (env.cwd / "log").write_text(log)
-    return env.cuext("explain", "log").findings[0]
-
-
 @pytest.mark.parametrize(
     "case",
     [pytest.param(case, id=name) for name, case in CASES.items()]
@@ -185,7 +178,7 @@ def cause_of(env, process):
 )
 def test_the_advice_cures_it(env, tools, case):
     projects.write(env.cwd, FILES)
-    finding = cause_of(env, env.run(["bash", "-ec", FUNCTIONS + case.fails], **tools))
+    finding = env.cause_of(env.run(["bash", "-ec", FUNCTIONS + case.fails], **tools))
     assert (finding["id"], finding["severity"]) == (case.cause, "error"), finding
     assert case.advice in finding["fix"]["text"]
     cured = env.run(["bash", "-ec", FUNCTIONS + case.cured], COMMANDS="\n".join(finding["fix"]["commands"]), **tools)
@@ -202,6 +195,6 @@ def test_the_advised_command_shows_the_compile_error_that_a_second_load_hides(en
         load("fused", ["fused.cpp"])
         """
     projects.write(env.cwd, {"fused.cpp": "uint32_t n;", "train.py": script})
-    finding = cause_of(env, env.run([env.python, "train.py"], TORCH_EXTENSIONS_DIR=env.cwd / "torch_extensions"))
+    finding = env.cause_of(env.run([env.python, "train.py"], TORCH_EXTENSIONS_DIR=env.cwd / "torch_extensions"))
     assert finding["id"] == "jit-cache-stale"
-    assert cause_of(env, env.run(["sh", "-c", *finding["fix"]["commands"]]))["id"] == "missing-std-include"
+    assert env.cause_of(env.run(["sh", "-c", *finding["fix"]["commands"]]))["id"] == "missing-std-include"

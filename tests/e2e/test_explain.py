@@ -9,22 +9,11 @@ from harness import BINARY, words
 NO_NINJA = "RuntimeError: Ninja is required to load C++ extensions\n"
 
 
-def explain(env, log, *options):
-    (env.cwd / "log").write_text(log)
-    return env.cuext("explain", "log", *options)
-
-
-def cause_of(env, command, **variables):
-    process = env.run(command, **variables)
-    assert process.returncode != 0
-    return explain(env, process.stdout + process.stderr).findings[0]
-
-
 def test_a_cause_fails_the_command_only_when_strict(env):
-    report = explain(env, NO_NINJA)
+    report = env.explain(NO_NINJA)
     assert (report.status, report.ids("error")) == (0, ["ninja-missing"])
-    explain(env, NO_NINJA, "--strict").fails("ninja-missing")
-    assert explain(env, "KeyError: 'fl_x'", "--strict").ok().finding("no-known-cause")["evidence"] == [
+    env.explain(NO_NINJA, "--strict").fails("ninja-missing")
+    assert env.explain("KeyError: 'fl_x'", "--strict").ok().finding("no-known-cause")["evidence"] == [
         "KeyError: 'fl_x'"
     ]
 
@@ -38,7 +27,7 @@ def test_a_folder_named_after_nvcc_is_not_taken_for_it(env):
     log = (
         "g++ -I/opt/nvcc-11.2/include a.cpp\n/opt/nvcc-11.2/bin/nvcc a.cu\nnvcc fatal   : Unsupported gpu architecture"
     )
-    assert "/opt/nvcc-11.2/bin/nvcc" in words(explain(env, log + " 'compute_90'").findings[0])
+    assert "/opt/nvcc-11.2/bin/nvcc" in words(env.explain(log + " 'compute_90'").findings[0])
 
 
 def test_what_is_no_log(env):
@@ -53,7 +42,7 @@ def test_a_finding_s_page(env):
 
 
 def test_this_machine_counts_only_with_here(env):
-    plain, here = (explain(env, NO_NINJA, *options).findings[0] for options in ([], ["--here"]))
+    plain, here = (env.explain(NO_NINJA, *options).findings[0] for options in ([], ["--here"]))
     assert plain["fix"]["commands"] == ["pip install ninja"] and "torch" not in words(plain)
     assert str(env.python) in here["fix"]["commands"][0] and "torch 2." in words(here)
 
@@ -62,7 +51,7 @@ def test_this_machine_counts_only_with_here(env):
 def test_the_advised_header_cures_a_real_compile(env, gxx, source, header):
     command = [gxx, "-fdiagnostics-color=always", "-c", "a.cpp"]
     projects.write(env.cwd, {"a.cpp": source})
-    finding = cause_of(env, command)
+    finding = env.cause_of(env.run(command))
     assert finding["id"] == "missing-std-include" and f"#include <{header}>" in finding["fix"]["text"]
     projects.write(env.cwd, {"a.cpp": f"#include <{header}>\n{source}"})
     assert env.run(command).returncode == 0
@@ -80,12 +69,12 @@ def test_the_advised_header_cures_a_real_compile(env, gxx, source, header):
 )
 def test_real_failures_of_nvcc(env, nvcc, gxx, source, flag, cause):
     projects.write(env.cwd, {"k.cu": source})
-    assert cause_of(env, [nvcc, "-ccbin", gxx, flag, "-c", "k.cu"])["id"] == cause
+    assert env.cause_of(env.run([nvcc, "-ccbin", gxx, flag, "-c", "k.cu"]))["id"] == cause
 
 
 def test_the_advised_variable_cures_torch_s_builder(env):
     script = "from torch.utils.cpp_extension import _get_cuda_arch_flags as flags; print(flags())"
-    finding = cause_of(env, [env.python, "-c", script], CUDA_VISIBLE_DEVICES="")
+    finding = env.cause_of(env.run([env.python, "-c", script], CUDA_VISIBLE_DEVICES=""))
     assert finding["id"] == "arch-list-empty"
     cured = env.run(["sh", "-c", finding["fix"]["commands"][0] + '; "$@"', "sh", env.python, "-c", script])
     assert "code=compute_75" in cured.stdout, cured.stderr

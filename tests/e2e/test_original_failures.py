@@ -14,12 +14,6 @@ from harness import Environment, words, write_program
 ARCH = {"TORCH_CUDA_ARCH_LIST": "8.0"}
 
 
-def explained(env, process):
-    assert process.returncode != 0, process.stdout
-    (env.cwd / "log").write_text(process.stdout + process.stderr)
-    return env.cuext("explain", "log").findings[0]
-
-
 def on_a_system_with_gcc_10_3(env, nvcc, folder):
     """The variables of a user whose own gcc is the defective one, and who has set CXX to a sound one."""
     (folder / "bin").mkdir()
@@ -66,7 +60,7 @@ def test_gcc_10_3_under_the_real_nvcc_11(tmp_path, cache, pip_package):
     variables = on_a_system_with_gcc_10_3(env, toolchains.nvcc("11.2"), tmp_path)
     project = with_chrono(tmp_path / "project")
     plain = env.run([env.python, "setup.py", "build_ext", "--build-temp", tmp_path / "temp"], cwd=project, **variables)
-    assert explained(env, plain)["id"] == "gcc-chrono-ice"
+    assert env.cause_of(plain)["id"] == "gcc-chrono-ice"
     check_doctor_warns_and_build_goes_round(env, project, variables)
 
 
@@ -92,8 +86,7 @@ def test_a_flood_of_assertions_is_folded_into_its_cause(env):
     """The log is written as a GPU prints it. tests/gpu makes the real one."""
     line = "src/kernels.cu:8: void render(const float *, int, float *): block: [{},0,0], thread: [{},0,0] Assertion "
     flood = [line.format(*divmod(pixel, 32)) + "`count < kMaxHits` failed.\n" for pixel in range(1024)]
-    (env.cwd / "log").write_text("".join(flood) + "RuntimeError: CUDA error: device-side assert triggered\n")
-    (finding,) = env.cuext("explain", "log").findings
+    (finding,) = env.explain("".join(flood) + "RuntimeError: CUDA error: device-side assert triggered\n").findings
     assert finding["id"] == "device-assert" and finding["summary"].endswith(" kernels.cu:8: count < kMaxHits")
     assert words(finding).count("Assertion") == 1 and "1024 times" in words(finding)
 
@@ -136,6 +129,6 @@ def test_doctor_and_explain_both_move_taichi_1_6_to_1_7(env, tmp_path):
 
     project, old = projects.write(tmp_path, {"train.py": TAICHI_PROGRAM}), with_taichi("1.6.0")
     train = [env.python, project / "train.py"]
-    for finding in (env.cuext("doctor", project, **old).findings[0], explained(env, env.run(train, **old))):
+    for finding in (env.cuext("doctor", project, **old).findings[0], env.cause_of(env.run(train, **old))):
         assert finding["id"] == "taichi-autodiff-bug" and "1.7" in finding["fix"]["text"]
     assert "gradient 2.0" in env.run(train, **with_taichi("1.7.4")).stdout

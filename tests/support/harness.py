@@ -100,6 +100,15 @@ class Environment:
         assert process.returncode == 0, process.stderr
         return process.stdout.strip()
 
+    def explain(self, log, *options):
+        (self.cwd / "log").write_text(log)
+        return self.cuext("explain", "log", *options)
+
+    def cause_of(self, process):
+        """Require that the process failed, and return the first finding in its output."""
+        assert process.returncode != 0, process.stdout
+        return self.explain(process.stdout + process.stderr).findings[0]
+
     def apply_fix(self, finding, **keywords):
         (command,) = finding["fix"]["commands"]
         process = self.run(["sh", "-c", command], **keywords)
