@@ -4,6 +4,7 @@ import sys
 
 import projects
 import pytest
+import stand_ins
 import torch
 from harness import BINARY, words, write_program
 
@@ -48,11 +49,8 @@ def test_a_flag_beats_the_config_which_beats_the_environment(env):
 
 
 @pytest.fixture
-def broken_compiler(env, tmp_path):
-    """The real compiler behind a script that fails on <chrono>, as gcc 10.3 does under nvcc 11."""
-    real = env.cuext("doctor").pairing["host_compiler"]["path"]
-    crash = 'echo "/usr/include/c++/10/chrono:428:27: internal compiler error: Segmentation fault" >&2; exit 4'
-    return write_program(tmp_path / "g++", f'case "$*" in *trial.cu*) {crash};; esac; exec {real} "$@"')
+def broken_compiler(gxx, tmp_path):
+    return stand_ins.crashing_on_chrono(gxx, tmp_path / "g++")
 
 
 def test_a_compiler_from_the_environment_is_replaced_if_it_fails_the_trial(env, broken_compiler):

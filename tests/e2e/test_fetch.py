@@ -7,9 +7,10 @@ from pathlib import Path
 
 import projects
 import pytest
+import stand_ins
 import toolchains
 import torch
-from harness import BINARY, in_private_mounts, snapshot, without_programs, words, write_program
+from harness import BINARY, in_private_mounts, snapshot, without_programs, words
 
 needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
 
@@ -79,11 +80,11 @@ def test_nothing_is_fetched_where_a_pairing_works(env, folder, tmp_path):
 
 @pytest.fixture
 def with_conda(env, folder, tmp_path):
-    """Variables under which `script` is the only conda; it finds the folder to fill in $prefix."""
+    """Variables under which `script` is the only conda, or there is none."""
 
     def variables(script):
         if script is not None:
-            write_program(tmp_path / "conda" / "micromamba", f'prefix=$5; mkdir -p "$prefix/bin"; {script}')
+            stand_ins.conda(env, tmp_path / "conda", script)
         path = tmp_path / "bin"
         if not path.exists():
             without_programs(path, "/usr/bin:/bin", lambda name: name in ("conda", "mamba", "micromamba"))
@@ -97,7 +98,7 @@ GCC = ["toolchain", "install", "--only", "gcc"]
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_install_is_not_taken_for_a_whole_one(env, gxx, folder, with_conda, number):
-    compiler = f'ln -s {gxx} "$prefix/bin/x86_64-conda-linux-gnu-g++"'
+    compiler = stand_ins.delivering(gxx)
     variables = with_conda(f"{compiler}; kill -{number.value} $PPID; sleep 600")
     assert env.run(["env", "--default-signal", BINARY, *GCC], **variables).returncode == -number
     assert env.cuext("toolchain", "list", **variables).json["toolchains"] == []

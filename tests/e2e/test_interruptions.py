@@ -9,7 +9,8 @@ import signal
 import faults
 import projects
 import pytest
-from harness import Environment, write_program
+import stand_ins
+from harness import Environment
 
 OLD, NEW = 1, 2
 # A command, and the folder by whose changes its moments are counted; "/" counts every change and every new program.
@@ -48,13 +49,10 @@ class Scene:
         self.cache, self.tmp, self.toolchains = (self.state / name for name in ("cache", "tmp", "toolchains"))
         self.env = Environment(self.state / "env", borrowed, self.cache)
         self.tmp.mkdir()
-        steps = (
-            f'mkdir -p "$5/bin"; mkdir "$5/lib"; ln -s {gxx} "$5/bin/$(uname -m)-conda-linux-gnu-g++"; mkdir "$5/last"'
-        )
-        conda = write_program(folder / "conda/micromamba", steps)
+        steps = f'mkdir "$prefix/lib"; {stand_ins.delivering(gxx)}; mkdir "$prefix/last"'
+        self.env.variables |= stand_ins.conda(self.env, folder / "conda", steps)
         self.env.variables |= faults.build_tripwire(folder, gxx)
-        self.env.variables |= {"TMPDIR": self.tmp, "CUEXT_TOOLCHAIN_DIR": self.toolchains, "MAMBA_EXE": conda}
-        self.env.variables["PATH"] = f"{conda.parent}:{self.env.variables['PATH']}"
+        self.env.variables |= {"TMPDIR": self.tmp, "CUEXT_TOOLCHAIN_DIR": self.toolchains}
         self.release(NEW)
         self.env.cuext("build", self.project, "--arch", "8.0").ok()
         self.release(OLD)
@@ -191,7 +189,6 @@ def test_files_of_a_killed_copy_are_not_taken_for_the_user_s(scene, part):
 
 
 def test_a_grandchild_that_ignores_sigterm_does_not_outlive_a_killed_cuext(env, tmp_path):
-    conda = write_program(tmp_path / "micromamba", "trap '' TERM; sleep 600 & kill -9 $PPID; wait")
-    variables = {"PATH": f"{tmp_path}:{env.variables['PATH']}", "MAMBA_EXE": conda, "CUEXT_TOOLCHAIN_DIR": tmp_path}
-    with faults.started(env, "toolchain", "install", "--only", "gcc", **variables) as process:
+    conda = stand_ins.conda(env, tmp_path, "trap '' TERM; sleep 600 & kill -9 $PPID; wait")
+    with faults.started(env, "toolchain", "install", "--only", "gcc", CUEXT_TOOLCHAIN_DIR=tmp_path, **conda) as process:
         assert faults.finished(process).returncode == -signal.SIGKILL

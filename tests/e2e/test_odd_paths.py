@@ -7,6 +7,7 @@ from pathlib import Path
 
 import projects
 import pytest
+import stand_ins
 import toolchains
 from harness import BINARY, Environment, words, write_program
 
@@ -68,19 +69,9 @@ def test_a_name_that_nvcc_cannot_take_is_refused_in_those_words(env, tmp_path):
 
 @pytest.fixture
 def odd_tools(odd, nvcc, gxx):
-    """nvcc is a copy, so that no link leads it back to a plain folder."""
-    root = nvcc.resolve().parents[1]
-    if not (root / "bin/nvcc.profile").exists():
-        pytest.skip("this nvcc is a distribution's, which can't be moved")
-    (odd / "cuda/bin").mkdir(parents=True)
-    for entry in [*root.iterdir(), *(root / "bin").iterdir()]:
-        place = odd / "cuda" / entry.relative_to(root)
-        if entry.name == "nvcc":
-            shutil.copy(entry, place)
-        elif not place.exists():
-            place.symlink_to(entry)
+    """No link leads this nvcc back to a plain folder."""
     compiler = write_program(odd / "gcc/g++", f'exec {gxx} "$@"')
-    return ["--nvcc", odd / "cuda/bin/nvcc", "--host-compiler", compiler]
+    return ["--nvcc", stand_ins.moved_toolkit(nvcc, odd / "cuda"), "--host-compiler", compiler]
 
 
 @pytest.mark.slow

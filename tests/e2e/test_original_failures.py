@@ -7,6 +7,7 @@ import bindings
 import projects
 import pytest
 import splatter
+import stand_ins
 import toolchains
 import torch
 from harness import Environment, words, write_program
@@ -46,7 +47,7 @@ def test_gcc_10_3_under_a_stand_in_for_nvcc_11(env, nvcc, tmp_path):
         if entry.name not in ("version.py", "__pycache__"):
             (env.site / "torch" / entry.name).symlink_to(entry)
     (env.site / "torch/version.py").write_text((real / "version.py").read_text().replace(torch.version.cuda, "11.2"))
-    stand_in = toolchains.posing_as_11_2(nvcc, tmp_path / "cuda")
+    stand_in = stand_ins.nvcc_11_2(nvcc, tmp_path / "cuda")
     variables = on_a_system_with_gcc_10_3(env, stand_in, tmp_path)
     check_doctor_warns_and_build_goes_round(env, with_chrono(tmp_path / "project"), variables)
 

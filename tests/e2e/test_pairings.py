@@ -5,6 +5,7 @@ from pathlib import Path
 import pairs
 import projects
 import pytest
+import stand_ins
 import toolchains
 import torch
 from harness import words
@@ -25,7 +26,7 @@ def nvcc_11(bare_env, nvcc, tmp_path):
     """The real nvcc and an empty torch only say that they are for CUDA 11.2. ci/matrix has a real nvcc 11.2."""
     files = {"build-version": "1.10.2+cu113", "lib/libc10.so": "", "include/ATen/ATen.h": ""}
     projects.write(tmp_path / "torch", files)
-    stand_in = toolchains.posing_as_11_2(nvcc, tmp_path / "cuda")
+    stand_in = stand_ins.nvcc_11_2(nvcc, tmp_path / "cuda")
     return lambda compiler: bare_env.cuext(
         "doctor", "--libtorch", tmp_path / "torch", "--nvcc", stand_in, "--host-compiler", compiler
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import projects
 import pytest
+import stand_ins
 import torch
 from harness import BINARY, in_private_mounts, words, write_program
 
@@ -109,28 +110,11 @@ def test_a_plain_libtorch_needs_no_python(bare_env, tmp_path):
     bare_env.cuext("doctor", "--libtorch", tmp_path / "lib").fails("torch-missing", 2)
 
 
-DRIVER = """
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-extern "C" {
-int cuInit(unsigned) { INIT; }
-int cuDriverGetVersion(int* version) { *version = CUDA; return 0; }
-int cuDeviceGetCount(int* count) { *count = 1; return 0; }
-int cuDeviceGetName(char* name, int, int) { strcpy(name, "Test GPU"); return 0; }
-int cuDeviceGetAttribute(int* value, int which, int) { *value = which == 75 ? MAJOR : 0; return 0; }
-}
-"""
-
-
 @pytest.fixture
 def with_driver(env, gxx, tmp_path):
-    def doctor(*arguments, init="return 0", cuda=99000, major=8, **variables):
-        (tmp_path / "driver.cpp").write_text(DRIVER)
-        defines = [f"-DINIT={init}", f"-DCUDA={cuda}", f"-DMAJOR={major}"]
-        command = [gxx, "-shared", "-fPIC", *defines, "driver.cpp", "-o", "libcuda.so.1"]
-        assert env.run(command, cwd=tmp_path).returncode == 0
-        return env.cuext("doctor", *arguments, LD_LIBRARY_PATH=tmp_path, **variables)
+    def doctor(*arguments, timeout=None, **driver):
+        folder = stand_ins.driver(gxx, tmp_path, **driver)
+        return env.cuext("doctor", *arguments, LD_LIBRARY_PATH=folder, CUEXT_PROBE_TIMEOUT=timeout)
 
     return doctor
 
@@ -175,7 +159,7 @@ def test_a_driver_s_answer_is_kept_until_other_gpus_are_visible(env, with_driver
 
 
 def test_a_hung_driver(with_driver):
-    report = with_driver(init="sleep(600); return 0", CUEXT_PROBE_TIMEOUT=8).ok()
+    report = with_driver(init="sleep(600); return 0", timeout=8).ok()
     assert "driver: it gave no answer within 8 s" in report.finding("tool-timeout")["summary"]
 
 

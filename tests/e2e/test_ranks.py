@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import faults
 import projects
 import pytest
+import stand_ins
 from harness import BINARY, Report, write_program
 
 RANKS = 8
@@ -56,9 +57,7 @@ def test_eight_builds_compile_and_install_once_and_each_can_import_at_once(env, 
 
 
 def test_eight_fetches_of_one_toolchain_download_it_once(env, gxx, tmp_path):
-    script = f'echo >> {tmp_path}/fetches; mkdir -p "$5/bin"; ln -s {gxx} "$5/bin/$(uname -m)-conda-linux-gnu-g++"'
-    conda = write_program(tmp_path / "conda/micromamba", script)
-    variables = {"PATH": f"{conda.parent}:{env.variables['PATH']}", "MAMBA_EXE": conda}
+    variables = stand_ins.conda(env, tmp_path / "conda", f"echo >> {tmp_path}/fetches; {stand_ins.delivering(gxx)}")
 
     def rank(_):
         env.cuext("toolchain", "install", "--only", "gcc", CUEXT_TOOLCHAIN_DIR=tmp_path / "tools", **variables).ok()

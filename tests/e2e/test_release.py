@@ -8,9 +8,9 @@ import zipfile
 
 import projects
 import pytest
+import stand_ins
 import toolchains
 from harness import ROOT
-from test_probes import DRIVER
 
 RELEASE = ROOT / "ci" / "release"
 
@@ -63,9 +63,7 @@ def test_the_binary_as_released_runs_with_glibc_2_28_alone(bare_env, release, lo
 
 @pytest.mark.slow
 def test_doctor_on_glibc_2_28_loads_a_driver_and_proves_a_pairing(env, on_old_glibc, gxx, tmp_path):
-    (tmp_path / "driver.cpp").write_text(DRIVER)
-    options = ["-shared", "-fPIC", "-nostdlib", "-fno-stack-protector", "-DINIT=return 0", "-DCUDA=99000", "-DMAJOR=8"]
-    assert env.run([gxx, *options, "driver.cpp", "-o", "libcuda.so.1"], cwd=tmp_path).returncode == 0
+    stand_ins.driver(gxx, tmp_path, "-nostdlib", "-fno-stack-protector")
     variables = {"LD_LIBRARY_PATH": tmp_path, "CUEXT_CACHE_DIR": tmp_path / "cache"}
     report = env.report([on_old_glibc, "doctor", "--json"], **variables).ok()
     assert report.json["machine"]["system"]["glibc"] == "2.28"

@@ -6,6 +6,7 @@ import socket
 
 import projects
 import pytest
+import stand_ins
 from harness import BINARY, ROOT, words, write_program
 
 FACTS = ROOT / "tests" / "facts"
@@ -61,8 +62,7 @@ def test_a_pair_that_the_facts_hold_no_trial_of_is_not_called_proved(bare_env, t
 
 
 def test_saved_facts_give_the_same_verdicts_with_no_tool_at_hand(env, gxx, tmp_path):
-    crash = 'case "$*" in *trial.cu*) echo "chrono:1:1: internal compiler error" >&2; exit 4;; esac'
-    broken = write_program(tmp_path / "g++", f'{crash}; exec {gxx} "$@"')
+    broken = stand_ins.crashing_on_chrono(gxx, tmp_path / "g++")
     here = env.cuext("doctor", "--save", "facts.json", CC=broken, TORCH_CUDA_ARCH_LIST="8.0 3.0").ok()
     there = env.cuext("doctor", "--from", "facts.json", PATH="/nowhere", CUDA_HOME="/nowhere", VIRTUAL_ENV=None)
 

@@ -6,9 +6,9 @@ import subprocess
 
 import projects
 import pytest
+import stand_ins
 import toolchains
 from harness import ROOT, SITE
-from test_probes import DRIVER
 
 
 @pytest.fixture
@@ -119,10 +119,7 @@ def test_agrees_with_cuobjdump_on_nvidia_s_libraries(env, project, library):
 
 
 def test_fix_builds_for_the_gpu_although_the_environment_names_another(env, project, gxx, tmp_path):
-    (tmp_path / "driver.cpp").write_text(DRIVER)
-    defines = ["-DINIT=return 0", "-DCUDA=99000", "-DMAJOR=9"]
-    env.run([gxx, "-shared", "-fPIC", *defines, "driver.cpp", "-o", "libcuda.so.1"], cwd=tmp_path)
-    variables = {"LD_LIBRARY_PATH": tmp_path, "TORCH_CUDA_ARCH_LIST": "8.0"}
+    variables = {"LD_LIBRARY_PATH": stand_ins.driver(gxx, tmp_path, major=9), "TORCH_CUDA_ARCH_LIST": "8.0"}
     env.cuext("build", project, "--install", **variables).ok()
     assert env.cuext("verify", project, **variables).fails("no-kernel-image")["fix"]["commands"][0].endswith("native")
     assert env.cuext("verify", project, "--fix", **variables).ok().json["verified"]["_demo"]["gpu_code"] == ["sm_90"]

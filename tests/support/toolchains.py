@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, write_program
+from harness import ROOT
 
 FOLDER = Path(os.environ.get("CUEXT_TEST_TOOLCHAINS", ROOT / "build" / "test-toolchains"))
 CONDA = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
@@ -97,17 +97,6 @@ def nvcc(release):
         return conda_nvcc(release, "nvcc")
     folder = from_wheels(f"nvcc-{release}", f"cuda-toolkit[nvcc,cccl,crt,nvvm,cudart]=={release}.*")
     return folder / "nvidia" / f"cu{major}" / "bin" / "nvcc"
-
-
-def posing_as_11_2(real, folder):
-    """Make a toolkit whose nvcc runs the `real` one, but says that it is 11.2. Return that nvcc."""
-    lie = '[ "$1" = --version ] && exec echo "Cuda compilation tools, release 11.2, V11.2.152"'
-    stand_in = write_program(folder / "bin" / "nvcc", f'{lie}; exec {real} "$@" -std=c++17')
-    (folder / "bin" / "nvcc.profile").touch()
-    (folder / "include").mkdir()
-    (folder / "include" / "cuda_runtime.h").write_text("#include_next <cuda_runtime.h>\n")
-    (folder / "lib64").symlink_to(next(real.resolve().parents[1].glob("**/libcudart.so*")).parent)
-    return stand_in
 
 
 def torch_files(version):
