@@ -59,7 +59,7 @@ def test_install_switch_rebuild_and_uninstall(env, project):
     user = projects.write(env.cwd / "user", {"train.py": "import enc\n"})
     assert env.cuext("verify", user).module["name"] == "demo._C"
 
-    assert env.run([env.python, "-m", "pip", "uninstall", "--yes", "demo-alias"]).returncode == 0
+    env.succeeds([env.python, "-m", "pip", "uninstall", "--yes", "demo-alias"])
     assert "No module named 'enc'" in behind(env) and behind(env, "demo.new") == "demo.new"
 
 
@@ -126,7 +126,7 @@ def test_a_wheel_beside_the_unchanged_one_and_prebuilt(env, project, tmp_path):
     own, alias = env.cuext("wheel", project, *ARCH, "--as", "new", "--out", tmp_path / "dist").ok().json["wheels"]
     assert Path(own).read_bytes() == Path(plain).read_bytes() and alias.endswith("+new-py3-none-any.whl")
     env.cuext("index", tmp_path / "dist").ok()
-    assert env.run([env.python, "-m", "pip", "install", "--no-index", "--no-deps", own, alias]).returncode == 0
+    env.succeeds([env.python, "-m", "pip", "install", "--no-index", "--no-deps", own, alias])
     assert behind(env) == "demo.new"
     report = env.cuext("build", project, "--prebuilt", tmp_path / "dist", "--as", "old-one", "--install", "--strict")
     assert report.ok().pairing is None and behind(env) == "demo.old"

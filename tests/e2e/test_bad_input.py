@@ -1,10 +1,10 @@
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import projects
 import pytest
+from faults import wait_until
 from harness import BINARY, words
 
 COMMANDS = ["doctor", "build", "verify"]
@@ -73,13 +73,6 @@ def hanging_project(tmp_path):
     return projects.write(tmp_path / "project", {"setup.py": setup}), marker
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def has_ended(marker):
     try:
         return " Z " in Path("/proc", marker.read_text().strip(), "stat").read_text()
@@ -92,7 +85,7 @@ def test_a_hanging_setup_py_is_stopped_with_its_children(env, tmp_path):
     finding = env.cuext("build", project, "--setup-timeout", "3").fails("setup-timeout")
     assert "3 s" in finding["summary"]
     assert f"at {project}/setup.py:2" in finding["evidence"]
-    wait_until(lambda: has_ended(marker))
+    assert wait_until(lambda: has_ended(marker))
 
 
 def test_ctrl_c_leaves_no_process_and_no_work_folder(env, tmp_path, cache):
@@ -100,10 +93,10 @@ def test_ctrl_c_leaves_no_process_and_no_work_folder(env, tmp_path, cache):
     before = set(cache.glob("v1/work/*"))
     default_action = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen([BINARY, "build", project], env=env.variables, preexec_fn=default_action) as process:
-        wait_until(marker.exists)
+        assert wait_until(marker.exists)
         process.send_signal(signal.SIGINT)
     assert process.returncode == -signal.SIGINT
-    wait_until(lambda: has_ended(marker))
+    assert wait_until(lambda: has_ended(marker))
     assert set(cache.glob("v1/work/*")) <= before
 
 

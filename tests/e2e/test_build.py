@@ -1,19 +1,12 @@
 """Recipes as projects write them, and what a build says when it fails."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import projects
 import pytest
-from harness import Environment, snapshot, words, write_program
-
-
-def built_value(env, report, expression="m.answer"):
-    module = report.module
-    root = Path(module["path"]).parents[module["name"].count(".")]
-    return env.evaluate(module["name"], expression, PYTHONPATH=root)
+from harness import Environment, committed, git, snapshot, words, write_program
 
 
 def test_builds_and_leaves_the_project_untouched(env, tmp_path):
@@ -21,15 +14,15 @@ def test_builds_and_leaves_the_project_untouched(env, tmp_path):
     report = env.cuext("build", tmp_path)
     assert report.module["name"] == "demo._C"
     assert report.pairing["proof"] == "torch"
-    assert built_value(env, report) == "42"
+    assert env.evaluate_built(report) == "42"
     assert snapshot(tmp_path) == before
 
 
 def test_macros_and_flags_from_the_environment(env, tmp_path):
     flags = 'extra_compile_args={"nvcc": ["-DEXTRA=" + os.environ.get("DEMO_EXTRA", "1")]}'
     projects.plain(tmp_path, answer="(BASE + EXTRA)", extension=f'define_macros=[("BASE", "100")], {flags}')
-    assert built_value(env, env.cuext("build", tmp_path)) == "101"
-    assert built_value(env, env.cuext("build", tmp_path, DEMO_EXTRA=7)) == "107"
+    assert env.evaluate_built(env.cuext("build", tmp_path)) == "101"
+    assert env.evaluate_built(env.cuext("build", tmp_path, DEMO_EXTRA=7)) == "107"
 
 
 def test_a_project_s_own_build_ext_still_adjusts_its_flags(env, tmp_path):
@@ -41,7 +34,7 @@ def test_a_project_s_own_build_ext_still_adjusts_its_flags(env, tmp_path):
     """
     report = env.cuext("build", projects.plain(tmp_path, answer="LATE", before=command, command="Build"))
     assert Path(report.module["path"]).name == "_demo.so"
-    assert built_value(env, report) == "5"
+    assert env.evaluate_built(report) == "5"
 
 
 def test_cuda_sources_are_declared_even_where_no_gpu_is_visible(env, tmp_path):
@@ -51,15 +44,15 @@ def test_cuda_sources_are_declared_even_where_no_gpu_is_visible(env, tmp_path):
     major, minor = torch.cuda.get_device_capability()
     """
     projects.plain(tmp_path, answer="SM", before=before, extension='define_macros=[("SM", major * 10 + minor)]')
-    assert built_value(env, env.cuext("build", tmp_path, "--arch", "8.6", CUDA_VISIBLE_DEVICES="")) == "86"
+    assert env.evaluate_built(env.cuext("build", tmp_path, "--arch", "8.6", CUDA_VISIBLE_DEVICES="")) == "86"
 
 
 def test_a_project_s_own_archs_yield_to_a_request(env, tmp_path):
     flags = 'extra_compile_args={"nvcc": ["-gencode", "arch=compute_20,code=sm_20", "-arch=sm_80"]}'
     projects.plain(tmp_path, answer="__CUDA_ARCH_LIST__", extension=flags)
-    assert built_value(env, env.cuext("build", tmp_path, CUDA_VISIBLE_DEVICES="")) == "800"
+    assert env.evaluate_built(env.cuext("build", tmp_path, CUDA_VISIBLE_DEVICES="")) == "800"
     report = env.cuext("build", tmp_path, "--arch", "8.6")
-    assert built_value(env, report) == "860"
+    assert env.evaluate_built(report) == "860"
     assert "project-flags-replaced" in report.ids("note")
 
 
@@ -68,7 +61,7 @@ def test_generated_files_stay_out_of_the_project(env, tmp_path):
     projects.write(projects.plain(tmp_path, before=before), {"answer.txt": "8"})
     (tmp_path / "src/answer.h").unlink()
     for _ in range(2):  # the second time, a remembered recipe would lack the file
-        assert built_value(env, env.cuext("build", tmp_path, "--install")) == "8"
+        assert env.evaluate_built(env.cuext("build", tmp_path, "--install")) == "8"
     assert not (tmp_path / "src/answer.h").exists()
     env.cuext("verify", tmp_path).ok()
     (tmp_path / "answer.txt").write_text("9")
@@ -81,10 +74,10 @@ def test_sources_above_the_folder(env, tmp_path):
     )
     projects.write(project, {"src/answer.h": "#include <library.h>\n"})
     projects.write(tmp_path, {"include/library.h": "#define ANSWER 11\n"})
-    assert built_value(env, env.cuext("build", project, "--install")) == "11"
+    assert env.evaluate_built(env.cuext("build", project, "--install")) == "11"
     projects.write(tmp_path, {"include/library.h": "#define ANSWER 12\n"})
     assert "../../include/library.h" in env.cuext("verify", project).fails("stale-binary")["summary"]
-    assert built_value(env, env.cuext("build", project)) == "12"
+    assert env.evaluate_built(env.cuext("build", project)) == "12"
 
 
 def test_setup_py_can_ask_git_but_not_change_the_checkout(env, tmp_path):
@@ -94,11 +87,9 @@ def test_setup_py_can_ask_git_but_not_change_the_checkout(env, tmp_path):
     tag = subprocess.check_output(["git", "describe", "--dirty"], text=True).strip()
     """
     projects.plain(tmp_path, before=before, extension="""define_macros=[("LABEL", f'"{tag}"')]""")
-    git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "one"], ["tag", "-a", "v1.2", "-m", "v1.2"]):
-        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    git(committed(tmp_path), "tag", "-a", "v1.2", "-m", "v1.2")
     before = snapshot(tmp_path)
-    assert built_value(env, env.cuext("build", tmp_path), "m.label") == "v1.2"
+    assert env.evaluate_built(env.cuext("build", tmp_path), "m.label") == "v1.2"
     assert snapshot(tmp_path) == before
 
 
@@ -107,7 +98,7 @@ def test_relocatable_device_code(env, tmp_path):
     projects.plain(tmp_path, sources=sources, extension='dlink=True, extra_compile_args={"nvcc": ["-rdc=true"]}')
     kernel = "__device__ int other();\n__global__ void call(int* out) { *out = other(); }\nint answer() { return 3; }\n"
     projects.write(tmp_path, {"src/kernel.cu": kernel, "src/device.cu": "__device__ int other() { return 1; }\n"})
-    assert built_value(env, env.cuext("build", tmp_path)) == "3"
+    assert env.evaluate_built(env.cuext("build", tmp_path)) == "3"
 
 
 def test_several_projects_and_modules_in_one_run(env, tmp_path):
@@ -131,7 +122,7 @@ def test_two_projects_that_would_replace_each_other_are_refused(env, tmp_path, d
 def test_a_host_compiler_that_is_a_c_driver(env, tmp_path):
     compiler = write_program(tmp_path / "site-cc", 'exec gcc "$@"')
     report = env.cuext("build", projects.plain(tmp_path / "project"), "--host-compiler", compiler)
-    assert (built_value(env, report), report.pairing["host_compiler"]["path"]) == ("42", str(compiler))
+    assert (env.evaluate_built(report), report.pairing["host_compiler"]["path"]) == ("42", str(compiler))
 
 
 def test_odd_characters_stay_text(tmp_path, torch_packages, pip_package):
@@ -144,7 +135,7 @@ def test_odd_characters_stay_text(tmp_path, torch_packages, pip_package):
     (project / "src/binding.cpp").rename(project / "src/binding.cu")
     (project / "src/kernel.cu").rename(project / odd / f"{odd}.cu")
     (project / "src/answer.h").rename(project / odd / "answer.h")
-    assert built_value(env, env.cuext("build", project, "--install"), "m.label") == label
+    assert env.evaluate_built(env.cuext("build", project, "--install"), "m.label") == label
     (project / odd / "answer.h").write_text("#define ANSWER 43\n")
     finding = env.cuext("verify", project).fails("stale-binary")
     assert f"changed: {odd}/answer.h" in finding["evidence"]
@@ -186,14 +177,14 @@ def test_a_module_that_lacks_only_a_python_package_is_delivered_with_a_warning(e
 
 def test_a_setup_py_that_changes_folder(env, tmp_path):
     projects.plain(tmp_path, sources=["binding.cpp", "kernel.cu"], before='os.chdir("src")')
-    assert built_value(env, env.cuext("build", tmp_path)) == "42"
+    assert env.evaluate_built(env.cuext("build", tmp_path)) == "42"
 
 
 def test_the_bundled_encoder_needs_only_the_binary(env, tmp_path):
     binary = shutil.copy(shutil.which("cuext", path=env.variables["PATH"]), tmp_path / "alone")
     # With the usual cache, in which the set-up has left the objects for the tests' own Python.
     command = [binary, "build", "hash-encoder", "--python", sys.executable, "--out", env.site]
-    assert env.run(command, CUEXT_CACHE_DIR=None).returncode == 0
+    env.succeeds(command, CUEXT_CACHE_DIR=None)
     features = "tuple(m.HashEncoder(m.GridConfig(levels=4))(torch.rand(5, 3)).shape)"
     assert env.evaluate("cuext_hash_encoder", features) == "(5, 8)"
     assert env.cuext("verify", "hash-encoder").module["name"] == "cuext_hash_encoder._C"

@@ -27,19 +27,8 @@ def test_their_own_tests_pass_with_another_torch(tmp_path, cache, version, cuda)
     env, nvcc = Environment(tmp_path / "env", [tools, toolchains.whole_torch(version)], cache), toolchains.nvcc(cuda)
     options = ["--nvcc", nvcc, "--host-compiler", toolchains.gxx("11"), "--arch", f"sm_{archs_of(nvcc)[0]}"]
     env.cuext("build", *TARGETS, "--out", tmp_path / "out", *options).ok()
-    command = [
-        env.python,
-        "-m",
-        "pytest",
-        "-p",
-        "no:cacheprovider",
-        "-q",
-        "-m",
-        "not gpu",
-        ROOT / "tests" / "extensions",
-    ]
-    tests = env.run(command, PYTHONPATH=tmp_path / "out")
-    assert tests.returncode == 0, tests.stdout
+    options = ["-p", "no:cacheprovider", "-q", "-m", "not gpu"]
+    env.succeeds([env.python, "-m", "pytest", *options, ROOT / "tests/extensions"], PYTHONPATH=tmp_path / "out")
 
 
 def test_they_build_for_every_arch_of_the_toolkit(env, nvcc, tmp_path):

@@ -7,16 +7,11 @@ import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import projects
 import pytest
 import toolchains
-from harness import BINARY, SITE, Environment, link_packages
-
-
-def answer(env, report):
-    return env.evaluate("_demo", "m.answer", PYTHONPATH=Path(report.module["path"]).parent)
+from harness import BINARY, Environment, ccache_counts, link_packages, link_torch
 
 
 def test_a_second_checkout_compiles_nothing_and_has_the_same_fingerprint(env, tmp_path):
@@ -34,7 +29,7 @@ def test_only_what_an_edit_reaches_is_compiled_even_with_its_old_time_restored(e
     projects.set_answer(tmp_path, 1003)
     os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
     second = env.cuext("build", tmp_path)
-    assert answer(env, second) == "1003"
+    assert env.evaluate_built(second) == "1003"
     assert second.module["fingerprint"] != first.module["fingerprint"]
     assert "compiled src/kernel.cu" in second.stderr
     assert "binding.cpp" not in second.stderr
@@ -43,8 +38,9 @@ def test_only_what_an_edit_reaches_is_compiled_even_with_its_old_time_restored(e
 def test_a_new_header_that_hides_an_old_one_is_seen(env, tmp_path):
     projects.plain(tmp_path, extension='include_dirs=["first", "second"]')
     files = {"src/answer.h": "#include <value.h>\n", "first/notes.txt": "", "second/value.h": "#define ANSWER 2\n"}
-    assert answer(env, env.cuext("build", projects.write(tmp_path, files))) == "2"
-    assert answer(env, env.cuext("build", projects.write(tmp_path, {"first/value.h": "#define ANSWER 1\n"}))) == "1"
+    assert env.evaluate_built(env.cuext("build", projects.write(tmp_path, files))) == "2"
+    projects.write(tmp_path, {"first/value.h": "#define ANSWER 1\n"})
+    assert env.evaluate_built(env.cuext("build", tmp_path)) == "1"
 
 
 def test_setup_py_runs_again_only_when_something_that_it_read_changes(env, tmp_path):
@@ -59,7 +55,7 @@ def test_setup_py_runs_again_only_when_something_that_it_read_changes(env, tmp_p
     assert not runs.exists()
     projects.write(project, {"flags.py": "MACROS = [('VALUE', '2')]\n"})
     assert "flags.py" in env.cuext("verify", project).fails("stale-binary")["summary"]
-    assert answer(env, env.cuext("build", project)) == "2"
+    assert env.evaluate_built(env.cuext("build", project)) == "2"
 
 
 def test_a_new_source_behind_a_link_is_seen(env, tmp_path):
@@ -86,7 +82,7 @@ def test_a_damaged_cache_is_only_slower(env, tmp_path):
         if file.is_file():
             file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     second = env.cuext("build", project, CUEXT_CACHE_DIR=cache)
-    assert answer(env, second) == "42"
+    assert env.evaluate_built(second) == "42"
     assert (second.module["cached"], second.module["fingerprint"]) == (False, first["fingerprint"])
 
 
@@ -95,7 +91,7 @@ def test_builds_at_once_share_a_cache(env, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         reports = list(pool.map(lambda _: env.cuext("build", project), range(3)))
     assert len({report.module["fingerprint"] for report in reports}) == 1
-    assert {answer(env, report) for report in reports} == {"1004"}
+    assert {env.evaluate_built(report) for report in reports} == {"1004"}
 
 
 def test_each_compile_says_why(env, tmp_path):
@@ -115,13 +111,11 @@ def test_a_kernel_that_needs_no_torch_serves_another_torch_and_module(env, tmp_p
     packages = tmp_path / "site-packages"
     packages.mkdir()
     link_packages(packages, lambda name: name != "torch" and not name.startswith(("pip", "cuext")))
-    (packages / "torch").mkdir()  # another torch, as far as its place and the times of its files go
-    for entry in (SITE / "torch").iterdir():
-        (packages / "torch" / entry.name).symlink_to(entry)
+    link_torch(packages)  # another torch, as far as its place and the times of its files go
     other = Environment(tmp_path / "env", [packages], cache)
     report = other.cuext("build", projects.plain(tmp_path / "b", module="_other", answer=1008))
     assert list(report.json["compiled"]["_other"]) == ["src/binding.cpp"]
-    assert other.evaluate("_other", "m.answer", cwd=Path(report.module["path"]).parent) == "1008"
+    assert other.evaluate_built(report) == "1008"
 
 
 def test_the_cache_keeps_to_its_limit_and_loses_the_oldest_first(env, tmp_path):
@@ -134,7 +128,7 @@ def test_the_cache_keeps_to_its_limit_and_loses_the_oldest_first(env, tmp_path):
     os.utime(old, (1, 1))
     limit = size + (2 << 20)
     report = env.cuext("build", projects.set_answer(project, 1009), CUEXT_CACHE_SIZE=limit, **own)
-    assert not old.exists() and answer(env, report) == "1009"
+    assert not old.exists() and env.evaluate_built(report) == "1009"
     assert env.cuext("build", projects.set_answer(project, 42), **own).module["cached"]
     assert env.cuext("cache", "trim", "--max-size", "20K", **own).json["cache"]["bytes"] <= 20 << 10
 
@@ -160,7 +154,7 @@ def test_a_build_that_is_killed_leaves_no_lock_and_no_half_entry(env, tmp_path):
             assert process.stderr.readline().startswith(b"running")
             time.sleep(delay)
             process.kill()
-    assert answer(env, env.cuext("build", project)) == "1010"
+    assert env.evaluate_built(env.cuext("build", project)) == "1010"
 
 
 def test_ccache_as_a_launcher_answers_a_cleared_cache(env, tmp_path):
@@ -171,9 +165,8 @@ def test_ccache_as_a_launcher_answers_a_cleared_cache(env, tmp_path):
     env.cuext("build", project, "--launcher", "ccache", **own).ok()
     shutil.rmtree(tmp_path / "cache/v1/objects")
     report = env.cuext("build", project, CMAKE_CUDA_COMPILER_LAUNCHER="ccache", **own)
-    assert len(report.json["compiled"]["_demo"]) == 2 and answer(env, report) == "42"
-    counts = dict(line.split("\t") for line in env.run(["ccache", "--print-stats"], **own).stdout.splitlines())
-    assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 2
+    assert len(report.json["compiled"]["_demo"]) == 2 and env.evaluate_built(report) == "42"
+    assert ccache_counts(env, **own)[0] == 2
 
 
 @pytest.mark.slow
@@ -185,11 +178,11 @@ def test_sccache_as_a_launcher(env, tmp_path):
         "SCCACHE_SERVER_UDS": tmp_path / "socket",
     }
     project = projects.plain(tmp_path / "project")
-    assert env.run([sccache, "--start-server"], **own).returncode == 0
+    env.succeeds([sccache, "--start-server"], **own)
     try:
         for _ in range(2):
             shutil.rmtree(tmp_path / "cache/v1/objects", ignore_errors=True)
-            assert answer(env, env.cuext("build", project, "--launcher", sccache, **own)) == "42"
+            assert env.evaluate_built(env.cuext("build", project, "--launcher", sccache, **own)) == "42"
         stats = json.loads(env.run([sccache, "--show-stats", "--stats-format=json"], **own).stdout)["stats"]
     finally:
         env.run([sccache, "--stop-server"], **own)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import projects
 import pytest
-from harness import SITE, without_programs, write_program
+from harness import SITE, committed, git, without_programs, write_program
 
 TORCH_HEADERS = f"-I{SITE}/torch/include"
 
@@ -14,13 +14,7 @@ TORCH_HEADERS = f"-I{SITE}/torch/include"
 def diagnosis(env, command, cause, **variables):
     process = env.run(command, **variables)
     assert process.returncode != 0
-    (env.cwd / "log").write_text(process.stdout + process.stderr)
-    return env.cuext("explain", "log", "--strict").fails(cause)
-
-
-def succeeds(env, command, **variables):
-    process = env.run(command, **variables)
-    assert process.returncode == 0, process.stdout + process.stderr
+    return env.explain(process.stdout + process.stderr, "--strict").fails(cause)
 
 
 def advised(finding, command):
@@ -106,7 +100,7 @@ def test_the_advised_edit_cures_a_source(env, nvcc, gxx, cuda_major, edit):
     projects.write(env.cwd, {edit.file: edit.source})
     assert edit.new in diagnosis(env, command, edit.cause)["fix"]["text"]
     projects.write(env.cwd, {edit.file: edit.cured()})
-    succeeds(env, command)
+    env.succeeds(command)
 
 
 @pytest.mark.parametrize("header", ["c10/util/C++17.h", "c10/util/StringUtil.h"])
@@ -114,7 +108,7 @@ def test_the_advised_standard_cures_torch_s_headers(env, gxx, header):
     command = [gxx, "-fsyntax-only", TORCH_HEADERS, "a.cpp"]
     projects.write(env.cwd, {"a.cpp": f"#include <{header}>"})
     finding = diagnosis(env, [*command, "-std=c++14"], "cxx-standard-too-old")
-    succeeds(env, [*command, re.search(r"-std=c\+\+\d+", finding["fix"]["text"])[0]])
+    env.succeeds([*command, re.search(r"-std=c\+\+\d+", finding["fix"]["text"])[0]])
 
 
 def test_the_advised_folder_cures_the_host_compiler_s_search_for_cccl(env, gxx, toolkit, cuda_major):
@@ -123,7 +117,7 @@ def test_the_advised_folder_cures_the_host_compiler_s_search_for_cccl(env, gxx, 
     command = [gxx, "-E", f"-I{toolkit}/include", "a.cpp"]
     projects.write(env.cwd, {"a.cpp": "#include <thrust/version.h>"})
     assert "include/cccl" in diagnosis(env, command, "cuda-headers-missing")["fix"]["text"]
-    succeeds(env, command, CPATH=f"{toolkit}/include/cccl")
+    env.succeeds(command, CPATH=f"{toolkit}/include/cccl")
 
 
 @pytest.mark.parametrize(("library", "folder"), [("cudart", "lib"), ("cuda", "lib/stubs")])
@@ -131,35 +125,30 @@ def test_library_path_cures_a_link_and_ld_library_path_does_not(env, gxx, librar
     libraries = env.cwd / folder
     libraries.mkdir(parents=True)
     link = [gxx, "-shared", "-nostdlib", "-x", "c++", "/dev/null"]
-    succeeds(env, [*link, "-o", libraries / f"lib{library}.so"])
+    env.succeeds([*link, "-o", libraries / f"lib{library}.so"])
     command = [*link, "-Wl,-nostdlib", f"-l{library}"]
     if env.run(command, LIBRARY_PATH=None).returncode == 0:
         pytest.skip(f"the linker finds this machine's lib{library}")
     fix = diagnosis(env, command, "cuda-library-not-linked", LIBRARY_PATH=None, LD_LIBRARY_PATH=libraries)["fix"]
     assert folder in fix["text"] and " LIBRARY_PATH" in fix["text"]
-    succeeds(env, command, LIBRARY_PATH=libraries)
+    env.succeeds(command, LIBRARY_PATH=libraries)
 
 
 def test_the_advised_command_fetches_a_submodule(env, gxx):
-    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com"]
-    local = {"GIT_ALLOW_PROTOCOL": "file"}
     projects.write(env.cwd, {"glm/glm/glm.hpp": "int glm;", "origin/a.cpp": '#include "third_party/glm/glm/glm.hpp"'})
-    for name in ("glm", "origin"):
-        succeeds(env, [*git, "init", name])
-        if name == "origin":
-            succeeds(env, [*git, "-C", name, "submodule", "add", env.cwd / "glm", "third_party/glm"], **local)
-        succeeds(env, [*git, "-C", name, "add", "."])
-        succeeds(env, [*git, "-C", name, "commit", "-m", name])
-    succeeds(env, [*git, "clone", "origin", "clone"])
+    origin = committed(env.cwd / "origin")
+    git(origin, "submodule", "add", committed(env.cwd / "glm"), "third_party/glm")
+    git(origin, "commit", "-m", "submodule")
+    git(env.cwd, "clone", origin, "clone")
     command = [gxx, "-fsyntax-only", "a.cpp"]
     finding = diagnosis(env, command, "submodule-missing", cwd=env.cwd / "clone")
-    succeeds(env, advised(finding, command), cwd=env.cwd / "clone", **local)
+    env.succeeds(advised(finding, command), cwd=env.cwd / "clone", GIT_ALLOW_PROTOCOL="file")
 
 
 def test_a_host_compiler_that_is_not_there(env, nvcc, gxx):
     projects.write(env.cwd, {"k.cu": ""})
     diagnosis(env, [nvcc, "-ccbin", env.cwd / "g++-9", "-E", "k.cu"], "host-compiler-missing")
-    succeeds(env, [nvcc, "-ccbin", gxx, "-E", "k.cu"])
+    env.succeeds([nvcc, "-ccbin", gxx, "-E", "k.cu"])
 
 
 def test_a_compiler_that_is_killed(env, gxx):
@@ -171,8 +160,8 @@ def test_a_compiler_that_is_killed(env, gxx):
 def test_a_missing_source_is_no_missing_compiler(env):
     projects.write(env.cwd, {"setup.py": "from setuptools import *\nsetup(ext_modules=[Extension('a', ['a.c'])])"})
     process = env.run([env.python, "setup.py", "build_ext"])
-    (env.cwd / "log").write_text(process.stdout + process.stderr)
-    assert "a.c" in env.cuext("explain", "log", "--strict").ok().finding("no-known-cause")["evidence"][0]
+    report = env.explain(process.stdout + process.stderr, "--strict").ok()
+    assert "a.c" in report.finding("no-known-cause")["evidence"][0]
 
 
 @pytest.mark.slow
@@ -182,7 +171,7 @@ def test_the_advised_cuda_home_cures_torch_s_builder(env, nvcc, gxx):
     command = [env.python, "setup.py", "build_ext"]
     variables = {"CUDA_HOME": f":{env.cwd}/cuda", "TORCH_CUDA_ARCH_LIST": "8.0", "CC": gxx, "CXX": gxx}
     finding = diagnosis(env, command, "cuda-home-malformed", **variables)
-    succeeds(env, advised(finding, command), **variables)
+    env.succeeds(advised(finding, command), **variables)
 
 
 def test_a_toolkit_of_another_major_version_is_named_with_torch_s(env):
@@ -202,4 +191,4 @@ def test_cmake_needs_nvcc_on_path_and_not_in_cuda_home(env, nvcc, gxx, tmp_path)
     variables = {"CUDA_HOME": nvcc.parents[1], "CUDA_PATH": None, "CUDACXX": None, "CUDAHOSTCXX": gxx}
     assert "on PATH" in diagnosis(env, command, "cuda-toolkit-missing", PATH=path, **variables)["fix"]["text"]
     shutil.rmtree(env.cwd / "build")
-    succeeds(env, command, PATH=f"{nvcc.parent}:{path}", **variables)
+    env.succeeds(command, PATH=f"{nvcc.parent}:{path}", **variables)

@@ -181,8 +181,7 @@ def test_the_advice_cures_it(env, tools, case):
     finding = env.cause_of(env.run(["bash", "-ec", FUNCTIONS + case.fails], **tools))
     assert (finding["id"], finding["severity"]) == (case.cause, "error"), finding
     assert case.advice in finding["fix"]["text"]
-    cured = env.run(["bash", "-ec", FUNCTIONS + case.cured], COMMANDS="\n".join(finding["fix"]["commands"]), **tools)
-    assert cured.returncode == 0, cured.stdout + cured.stderr
+    env.succeeds(["bash", "-ec", FUNCTIONS + case.cured], COMMANDS="\n".join(finding["fix"]["commands"]), **tools)
 
 
 @pytest.mark.slow

@@ -48,8 +48,7 @@ def host_only(folder, answer, sources=SOURCES, **parts):
 def answer(env, report):
     """The module needs torch's libraries at most, so the seconds of its import are saved."""
     script = "import _demo; print(_demo.answer)"
-    process = env.run([env.python, "-c", script], cwd=Path(report.module["path"]).parent)
-    assert process.returncode == 0, process.stderr
+    process = env.succeeds([env.python, "-c", script], cwd=Path(report.module["path"]).parent)
     return int(process.stdout)
 
 
@@ -175,7 +174,7 @@ def test_a_tool_that_is_replaced_in_place(env, gxx, tmp_path, tool):
 
     def launched():
         command = [shell["CUDA_NVCC_EXECUTABLE"], "-c", "src/kernel.cu", "-o", tmp_path / "kernel.o"]
-        assert env.run(command, cwd=project, **shell).returncode == 0
+        env.succeeds(command, cwd=project, **shell)
         return (tmp_path / "kernel.o").read_bytes()
 
     first = launched()

@@ -54,7 +54,7 @@ def test_the_advised_header_cures_a_real_compile(env, gxx, source, header):
     finding = env.cause_of(env.run(command))
     assert finding["id"] == "missing-std-include" and f"#include <{header}>" in finding["fix"]["text"]
     projects.write(env.cwd, {"a.cpp": f"#include <{header}>\n{source}"})
-    assert env.run(command).returncode == 0
+    env.succeeds(command)
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,7 @@ class SmallDisk:
 
     def answer(self, env, folder, module="_demo"):
         script = f"import {module}; print({module}.answer)"
-        process = env.run([*self.enter, env.python, "-Bc", script], PYTHONPATH=folder)
-        assert process.returncode == 0, process.stderr
+        process = env.succeeds([*self.enter, env.python, "-Bc", script], PYTHONPATH=folder)
         return int(process.stdout)
 
 

@@ -26,7 +26,7 @@ def test_installs_the_whole_package_through_pip(env, tmp_path):
         "tool\n",
         "script\n",
     ]
-    assert env.run([env.python, "-m", "pip", "uninstall", "--yes", "demo"]).returncode == 0
+    env.succeeds([env.python, "-m", "pip", "uninstall", "--yes", "demo"])
     assert not (env.site / "demo").exists()
 
 

@@ -121,7 +121,6 @@ def test_sources_may_nest_as_deeply_as_they_like(env, tmp_path):
 
 
 def test_verify_passes_over_a_python_file_that_is_too_large(env, packaged, tmp_path):
-
     shutil.unpack_archive(wheels.only_wheel(packaged[1]), env.site, "zip")
     sparse(projects.write(tmp_path / "user", {"train.py": "import demo\n"}) / "table.py", 1 << 36)
     report = env.cuext("verify", tmp_path / "user").ok()

@@ -35,8 +35,7 @@ def test_the_readme_s_session_prints_what_it_shows(env, clone):
     steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.M)
     assert len(steps) >= 2
     for command, shown in steps:
-        process = env.run(["sh", "-c", command])
-        assert process.returncode == 0, process.stdout + process.stderr
+        process = env.succeeds(["sh", "-c", command])
         assert [line for line in shown.splitlines() if not re.search(as_pattern(line), process.stdout)] == []
 
 
@@ -48,8 +47,7 @@ def test_the_readme_s_other_commands_succeed(env, clone):
     write_program(env.cwd / "bin" / "pip", 'exec python -m pip "$@"')  # The environment only borrows the package.
     activated = f"{env.python.parent}:{env.cwd / 'bin'}:{env.variables['PATH']}"
     for command in commands:
-        process = env.run(["sh", "-c", command], PATH=activated, PIP_NO_INDEX="1")
-        assert process.returncode == 0, command + process.stdout + process.stderr
+        env.succeeds(["sh", "-c", command], PATH=activated, PIP_NO_INDEX="1")
 
 
 def test_ci_runs_the_readme_s_scripts():

@@ -94,7 +94,7 @@ def test_a_real_matrix_builds_and_imports(env, tmp_path):
         (wheel,) = cell["wheels"]
         (python,) = folder.glob(f"environments/{cell['name']}-*/bin/python")
         install = [sys.executable, "-m", "uv", "pip", "install", "--python", python, "--no-index", "--no-deps"]
-        env.run([*install, "--target", tmp_path / cell["name"], wheel]).check_returncode()
+        env.succeeds([*install, "--target", tmp_path / cell["name"], wheel])
         script = "import torch, cuext_hash_encoder as e; print(e.HashEncoder()(torch.rand(5, 3)).shape[0])"
         ran = env.run([python, "-c", script], PYTHONPATH=tmp_path / cell["name"])
         assert "manylinux_2_28" in wheel and ran.stdout == "5\n", ran.stderr

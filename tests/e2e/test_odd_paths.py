@@ -2,17 +2,14 @@
 
 import json
 import shutil
-import sys
-from pathlib import Path
 
 import projects
 import pytest
 import stand_ins
 import toolchains
-from harness import BINARY, Environment, words, write_program
+from harness import BINARY, PRINT_VARIABLES, Environment, words, write_program
 
 ODD = "a b'c\"d;$(touch hit)$HOME&é日"
-SHOW = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
 
 
 @pytest.fixture
@@ -55,7 +52,7 @@ def test_sources_headers_and_flags_beside_the_project(env, odd):
 def test_the_name_of_a_source(env, odd, name, flags):
     project = projects.plain(odd, sources=["src/binding.cpp", f"src/{name}.cu"])
     (project / "src/kernel.cu").rename(project / f"src/{name}.cu")
-    assert answer(env, Path(env.cuext("build", project, *flags).module["path"]).parent) == "42"
+    assert env.evaluate_built(env.cuext("build", project, *flags)) == "42"
     projects.write(project, {f"src/{name}.cu": "int broken = undeclared_name;\n"})
     assert f"{project}/src/{name}.cu" in words(env.cuext("build", project, *flags).fails("compile-failed"))
 
@@ -96,7 +93,7 @@ def test_everything_at_once_for_each_shell_and_a_wheel(odd, odd_tools, torch_pac
         script = odd / "script"
         script.write_text(env.run([program, "env", "-j2", *odd_tools, "--shell", shell]).stdout)
         line = ["-N", "-c", "source $SCRIPT; $argv"] if shell == "fish" else ["-c", '. "$SCRIPT"; "$@"', shell]
-        seen = json.loads(env.run([shell, *line, *SHOW], SCRIPT=script).stdout)
+        seen = json.loads(env.run([shell, *line, *PRINT_VARIABLES], SCRIPT=script).stdout)
         assert {name: seen.get(name) for name in wanted} == wanted, shell
     plain = projects.plain(odd.parent / "plain")
     process = env.run([program, "run", *odd_tools, "--", "nvcc", "-c", "src/kernel.cu"], cwd=plain)
@@ -142,5 +139,4 @@ def test_other_builders(env, odd, builder):
         "jit": [env.python, "-B", "backend.py"],
         "cmake": ["sh", "-c", "cmake -GNinja -B out . && cmake --build out"],
     }[builder]
-    process = env.run([BINARY, "run", "--", *command], cwd=project)
-    assert process.returncode == 0, process.stdout + process.stderr
+    env.succeeds([BINARY, "run", "--", *command], cwd=project)

@@ -1,7 +1,6 @@
 """The five failures that cuext exists for, as docs/troubleshooting.md shows them. tests/gpu has the GPU's part."""
 
 import sys
-from pathlib import Path
 
 import bindings
 import projects
@@ -10,7 +9,7 @@ import splatter
 import stand_ins
 import toolchains
 import torch
-from harness import Environment, words, write_program
+from harness import SITE, Environment, link_torch, words, write_program
 
 ARCH = {"TORCH_CUDA_ARCH_LIST": "8.0"}
 
@@ -41,12 +40,8 @@ def with_chrono(folder):
 
 def test_gcc_10_3_under_a_stand_in_for_nvcc_11(env, nvcc, tmp_path):
     """The gcc is real. The machine's own nvcc and torch only say that they are for CUDA 11."""
-    real = Path(torch.__file__).parent
-    (env.site / "torch").mkdir()
-    for entry in real.iterdir():
-        if entry.name not in ("version.py", "__pycache__"):
-            (env.site / "torch" / entry.name).symlink_to(entry)
-    (env.site / "torch/version.py").write_text((real / "version.py").read_text().replace(torch.version.cuda, "11.2"))
+    version = (SITE / "torch/version.py").read_text().replace(torch.version.cuda, "11.2")
+    (link_torch(env.site, without=["version.py"]) / "version.py").write_text(version)
     stand_in = stand_ins.nvcc_11_2(nvcc, tmp_path / "cuda")
     variables = on_a_system_with_gcc_10_3(env, stand_in, tmp_path)
     check_doctor_warns_and_build_goes_round(env, with_chrono(tmp_path / "project"), variables)
@@ -73,7 +68,7 @@ def test_a_foreign_encoder_is_named_and_replaced(env, tmp_path):
     finding = words(env.cuext("verify", ours).fails("stale-binary"))
     assert "extra: argument 3, int" in finding and f"Python loads {loaded}" in finding and str(theirs) in finding
     env.cuext("verify", ours, "--fix").ok()
-    assert env.run(call, cwd=ours).returncode == 0
+    env.succeeds(call, cwd=ours)
 
 
 def test_verify_says_which_source_an_update_changed(env, tmp_path):

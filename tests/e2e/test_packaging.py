@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+from harness import ROOT, committed
 
 
 @pytest.fixture
@@ -18,10 +18,7 @@ def checkout(tmp_path):
         if (ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
-        subprocess.run([*git, *arguments], check=True, capture_output=True)
-    return folder
+    return committed(folder)
 
 
 @pytest.mark.slow
@@ -40,8 +37,8 @@ def test_pip_gives_a_cuext_that_works_without_the_checkout(env, checkout, tmp_pa
     assert json.loads(alone.stdout)["findings"][0]["id"] == "torch-missing"
     guarded = env.run([pip[0], "-c", "import cuext; cuext.guard('hash-encoder')"], PATH="/no/where")
     assert "cuext verify failed" in guarded.stderr  # so the module has found the program
-    assert env.run([cuext, "build", "hash-encoder", "--install"]).returncode == 0
-    assert env.run([cuext, "verify", "hash-encoder"]).returncode == 0
+    env.succeeds([cuext, "build", "hash-encoder", "--install"])
+    env.succeeds([cuext, "verify", "hash-encoder"])
     assert env.evaluate("cuext_hash_encoder", "m.HashEncoder(m.GridConfig(levels=2)).output_dim") == "4"
 
 

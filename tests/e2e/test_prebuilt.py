@@ -55,8 +55,7 @@ def test_an_installer_takes_the_wheel_from_the_index(env, project, index, no_com
         start = [sys.executable, "-m", "uv", "pip", "install", "--no-config", "--no-deps", "--python", env.python]
     with served(folder) as url:
         command = [*start, "--no-cache-dir", "--index-url", f"{url}/{tree}", "Demo_Kernels"]
-        done = env.run(command, UV_DEFAULT_INDEX=None, UV_INDEX=None, **no_compiler)
-    assert done.returncode == 0, done.stderr
+        env.succeeds(command, UV_DEFAULT_INDEX=None, UV_INDEX=None, **no_compiler)
     assert env.run([env.python.parent / "demo-answer"], **no_compiler).stdout == "42\n"
     assert "demo._C" in env.cuext("verify", **no_compiler).ok().json["verified"]
 

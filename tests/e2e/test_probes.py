@@ -7,7 +7,7 @@ import projects
 import pytest
 import stand_ins
 import torch
-from harness import BINARY, in_private_mounts, words, write_program
+from harness import BINARY, in_private_mounts, link_torch, words, write_program
 
 
 def listed(report, kind, path):
@@ -86,11 +86,8 @@ def test_modules_are_found_without_being_loaded(env, nvcc, gxx, tmp_path):
 
 
 def test_a_torch_that_does_not_import_is_still_read_and_paired(bare_env):
-    for entry in Path(torch.__file__).parent.iterdir():
-        (bare_env.site / "torch").mkdir(exist_ok=True)
-        if entry.name not in ("__init__.py", "__pycache__"):
-            (bare_env.site / "torch" / entry.name).symlink_to(entry)
-    (bare_env.site / "torch" / "__init__.py").write_text("raise ImportError('libcudnn.so.9: cannot open')\n")
+    broken = link_torch(bare_env.site, without=["__init__.py"])
+    (broken / "__init__.py").write_text("raise ImportError('libcudnn.so.9: cannot open')\n")
     report = bare_env.cuext("doctor")
     report.fails("torch-broken")
     read = report.json["machine"]["torch"]

@@ -1,21 +1,8 @@
 """What doctor finds in a project without compiling it."""
 
-import subprocess
-
 import projects
 import pytest
-from harness import snapshot, words
-
-
-def git(folder, *arguments):
-    settings = ["-c", "user.name=test", "-c", "user.email=test@invalid", "-c", "protocol.file.allow=always"]
-    subprocess.run(["git", "-C", folder, *settings, *arguments], check=True, capture_output=True)
-
-
-def committed(folder):
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
-        git(folder, *arguments)
-    return folder
+from harness import committed, git, snapshot, words
 
 
 @pytest.fixture

@@ -45,8 +45,7 @@ def ran(env, project, tmp_path):
         marks = tmp_path / "marks"
         shutil.rmtree(marks, ignore_errors=True)
         marks.mkdir()
-        process = env.run([BINARY, *arguments], cwd=project, MARKS=marks)
-        assert process.returncode == 0, process.stdout + process.stderr
+        env.succeeds([BINARY, *arguments], cwd=project, MARKS=marks)
         return {mark.name for mark in marks.iterdir()}
 
     return run

@@ -105,7 +105,7 @@ def test_compile_commands_name_the_user_s_files_and_work(env, tmp_path):
     entries = json.loads((tmp_path / "compile_commands.json").read_text())
     assert [entry["file"] for entry in entries] == [f"{project}/src/binding.cpp", f"{project}/src/kernel.cu"]
     for entry in entries:
-        assert env.run([*entry["arguments"], "-o", tmp_path / "unit.o"], cwd=entry["directory"]).returncode == 0
+        env.succeeds([*entry["arguments"], "-o", tmp_path / "unit.o"], cwd=entry["directory"])
 
 
 def test_the_longest_file_starts_first_and_a_terminal_shows_the_time(env, tmp_path):

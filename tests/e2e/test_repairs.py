@@ -1,7 +1,6 @@
 """Projects that have only aged."""
 
 import subprocess
-from pathlib import Path
 
 import projects
 import pytest
@@ -45,8 +44,7 @@ def test_the_patch_leaves_nothing_to_repair(env, tmp_path):
 def test_the_patched_project_builds_with_pip_and_no_repair(env, tmp_path):
     apply_patch(env, projects.aged(tmp_path), tmp_path)
     pip = [env.python, "-m", "pip", "install", "--no-build-isolation", tmp_path / "ext"]
-    process = env.run([BINARY, "run", "--no-repair", "--full-headers", "--", *pip])
-    assert process.returncode == 0, process.stdout + process.stderr
+    env.succeeds([BINARY, "run", "--no-repair", "--full-headers", "--", *pip])
     assert env.evaluate("_aged", REFUSED).startswith("x is on the CPU")
 
 
@@ -84,7 +82,7 @@ def test_cub_s_dropped_names_and_shared_variables(env, tmp_path):
     path = report.module["path"]
     assert "_ZZN3cub" in env.run(["nm", path]).stdout
     assert "_ZZN3cub" not in env.run(["nm", "--dynamic", path]).stdout
-    assert env.evaluate("_demo", "m.answer", cwd=Path(path).parent) in ("30", "-1")
+    assert env.evaluate_built(report) in ("30", "-1")
 
 
 def test_archs_that_setup_py_puts_into_the_environment(env, tmp_path):

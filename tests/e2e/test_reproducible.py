@@ -5,11 +5,12 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import projects
 import pytest
 import wheels
-from harness import BINARY, Environment, link_packages, words
+from harness import BINARY, Environment, ccache_counts, link_packages, words
 from wheels import ARCH, only_wheel
 
 
@@ -98,10 +99,6 @@ def test_two_machines_share_compiles_through_redis(env, redis, tmp_path):
         (project / "setup.py").write_text(
             projects.setup_py(["src/binding.cpp", "src/kernel.cu", "src/traps.cu"], "_demo")
         )
-        with open(env.cuext("build", project, "--launcher", "ccache", **own).module["path"], "rb") as module:
-            modules.append(module.read())
-        counts = dict(line.split("\t") for line in env.run(["ccache", "--print-stats"], **own).stdout.splitlines())
-        hits.append(
-            (int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]), int(counts["cache_miss"]))
-        )
+        modules.append(Path(env.cuext("build", project, "--launcher", "ccache", **own).module["path"]).read_bytes())
+        hits.append(ccache_counts(env, **own))
     assert hits == [(0, 3), (3, 0)] and modules[0] == modules[1]

@@ -2,16 +2,13 @@
 
 import json
 import signal
-import sys
 from pathlib import Path
 
 import projects
 import pytest
 import toolchains
 import torch
-from harness import BINARY, snapshot, write_program
-
-SHOW = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
+from harness import BINARY, PRINT_VARIABLES, snapshot, write_program
 
 
 @pytest.fixture
@@ -58,7 +55,7 @@ def test_env_gives_a_shell_what_run_gives_a_command(env, gxx, tmp_path, shell):
     assert snapshot(home) == before
     assert (wanted["MAX_JOBS"], wanted["NVCC_PREPEND_FLAGS"]) == ("3", None) and odd in wanted["LIBRARY_PATH"]
     for command in (shell, [BINARY, "run", "-j3", "--"]):
-        seen = json.loads(env.run([*command, *SHOW], **variables).stdout)
+        seen = json.loads(env.run([*command, *PRINT_VARIABLES], **variables).stdout)
         assert {name: seen.get(name) for name in wanted} == wanted
     assert not (env.cwd / "hacked").exists()
 
@@ -67,8 +64,7 @@ def test_env_gives_a_shell_what_run_gives_a_command(env, gxx, tmp_path, shell):
 def test_installers_build_with_the_pairing(env, nvcc, tmp_path, hostile, installer):
     command = [*installer, "install", "--no-build-isolation", "--no-cache", projects.plain(tmp_path)]
     path = f"{nvcc.parent}:{env.variables['PATH']}"
-    process = env.run([BINARY, "run", "--python", env.python, "--", *command], PATH=path, **hostile)
-    assert process.returncode == 0, process.stdout + process.stderr
+    env.succeeds([BINARY, "run", "--python", env.python, "--", *command], PATH=path, **hostile)
     assert env.evaluate("_demo", "m.answer") == "42"
 
 
@@ -128,8 +124,8 @@ def test_pip_gets_the_flag_repairs_and_narrow_headers(env, tmp_path, ninja):
     )
     narrow = "#include <torch/extension.h>\n#ifndef AT_PER_OPERATOR_HEADERS\n#error full headers\n#endif\n"
     projects.write(tmp_path, {"src/narrow.cpp": narrow})
-    process = env.run([BINARY, "run", "--", env.python, "-m", "pip", "install", "-v", "--no-build-isolation", tmp_path])
-    assert process.returncode == 0, process.stdout + process.stderr
+    pip = [env.python, "-m", "pip", "install", "-v", "--no-build-isolation", tmp_path]
+    process = env.succeeds([BINARY, "run", "--", *pip])
     assert "warning[cxx-standard-too-old]" in process.stderr and "warning[arch-unsupported-by-nvcc]" in process.stderr
     assert env.evaluate("_demo", "m.answer") == "42"
 

@@ -19,12 +19,12 @@ def installed(env, project):
 
 
 def test_a_fresh_build_matches_even_after_strip(env, project, installed):
-    assert env.run(["strip", "--strip-all", installed["path"]]).returncode == 0
+    env.succeeds(["strip", "--strip-all", installed["path"]])
     assert env.cuext("verify", project, "--strict").module == {**installed, "cached": False}
 
 
 def test_the_fingerprint_is_the_hash_of_a_sorted_list_with_no_absolute_path(env, installed, tmp_path):
-    env.run(["objcopy", "-O", "binary", "-j", ".note.cuext", installed["path"], tmp_path / "note"])
+    env.succeeds(["objcopy", "-O", "binary", "-j", ".note.cuext", installed["path"], tmp_path / "note"])
     text = (tmp_path / "note").read_bytes()[20:].rstrip(b"\0")
     assert hashlib.sha256(text).hexdigest() == installed["fingerprint"]
     heading, *lines = text.decode().splitlines()
@@ -116,7 +116,7 @@ def test_nothing_installed(env, project):
 
 
 def test_a_binary_without_a_fingerprint_is_not_passed(env, project, installed):
-    env.run(["objcopy", "--remove-section", ".note.cuext", installed["path"]])
+    env.succeeds(["objcopy", "--remove-section", ".note.cuext", installed["path"]])
     report = env.cuext("verify", project).ok()
     assert (report.ids("warning"), report.module["fingerprint"]) == (["no-fingerprint"], None)
     assert env.cuext("verify", project, "--strict").status == 1

@@ -314,13 +314,13 @@ def test_the_note_holds_what_an_import_shows(env, built, tmp_path):
     """Without its notes the module is imported, and compared with sources that the compiler reads."""
     out = shutil.copytree(built / "out", tmp_path / "out")
     (binary,) = out.glob("rich_ext/_C*")
-    env.run(["strip", binary])
-    env.run(["objcopy", "--dump-section", f".note.cuext.signatures={tmp_path / 'note'}", binary])
+    env.succeeds(["strip", binary])
+    env.succeeds(["objcopy", "--dump-section", f".note.cuext.signatures={tmp_path / 'note'}", binary])
     lines = (tmp_path / "note").read_bytes()[20:].rstrip(b"\0").decode().splitlines()
     assert lines[0] == "cuext-signatures 1"
     assert "encode(arg0: Tensor, arg1: int, arg2: float, arg3: Optional[Tensor]) -> None" in lines
     assert "rich::blur(x: Tensor, size: ? = ..., *, sigma: Optional[float] = ...) -> tuple[Tensor, Tensor]" in lines
-    env.run(["objcopy", "-R", ".note.cuext", "-R", ".note.cuext.signatures", binary])
+    env.succeeds(["objcopy", "-R", ".note.cuext", "-R", ".note.cuext.signatures", binary])
     report = env.cuext("verify", built / "project", PYTHONPATH=out).ok()
     assert report.json["verified"]["rich_ext._C"]["compared"] == "signatures"
     projects.write(tmp_path / "user", {"train.py": SIGNATURES})

@@ -28,21 +28,8 @@ def with_code(env, project, nvcc, gxx, tmp_path):
             if env.run(command, cwd=tmp_path).returncode != 0:
                 pytest.skip(f"this nvcc lacks one of {targets}")
         objects = [f"{number}.o" for number in range(len(sources))]
-        process = env.run(
-            [
-                nvcc,
-                "-ccbin",
-                gxx,
-                "-shared",
-                "-Xlinker=-z,undefs",
-                "--no-device-link",
-                *objects,
-                "-o",
-                env.site / "_demo.so",
-            ],
-            cwd=tmp_path,
-        )
-        assert process.returncode == 0, process.stderr
+        flags = ["-shared", "-Xlinker=-z,undefs", "--no-device-link"]
+        env.succeeds([nvcc, "-ccbin", gxx, *flags, *objects, "-o", env.site / "_demo.so"], cwd=tmp_path)
 
     return build
 

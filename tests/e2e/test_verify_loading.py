@@ -29,8 +29,7 @@ def link(env, gxx, tmp_path):
         (tmp_path / "code.cpp").write_text(code)
         output.parent.mkdir(parents=True, exist_ok=True)
         command = [gxx, "-shared", "-fPIC", "-Wl,--no-as-needed", "code.cpp", "-o", output, f"-L{tmp_path}", *flags]
-        process = env.run([*command, f"-I{sysconfig.get_path('include')}"], cwd=tmp_path)
-        assert process.returncode == 0, process.stderr
+        env.succeeds([*command, f"-I{sysconfig.get_path('include')}"], cwd=tmp_path)
         return output
 
     return run

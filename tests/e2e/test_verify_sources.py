@@ -18,8 +18,7 @@ def pip_built(shared_env, tmp_path_factory):
     """A folder that pip has installed from, and what it put into site-packages."""
     folder = tmp_path_factory.mktemp("pip built")
     project = bindings.encoder(folder / "longer", LONGER, more='  m.def("decay", [](float) {});\n')
-    process = shared_env.run([shared_env.python, *PIP, project])
-    assert process.returncode == 0, process.stderr
+    shared_env.succeeds([shared_env.python, *PIP, project])
     shutil.copytree(shared_env.site, folder / "site")
     shared_env.reset()
     return folder

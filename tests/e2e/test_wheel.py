@@ -26,8 +26,7 @@ def unpacked(wheel, folder):
 
 def audited(env, wheel):
     """The oldest glibc that auditwheel finds the wheel's symbol versions to allow."""
-    shown = env.run([sys.executable, "-m", "auditwheel", "show", wheel])
-    assert shown.returncode == 0, shown.stderr
+    shown = env.succeeds([sys.executable, "-m", "auditwheel", "show", wheel])
     return min(int(minor) for minor in re.findall(r'"manylinux_2_(\d+)_', shown.stdout))
 
 
@@ -54,14 +53,13 @@ def test_the_packaging_tools_accept_it(env, packaged):
     claimed = int(re.search(r"manylinux_2_(\d+)_", wheel.name)[1])
     assert audited(env, wheel) <= claimed
     assert ("wheel-not-portable" in packaged[1].ids("note")) == (claimed > 28)
-    checked = env.run([sys.executable, "-m", "twine", "check", "--strict", wheel])
-    assert checked.returncode == 0, checked.stdout
+    env.succeeds([sys.executable, "-m", "twine", "check", "--strict", wheel])
 
 
 @pytest.mark.slow
 def test_a_library_that_nothing_brings_forfeits_the_tag_and_a_folder_of_this_machine_fails(env, gxx, tmp_path):
     projects.write(tmp_path, {"lib/other.cpp": "int answer() { return 7; }"})
-    env.run([gxx, "-shared", "-fPIC", "other.cpp", "-o", "libother.so"], cwd=tmp_path / "lib").check_returncode()
+    env.succeeds([gxx, "-shared", "-fPIC", "other.cpp", "-o", "libother.so"], cwd=tmp_path / "lib")
     linked = f"libraries=['other'], library_dirs=['{tmp_path}/lib'], runtime_library_dirs=['{tmp_path}/lib']"
     project = projects.plain(tmp_path / "a/project", sources=["src/binding.cpp"], extension=linked)
     command = ("wheel", project, *ARCH, "--out", tmp_path / "dist")
@@ -90,7 +88,7 @@ def test_a_fetched_gcc_reaches_manylinux_2_28_and_shares_streams_and_exceptions_
     project = projects.with_torch(tmp_path / "project")
     wheel = only_wheel(env.cuext("wheel", project, *ARCH, "--out", tmp_path, **own))
     assert wheel.name.endswith(f"-manylinux_2_28_{os.uname().machine}.whl") and audited(env, wheel) <= 28
-    env.run([env.python, "-m", "pip", "install", "--no-index", wheel]).check_returncode()
+    env.succeeds([env.python, "-m", "pip", "install", "--no-index", wheel])
     module = env.cuext("verify").ok().module["name"]
     assert env.evaluate(module, projects.TORCH_CALLS) == projects.TORCH_RESULTS
     failed = env.run([env.python, "-c", f"import torch, {module} as m; m.twice(torch.ones(1))"])
@@ -102,7 +100,7 @@ def test_a_fetched_gcc_reaches_manylinux_2_28_and_shares_streams_and_exceptions_
 def test_each_kind_of_project_gives_a_reproducible_wheel(env, tmp_path, make):
     make(tmp_path / "project")
     report = env.cuext("wheel", tmp_path / "project", *ARCH, "--out", tmp_path, "--check-reproducible")
-    env.run([env.python, "-m", "pip", "install", "--no-index", only_wheel(report)]).check_returncode()
+    env.succeeds([env.python, "-m", "pip", "install", "--no-index", only_wheel(report)])
     assert report.json["reproducible"] and env.evaluate(report.modules[0]["name"], "m.__file__").startswith(
         str(env.site)
     )

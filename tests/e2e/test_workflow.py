@@ -3,22 +3,20 @@
 cuext is a stand-in that records its arguments. bash and uv are real. Nothing here runs a `uses:` step or an `if:`.
 """
 
-import functools
 import hashlib
-import http.server
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import threading
 import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
 from harness import ROOT, write_program
+from wheels import served
 
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/wheels.yml").read_text())
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -246,13 +244,10 @@ def test_the_action_installs_a_given_file_and_keeps_a_given_toolchain_folder(run
 
 def test_the_action_installs_from_a_url_and_checks_its_hash(runner, tmp_path):
     wheel = stand_in_wheel(tmp_path / "served")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=wheel.parent)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/{wheel.name}#sha256="
+    with served(wheel.parent) as server:
+        url = f"{server}/{wheel.name}#sha256="
         wrong = runner.run("install", {"inputs.wheel": url + "0" * 64})
         right = runner.run("install", {"inputs.wheel": url + hashlib.sha256(wheel.read_bytes()).hexdigest()})
-        server.shutdown()
     assert wrong.returncode != 0 and "stand-in" not in wrong.stdout
     assert right.returncode == 0 and "stand-in 9.9" in right.stdout
 

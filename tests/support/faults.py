@@ -92,7 +92,7 @@ def wait_until(condition, seconds=120):
 @contextlib.contextmanager
 def started(env, *arguments, **variables):
     """cuext, in a session of its own. At the end it must have taken every process of that session with it."""
-    environment = {name: str(value) for name, value in {**env.variables, **variables}.items() if value is not None}
+    environment = env.environ(**variables)
     command = ["env", "--default-signal", BINARY, *arguments, "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=env.cwd, env=environment, start_new_session=True, **pipes) as process:
@@ -131,6 +131,4 @@ def printed(env, script, folder):
     """What a script prints in `folder`. A module with no torch header imports without torch, which saves seconds."""
     libraries = [SITE / "torch/lib", *SITE.glob("nvidia/*/lib"), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     path = ":".join(str(each) for each in libraries if each)
-    process = env.run([env.python, "-B", "-c", script], cwd=folder, LD_LIBRARY_PATH=path)
-    assert process.returncode == 0, process.stderr
-    return process.stdout.strip()
+    return env.succeeds([env.python, "-B", "-c", script], cwd=folder, LD_LIBRARY_PATH=path).stdout.strip()

@@ -17,6 +17,7 @@ SITE = Path(sysconfig.get_path("platlib"))
 CHOICES = {"PYTHONPATH", "CC", "CXX", "CUDAHOSTCXX", "NVCC_CCBIN", "TORCH_CUDA_ARCH_LIST", "CUEXT_TOOLCHAIN_DIR"}
 # The collector would spend a second on torch's objects, most of it at exit.
 IMPORT_TORCH = "import gc; gc.disable(); import torch; gc.freeze(); gc.enable()"
+PRINT_VARIABLES = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
 
 
 class Report:
@@ -80,11 +81,19 @@ class Environment:
             elif entry.name != "borrowed.pth":
                 entry.unlink()
 
+    def environ(self, **variables):
+        """The variables of a command, as text. One that is given as None is unset."""
+        return {name: str(value) for name, value in {**self.variables, **variables}.items() if value is not None}
+
     def run(self, command, cwd=None, **variables):
-        """A variable that is given as None is unset."""
-        environment = {name: str(value) for name, value in {**self.variables, **variables}.items() if value is not None}
-        command = [str(word) for word in command]
+        command, environment = [str(word) for word in command], self.environ(**variables)
         return subprocess.run(command, cwd=cwd or self.cwd, env=environment, capture_output=True, text=True)
+
+    def succeeds(self, command, **keywords):
+        """Require that the command succeeds, and return its process."""
+        process = self.run(command, **keywords)
+        assert process.returncode == 0, f"{process.args}\n{process.stdout}{process.stderr}"
+        return process
 
     def report(self, command, **keywords):
         return Report(self.run(command, **keywords))
@@ -94,11 +103,14 @@ class Environment:
 
     def evaluate(self, module, expression, **keywords):
         """Return the printed value of `expression`, in which `m` is the imported module."""
-        process = self.run(
-            [self.python, "-c", f"{IMPORT_TORCH}; import {module} as m; print({expression})"], **keywords
-        )
-        assert process.returncode == 0, process.stderr
-        return process.stdout.strip()
+        script = f"{IMPORT_TORCH}; import {module} as m; print({expression})"
+        return self.succeeds([self.python, "-c", script], **keywords).stdout.strip()
+
+    def evaluate_built(self, report, expression="m.answer"):
+        """The same for a report's one module, where the build has left it."""
+        module = report.module
+        root = Path(module["path"]).parents[module["name"].count(".")]
+        return self.evaluate(module["name"], expression, PYTHONPATH=root)
 
     def explain(self, log, *options):
         (self.cwd / "log").write_text(log)
@@ -111,8 +123,7 @@ class Environment:
 
     def apply_fix(self, finding, **keywords):
         (command,) = finding["fix"]["commands"]
-        process = self.run(["sh", "-c", command], **keywords)
-        assert process.returncode == 0, process.stdout + process.stderr
+        self.succeeds(["sh", "-c", command], **keywords)
 
 
 def link_packages(folder, wanted):
@@ -121,6 +132,15 @@ def link_packages(folder, wanted):
         if wanted(entry.name):
             (folder / entry.name).symlink_to(entry)
     return folder
+
+
+def link_torch(folder, without=()):
+    """Return a new `folder`/torch, with links to the test runner's files other than those named and the bytecode."""
+    (folder / "torch").mkdir()
+    for entry in (SITE / "torch").iterdir():
+        if entry.name not in (*without, "__pycache__"):
+            (folder / "torch" / entry.name).symlink_to(entry)
+    return folder / "torch"
 
 
 def without_programs(folder, path, unwanted):
@@ -139,6 +159,25 @@ def in_private_mounts(script, *command):
     if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
         pytest.skip("this machine allows no private mounts")
     return [*prefix, *command]
+
+
+def git(folder, *arguments):
+    settings = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "protocol.file.allow=always"]
+    subprocess.run(["git", "-C", folder, *settings, *arguments], check=True, capture_output=True)
+
+
+def committed(folder):
+    """Return `folder`, made a repository whose one commit has all its files."""
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        git(folder, *arguments)
+    return folder
+
+
+def ccache_counts(env, **variables):
+    """Return its hits and its misses."""
+    lines = env.succeeds(["ccache", "--print-stats"], **variables).stdout.splitlines()
+    counts = dict(line.split("\t") for line in lines)
+    return int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]), int(counts["cache_miss"])
 
 
 def snapshot(folder):
