@@ -10,6 +10,14 @@ import wheels  # noqa: E402
 from harness import Environment, link_packages  # noqa: E402
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch  # only now, as it takes seconds
+
+        if not torch.cuda.is_available():
+            pytest.skip("torch sees no CUDA device")
+
+
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     """Shared, so that each file is compiled once. A test that counts compiles gives its sources their own content."""

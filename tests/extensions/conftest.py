@@ -8,23 +8,15 @@ import pytest
 import torch
 
 
-def skip_without_gpu():
-    if not torch.cuda.is_available():
-        pytest.skip("torch sees no CUDA device")
-
-
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
     """Run the test once on each back end."""
-    if request.param == "cuda":
-        skip_without_gpu()
     return request.param
 
 
 @pytest.fixture(params=[pytest.param("cuda", marks=pytest.mark.gpu)])
 def cuda(request):
     """Run the test on the GPU alone."""
-    skip_without_gpu()
     return request.param
 
 
@@ -34,6 +26,31 @@ def autocast_dtype(request, device):
     if device == "cpu" and request.param == torch.float16 and torch.__version__ < "2.2":
         pytest.skip("autocast on the CPU has float16 from torch 2.2")
     return request.param
+
+
+@pytest.fixture
+def require_free_memory(cuda):
+    """Skip the test unless the GPU has that many GiB free."""
+
+    def require(gibibytes):
+        torch.cuda.empty_cache()
+        if torch.cuda.mem_get_info()[0] < gibibytes * 2**30:
+            pytest.skip(f"needs {gibibytes} GiB of free GPU memory")
+
+    return require
+
+
+@pytest.fixture
+def two_gpus(cuda):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("needs two GPUs")
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
 
 
 @pytest.fixture(autouse=True)
@@ -53,5 +70,18 @@ def example(monkeypatch, tmp_path):
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [str(folder / name), *arguments])
         runpy.run_path(sys.argv[0], run_name="__main__")
+
+    return run
+
+
+@pytest.fixture
+def refusal(example, capsys):
+    """Require that a script of examples/ refuses its arguments, and return what it says."""
+
+    def run(*command):
+        with pytest.raises(SystemExit) as stop:
+            example(*command)
+        assert stop.value.code == 2
+        return capsys.readouterr().err
 
     return run

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from saved_pictures import psnr, read
 
 
 @pytest.fixture
@@ -21,11 +22,6 @@ def fit(example, capsys):
     return run
 
 
-def read(path):
-    with Image.open(path) as image:
-        return np.array(image, dtype=float)
-
-
 def test_the_defaults_fit_well(fit, device):
     assert fit("--device", device) > 35
     assert read("fit.png").shape == (256, 256, 3)
@@ -34,8 +30,7 @@ def test_the_defaults_fit_well(fit, device):
 def test_the_printed_psnr_is_that_of_the_saved_picture(fit):
     Image.fromarray(np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)).save("in.png")
     printed = fit("--image", "in.png", "--out", "out.png", "--steps", "30")
-    squared_error = np.mean((read("out.png") - read("in.png")) ** 2)
-    assert printed == pytest.approx(10 * np.log10(255**2 / squared_error), abs=0.01)
+    assert printed == pytest.approx(psnr(read("out.png"), read("in.png")), abs=0.01)
 
 
 @pytest.mark.parametrize(("mode", "grey"), [("L", 100), ("RGBA", (100, 100, 100, 255)), ("I;16", 100 * 257)])
@@ -60,14 +55,11 @@ def test_other_modes_and_sizes(fit, mode, grey, size, shape):
         "--device cuda",
     ],
 )
-def test_bad_input_names_the_option(fit, capsys, monkeypatch, arguments):
+def test_bad_input_names_the_option(refusal, monkeypatch, arguments):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     Path("text.png").write_text("not a picture")
     Image.new("RGB", (4, 4)).save("in.png")
-    with pytest.raises(SystemExit) as stop:
-        fit(*arguments.split())
-    assert stop.value.code == 2
-    assert re.search(f"error: (argument )?{arguments.split()[0]}", capsys.readouterr().err)
+    assert re.search(f"error: (argument )?{arguments.split()[0]}", refusal("fit_image.py", *arguments.split()))
 
 
 def test_a_missing_encoder_gets_the_command_that_builds_it(fit, monkeypatch):

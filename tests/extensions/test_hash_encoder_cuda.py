@@ -14,12 +14,6 @@ def step(encoder, inputs):
     return outputs.detach(), *torch.autograd.grad(outputs.sum(), [inputs, encoder.embeddings])
 
 
-def require_free_memory(gibibytes):
-    torch.cuda.empty_cache()
-    if torch.cuda.mem_get_info()[0] < gibibytes * 2**30:
-        pytest.skip(f"needs {gibibytes} GiB of free GPU memory")
-
-
 @pytest.mark.parametrize(
     "make", [lambda: HashEncoder(CONFIG), lambda: GridEncoder(num_levels=4)], ids=["own", "compat"]
 )
@@ -58,15 +52,13 @@ def test_tensors_on_different_devices_are_named(cuda):
         HashEncoder(CONFIG)(torch.rand(4, 3, device=cuda))
 
 
-def test_a_gpu_that_is_not_the_current_one(cuda):
-    if torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
+def test_a_gpu_that_is_not_the_current_one(two_gpus):
     encoder, inputs = HashEncoder(CONFIG), torch.rand(500, 3, requires_grad=True)
     want = step(encoder, inputs)
     assert_close(step(encoder.to("cuda:1"), inputs.to("cuda:1")), want, check_device=False)
 
 
-def test_more_than_2_to_the_32_features(cuda):
+def test_more_than_2_to_the_32_features(cuda, require_free_memory):
     require_free_memory(20)
     config = GridConfig(dims=2, levels=16, channels=8, log2_max_rows=16)
     embeddings = torch.randn(config.embeddings_shape, device=cuda, dtype=torch.float16, requires_grad=True)
@@ -80,7 +72,7 @@ def test_more_than_2_to_the_32_features(cuda):
     assert_close(*results)
 
 
-def test_more_than_2_to_the_32_table_entries(cuda):
+def test_more_than_2_to_the_32_table_entries(cuda, require_free_memory):
     require_free_memory(14)
     config = GridConfig(levels=3, channels=8, base_resolution=1024, log2_max_rows=28)
     embeddings = torch.zeros(config.embeddings_shape, device=cuda, dtype=torch.float16)

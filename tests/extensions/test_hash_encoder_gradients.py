@@ -22,13 +22,6 @@ OPTIONS = {
 }
 
 
-@pytest.fixture
-def deterministic():
-    torch.use_deterministic_algorithms(True)
-    yield
-    torch.use_deterministic_algorithms(False)
-
-
 def assert_near(got, want, tolerance):
     for one, other in zip(got, want):
         assert_close(one.float(), other.float(), rtol=0, atol=tolerance * other.abs().max().item())

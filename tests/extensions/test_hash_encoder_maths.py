@@ -195,12 +195,8 @@ def test_random_grids_and_rays_match_the_reference(device, seed):
 
 
 def test_cpu_results_do_not_depend_on_the_thread_count():
-    tensors = sample(SMALL, "cpu", count=20_000)
-    before, results = torch.get_num_threads(), []
-    try:
-        for threads in (1, 5):
-            torch.set_num_threads(threads)
-            results.append(run(hash_encode, SMALL, *tensors))
-    finally:
-        torch.set_num_threads(before)
+    tensors, results = sample(SMALL, "cpu", count=20_000), []
+    for threads in (1, 5):
+        torch.set_num_threads(threads)
+        results.append(run(hash_encode, SMALL, *tensors))
     assert_close(*results, rtol=0, atol=0)

@@ -16,9 +16,8 @@ def test_a_large_scene_is_as_on_the_cpu(cuda):
         assert (got[name].cpu() - expected).float().norm() < 2e-3 * expected.float().norm(), name
 
 
-def test_almost_as_many_pairs_as_int32_holds(cuda):
-    if torch.cuda.mem_get_info()[0] < 50e9:
-        pytest.skip("needs 50 GB on the GPU")
+def test_almost_as_many_pairs_as_int32_holds(cuda, require_free_memory):
+    require_free_memory(47)
     scene = gaussians(cuda, 2047, size=0, channels=1)  # Each covers all 2^20 tiles.
     scene["scales"] += 1e3
     scene["opacities"].fill_(0.5)
@@ -53,18 +52,12 @@ def test_float64_is_for_the_cpu(cuda):
         rasterize(camera(cuda), **gaussians(cuda, dtype=torch.float64))
 
 
-def test_deterministic_mode_is_told_of_the_atomics(cuda):
-    torch.use_deterministic_algorithms(True)
-    try:
-        with pytest.raises(RuntimeError, match="cuext_rasterizer's backward"):
-            outcome(rasterize, camera(cuda), gaussians(cuda))
-    finally:
-        torch.use_deterministic_algorithms(False)
+def test_deterministic_mode_is_told_of_the_atomics(cuda, deterministic):
+    with pytest.raises(RuntimeError, match="cuext_rasterizer's backward"):
+        outcome(rasterize, camera(cuda), gaussians(cuda))
 
 
-def test_a_gpu_that_is_not_the_current_one(cuda):
-    if torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
+def test_a_gpu_that_is_not_the_current_one(two_gpus):
     scene = gaussians()
     got = outcome(rasterize, camera("cuda:1"), {name: each.to("cuda:1") for name, each in scene.items()})
     assert_same(got, outcome(rasterize, camera(), scene))

@@ -8,12 +8,6 @@ from ray_marching_scenes import compat_scene, random_medium, random_rays, random
 from torch.testing import assert_close
 
 
-def require_free_memory(gibibytes):
-    torch.cuda.empty_cache()
-    if torch.cuda.mem_get_info()[0] < gibibytes * 2**30:
-        pytest.skip(f"needs {gibibytes} GiB of free GPU memory")
-
-
 def training_step(grid, rays_o, rays_d):
     samples = grid.march(rays_o, rays_d, step_size=0.02, capacity=20000)
     sigmas, rgbs = samples.positions.abs().sum(1).requires_grad_(), samples.directions.requires_grad_()
@@ -105,9 +99,7 @@ def test_tensors_on_different_devices_are_named(cuda):
         composite(*tensors, rays.cpu())
 
 
-def test_a_gpu_that_is_not_the_current_one(cuda):
-    if torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
+def test_a_gpu_that_is_not_the_current_one(two_gpus):
     grid, rays = OccupancyGrid(1, 8), random_rays(100)
     results = [training_step(grid.to(gpu), *(tensor.to(gpu) for tensor in rays)) for gpu in ("cuda:0", "cuda:1")]
     assert_close(*results, check_device=False)
@@ -128,7 +120,7 @@ def test_huge_counts_beyond_int32_are_refused_or_reported(cuda):
     assert samples.rays[[0, 1, -1]].tolist() == [[0, 1024], [1024, 476], [1500, 0]]
 
 
-def test_huge_arrays_beyond_32_bit_indices(cuda):
+def test_huge_arrays_beyond_32_bit_indices(cuda, require_free_memory):
     require_free_memory(48)
     grid, *rays = long_rays(720000, cuda)
     samples = grid.march(*rays, step_size=2**-9)

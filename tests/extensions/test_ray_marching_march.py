@@ -94,13 +94,10 @@ def test_samples_are_packed_in_order_on_their_rays(device, seed):
 
 def test_results_do_not_depend_on_the_number_of_threads():
     scene, grid = random_scene("cpu", count=1000)
-    threads, results = torch.get_num_threads(), []
-    try:
-        for count in (1, 3):
-            torch.set_num_threads(count)
-            results.append(march(*scene, **grid, step_size=0.02))
-    finally:
+    results = []
+    for threads in (1, 3):
         torch.set_num_threads(threads)
+        results.append(march(*scene, **grid, step_size=0.02))
     assert_same(*results)
 
 

@@ -10,18 +10,7 @@ import torch
 from cuext_rasterizer import Camera, rasterize
 from PIL import Image
 from rasterizer_scenes import gaussians
-
-
-def read(path):
-    with Image.open(path) as image:
-        return np.array(image, dtype=float)
-
-
-def refusal(example, capsys, *command):
-    with pytest.raises(SystemExit) as stop:
-        example(*command)
-    assert stop.value.code == 2
-    return capsys.readouterr().err
+from saved_pictures import psnr, read
 
 
 def test_splats_fit_each_picture(example, device, capsys, monkeypatch):
@@ -32,16 +21,15 @@ def test_splats_fit_each_picture(example, device, capsys, monkeypatch):
     printed = capsys.readouterr()
     assert "100/100" in printed.err
     for name, score in zip(("round.jpg", "set.png"), re.findall(r"PSNR (\S+) dB", printed.out), strict=True):
-        truth = read(name)[..., None]
-        error = np.mean((read(f"splats/{Path(name).stem}.png") - truth) ** 2)
-        assert error < truth.var() / 10
-        assert float(score) == pytest.approx(10 * np.log10(255**2 / error), abs=1)
+        render, truth = read(f"splats/{Path(name).stem}.png"), read(name)[..., None]
+        assert np.mean((render - truth) ** 2) < truth.var() / 10
+        assert float(score) == pytest.approx(psnr(render, truth), abs=1)
 
 
-def test_a_picture_is_not_overwritten(example, capsys):
+def test_a_picture_is_not_overwritten(refusal):
     Image.new("RGB", (4, 4)).save("a.png")
-    assert "would overwrite" in refusal(example, capsys, "fit_splats.py", "a.png", "--out", ".")
-    assert "b.png: cannot read" in refusal(example, capsys, "fit_splats.py", "b.png")
+    assert "would overwrite" in refusal("fit_splats.py", "a.png", "--out", ".")
+    assert "b.png: cannot read" in refusal("fit_splats.py", "b.png")
 
 
 def write_ply(scene, form="binary_little_endian", newline="\n"):
@@ -103,7 +91,7 @@ def test_the_default_camera_sees_the_scene(example, capsys):
         (lambda data: data.replace(b"comment by a test", b"element chunk 1"), "compressed"),
     ],
 )
-def test_a_bad_file_is_explained(example, capsys, damage, message):
+def test_a_bad_file_is_explained(refusal, damage, message):
     write_ply(gaussians())
     Path("scene.ply").write_bytes(damage(Path("scene.ply").read_bytes()))
-    assert message in refusal(example, capsys, "render_ply.py", "scene.ply")
+    assert message in refusal("render_ply.py", "scene.ply")

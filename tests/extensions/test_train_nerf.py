@@ -7,16 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from saved_pictures import psnr, read
 
 
 @pytest.fixture
 def train(example):
     return partial(example, "train_nerf.py")
-
-
-def psnr(one, other):
-    return 10 * np.log10(255**2 / np.mean((one - other) ** 2))
 
 
 def test_it_learns_the_scene_and_reports_the_psnr_of_what_it_saved(train, device, capsys, monkeypatch):
@@ -26,19 +22,15 @@ def test_it_learns_the_scene_and_reports_the_psnr_of_what_it_saved(train, device
     assert f"PSNR {saved['mean']:.2f} dB" in printed.out and "150/150" in printed.err
     assert len(saved["views"]) == 4
     for view, score in enumerate(saved["views"]):
-        with Image.open(f"a/b/view-{view}.png") as image:
-            render, truth = np.split(np.array(image, dtype=float), 2, axis=1)
+        render, truth = np.split(read(f"a/b/view-{view}.png"), 2, axis=1)
         assert score == pytest.approx(psnr(render, truth), abs=0.01)
         assert score > psnr(truth.mean((0, 1)), truth) + 7
 
 
 @pytest.mark.parametrize("arguments", ["--out file", "--steps 0", "--size 0", "--size 5000"])
-def test_bad_input_names_the_option(train, capsys, arguments):
+def test_bad_input_names_the_option(refusal, arguments):
     Path("file").touch()
-    with pytest.raises(SystemExit) as stop:
-        train(*arguments.split())
-    assert stop.value.code == 2
-    assert f"error: {arguments.split()[0]}" in capsys.readouterr().err
+    assert f"error: {arguments.split()[0]}" in refusal("train_nerf.py", *arguments.split())
 
 
 def test_a_missing_extension_gets_the_command_that_builds_it(train, monkeypatch):

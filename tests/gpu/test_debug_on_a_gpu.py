@@ -3,10 +3,9 @@ import shutil
 import faulty
 import projects
 import pytest
-import torch
 from harness import words
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no CUDA device")]
+pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import projects
 import pytest
 import torch
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no CUDA device")]
+pytestmark = pytest.mark.gpu
 
 TWICE = "m.twice(torch.arange(3.0, device='cuda')).tolist()"
 

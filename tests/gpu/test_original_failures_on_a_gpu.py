@@ -3,10 +3,9 @@
 import faulty
 import pytest
 import splatter
-import torch
 from harness import words
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no CUDA device")]
+pytestmark = pytest.mark.gpu
 
 
 def test_debug_gives_the_line_that_an_update_brought(env, tmp_path):
@@ -24,10 +23,9 @@ def test_debug_gives_the_line_that_an_update_brought(env, tmp_path):
 def test_explain_folds_the_assertions_of_over_256_shapes(env, tmp_path):
     project = splatter.project(tmp_path)
     env.cuext("build", project, "--install").ok()
-    assert env.run([env.python, "train.py", "render", 256], cwd=project).returncode == 0
+    env.succeeds([env.python, "train.py", "render", 256], cwd=project)
     crash = env.run([env.python, "train.py", "render", 300], cwd=project)
     assert (crash.stdout + crash.stderr).count("Assertion `") > 100
-    (env.cwd / "log").write_text(crash.stdout + crash.stderr)
-    (finding,) = env.cuext("explain", "log").findings
+    (finding,) = env.explain(crash.stdout + crash.stderr).findings
     assert finding["summary"].endswith(f"kernels.cu:{faulty.marked(project, 'assertion')[1]}: count < kMaxHits")
     assert words(finding).count("Assertion `") == 1

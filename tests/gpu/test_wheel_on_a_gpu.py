@@ -2,10 +2,9 @@
 
 import projects
 import pytest
-import torch
 from wheels import only_wheel, served
 
-pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no CUDA device")]
+pytestmark = pytest.mark.gpu
 
 
 def test_a_wheel_for_torchs_archs_is_chosen_for_this_gpu_and_runs(env, tmp_path):
