@@ -9,6 +9,7 @@ from pathlib import Path
 
 import projects
 import pytest
+import stand_ins
 from harness import BINARY, words, write_program
 
 SOURCES = ("src/binding.cpp", "src/answer.cpp")
@@ -181,6 +182,23 @@ def test_a_tool_that_is_replaced_in_place(env, gxx, tmp_path, tool):
     replace_in_place(program, b"7190", b"7191")
     assert launched() != first
     assert answer(env, env.cuext("build", project, **choice)) == 7191
+
+
+@pytest.mark.slow
+def test_a_part_of_nvcc_that_is_replaced_in_place(env, nvcc, tmp_path):
+    """nvcc itself stays as it is, and so does the version that it reports."""
+    moved = stand_ins.moved_toolkit(nvcc, tmp_path / "cuda")
+    ptxas = moved.with_name("ptxas")
+    real = ptxas.resolve()
+    ptxas.unlink()
+    write_program(ptxas, f'exec {real} --opt-level=3 "$@"')
+    command = ("build", projects.plain(tmp_path / "project"), "--nvcc", moved, "--arch", "8.0")
+    first = Path(env.cuext(*command).module["path"]).read_bytes()
+    assert env.cuext(*command).module["cached"]
+    replace_in_place(ptxas, b"level=3", b"level=0")
+    report = env.cuext(*command)
+    assert "src/kernel.cu" in report.json["compiled"]["_demo"]
+    assert Path(report.module["path"]).read_bytes() != first
 
 
 DAMAGE = {

@@ -4,6 +4,7 @@ import shutil
 
 import projects
 import pytest
+import stand_ins
 from harness import BINARY, ROOT
 from wheels import ARCH, only_wheel
 
@@ -41,11 +42,11 @@ def project(marking, tmp_path):
 def ran(env, project, tmp_path):
     """Runs cuext in the project's folder, and returns the marks."""
 
-    def run(*arguments):
+    def run(*arguments, **variables):
         marks = tmp_path / "marks"
         shutil.rmtree(marks, ignore_errors=True)
         marks.mkdir()
-        env.succeeds([BINARY, *arguments], cwd=project, MARKS=marks)
+        env.succeeds([BINARY, *arguments], cwd=project, MARKS=marks, **variables)
         return {mark.name for mark in marks.iterdir()}
 
     return run
@@ -77,6 +78,17 @@ def test_the_commands_that_never_run_it(ran, project, marking, tmp_path):
         ["cache", "show"],
     ):
         assert ran(*arguments) == set(), arguments
+
+
+def test_fetching_a_toolchain_and_shrinking_the_cache_never_run_it(env, ran, project, gxx, tmp_path):
+    add_impostors(project)
+    conda = stand_ins.conda(env, tmp_path / "conda", stand_ins.delivering(gxx))
+    assert ran("toolchain", "install", "--only", "gcc", CUEXT_TOOLCHAIN_DIR=tmp_path / "tools", **conda) == set()
+    assert list(tmp_path.glob("tools/gcc-*/bin/*"))
+    for arguments in (["trim", "--max-size", "1K"], ["clear"]):
+        blobs = projects.write(tmp_path / "cache/v1/blobs", {"entry": "x" * 8192})
+        assert ran("cache", *arguments, CUEXT_CACHE_DIR=tmp_path / "cache") == set(), arguments
+        assert not (blobs / "entry").exists()
 
 
 def test_doctor_only_reads_a_jit_script(ran, project):
