@@ -1,17 +1,17 @@
 """What is reused, and that nothing stale ever is."""
 
 import fcntl
+import functools
 import json
 import os
 import shutil
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
+import faults
 import projects
 import pytest
 import toolchains
-from harness import BINARY, Environment, ccache_counts, link_packages, link_torch
+from harness import Environment, ccache_counts, link_packages, link_torch
 
 
 def test_a_second_checkout_compiles_nothing_and_has_the_same_fingerprint(env, tmp_path):
@@ -146,13 +146,13 @@ def test_a_trim_spares_what_a_running_build_may_need(env, tmp_path):
 
 
 def test_a_build_that_is_killed_leaves_no_lock_and_no_half_entry(env, tmp_path):
-    slow = "".join(f"__global__ void k{i}(float* x) {{ *x = sinf(*x + {i}); }}\n" for i in range(100))
+    slow = "".join(f"__global__ void k{i}(float* x) {{ *x = sinf(*x + {i}); }}\n" for i in range(40))
     project = projects.plain(tmp_path, answer=1010)
     projects.write(project, {"src/kernel.cu": slow + projects.PLAIN_KERNEL})
-    for delay in (0.2, 0.8):
-        with subprocess.Popen([BINARY, "build", project], env=env.variables, stderr=subprocess.PIPE) as process:
-            assert process.stderr.readline().startswith(b"running")
-            time.sleep(delay)
+    for tool in (b"cicc", b"ptxas"):
+        with faults.started(env, "build", project) as process:
+            assert process.stderr.readline().startswith("running")
+            assert faults.wait_until(functools.partial(faults.is_running, tool, process.pid))
             process.kill()
     assert env.evaluate_built(env.cuext("build", project)) == "1010"
 

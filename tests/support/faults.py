@@ -81,6 +81,10 @@ def processes_of(session):
     return found
 
 
+def is_running(program, session):
+    return any(line.partition(b" ")[0].endswith(program) for line in processes_of(session).values())
+
+
 def wait_until(condition, seconds=120):
     """The limit only keeps a failing test from hanging."""
     end = time.monotonic() + seconds
