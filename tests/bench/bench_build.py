@@ -16,7 +16,8 @@ import threading
 import time
 from pathlib import Path
 
-BINARY = os.environ.get("CUEXT_BINARY", Path(__file__).resolve().parents[2] / "build" / "bin" / "cuext")
+from cli_timing import BINARY
+
 HOOKS = ("PYTHONPATH", "CUDA_NVCC_EXECUTABLE", "_LAUNCHER")  # through these, cuext would help torch's builder
 
 

@@ -1,21 +1,11 @@
 """Time `cuext doctor` beside `python -m torch.utils.collect_env`, in turns, with this interpreter's torch."""
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
-BINARY = os.environ.get("CUEXT_BINARY", Path(__file__).resolve().parents[2] / "build" / "bin" / "cuext")
-
-
-def seconds(command, **variables):
-    started = time.perf_counter()
-    subprocess.run(command, env={**os.environ, **variables}, check=True, capture_output=True)
-    return time.perf_counter() - started
+from cli_timing import BINARY, seconds
 
 
 def main():

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench_doctor import BINARY
+from cli_timing import BINARY
 
 BUILD = (
     "[{n}/9] /usr/local/cuda/bin/nvcc -I/env/lib/python3.12/site-packages/torch/include -c /src/k{n}.cu -o k{n}.o -O3 "

@@ -16,7 +16,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from bench_doctor import BINARY
+from cli_timing import BINARY
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import projects

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 
-from bench_doctor import BINARY, seconds
+from cli_timing import BINARY, seconds
 
 
 def main():
