@@ -26,7 +26,7 @@ read_options() {
         own_environment=false
         ;;
       -h | --help)
-        sed -n '2,/^[^#]/s/^# \?//p' "$0"
+        sed -n -e '/^# shellcheck /d' -e '2,/^[^#]/s/^# \?//p' "$0"
         exit 0
         ;;
       *) rest+=("$1") ;;
