@@ -3,259 +3,16 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/launcher/settings.hpp"
+#include "cli/options/corrections.hpp"
+#include "cli/options/flags.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
 
-constexpr const char* kFlavorType = "FLAVOR";
-
-void add_setting(CLI::App& command, const std::string& flag, std::optional<Setting>& setting, const std::string& type,
-                 const std::string& help) {
-  const auto store = [&setting, flag](const std::string& value) {
-    setting = Setting{value, {Origin::Kind::kNamed, flag}};
-  };
-  command.add_option_function<std::string>(flag, store, help)->type_name(type);
-}
-
-void add_count(CLI::App& command, const std::string& flag, std::optional<int>& count, const std::string& help) {
-  const auto store = [&count, flag](const std::string& value) {
-    const long number = parse_number(value).value_or(0);
-    if (number < 1 || number > 1'000'000) throw CLI::ValidationError(flag, "must be a whole number, 1 or more");
-    count = static_cast<int>(number);
-  };
-  command.add_option_function<std::string>(flag, store, help)->type_name("N");
-}
-
-CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Options& options) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  add_setting(command, "--python", options.tools.python, "EXE", "The interpreter (default: the active environment's)");
-  add_setting(command, "--arch", options.archs, "LIST", "GPU archs, as in 8.6 or '8.0;9.0+PTX'");
-  add_setting(command, "--nvcc", options.tools.nvcc, "EXE", "Use this nvcc and no other");
-  add_setting(command, "--host-compiler", options.tools.host_compiler, "EXE", "Use this C++ compiler and no other");
-  add_count(command, "-j,--jobs", options.jobs, "Compiles at a time (default: by cores and memory)");
-  add_count(command, "--setup-timeout", options.setup_timeout, "Seconds that setup.py may take (default: 60)");
-  command.add_flag("--json", options.json, "Print one JSON object");
-  command.add_flag("--strict", options.strict, "Fail on warnings too");
-  command.add_flag("-v,--verbose", options.verbose,
-                   "Also show why other tools lost, each fingerprint's lines, and unresolved calls");
-  return command;
-}
-
-void add_path(CLI::App& command, const std::string& flag, std::optional<fs::path>& path, const std::string& type,
-              const std::string& help) {
-  const auto store = [&path, flag](const std::string& value) {
-    if (value.empty()) throw CLI::ValidationError(flag, "must name a file or folder");
-    path = value;
-  };
-  command.add_option_function<std::string>(flag, store, help)->type_name(type);
-}
-
-void add_one_target(CLI::App& command, const std::string& name, Options& options, const std::string& help) {
-  const auto store = [&options](const std::string& value) { options.targets = {value}; };
-  command.add_option_function<std::string>(name, store, help);
-}
-
-void add_libtorch(CLI::App& command, Options& options) {
-  add_path(command, "--libtorch", options.libtorch, "DIR", "Go by this libtorch instead of Python's torch");
-}
-
-void add_from(CLI::App& command, Options& options) {
-  add_path(command, "--from", options.from, "FILE", "Build for the GPUs and driver in a file from doctor --save");
-}
-
-void add_build_choices(CLI::App& command, Options& options) {
-  command.add_flag("--full-headers", options.full_headers, "Compile with torch's headers as they are");
-  command.add_flag("--no-repair", options.no_repair, "Leave aged flags and sources as they are");
-  command.add_flag("--line-info", options.line_info, "Tie GPU code to its source lines, and keep its assertions");
-  add_setting(command, "--launcher", options.launcher, "EXE", "Start compilers through this, as ccache or sccache");
-}
-
-void add_fetch(CLI::App& command, Options& options) {
-  command.add_flag("--fetch-toolchain", options.fetch_toolchain,
-                   "Download an nvcc, gcc, CMake or Ninja if one is needed");
-}
-
-void add_checks(CLI::App& command, Options& options) {
-  command.add_flag("--locked", options.locked, "Fail unless tools, torch, archs and sources are those of cuext.lock");
-  command.add_flag("--check-reproducible", options.check_reproducible,
-                   "Build a second time, apart, and fail if the bytes differ");
-}
-
-void add_flavor(CLI::App& command, Options& options) {
-  const auto store = [&options](const std::string& value) { options.flavor = value; };
-  command
-      .add_option_function<std::string>("--as", store,
-                                        "Add an alias with the import names of an original, as torch-ngp")
-      ->type_name(kFlavorType);
-}
-
-std::string target_kinds() { return "an extension's folder, a repository, or " + join(bundled_names(), ", "); }
-
-void define_wheel_commands(CLI::App& app, Options& options) {
-  CLI::App& wheel = add_command(app, "wheel", "Write reproducible wheels, which install without a compiler", options);
-  wheel.add_option("TARGET", options.targets, "What to build: " + target_kinds())->required();
-  add_path(wheel, "--out", options.out, "DIR", "Put the wheels in this folder (required, except with --list)");
-  add_flavor(wheel, options);
-  add_checks(wheel, options);
-  wheel.add_flag("--matrix", options.by_matrix, "Make each environment of cuext.toml's matrix, and build in it")
-      ->excludes("--locked", "--nvcc");
-  wheel.add_flag("--list", options.lists_matrix, "Only print the cells, as JSON for a job matrix")->needs("--matrix");
-  const auto store_shard = [&options](const std::string& value) {
-    try {
-      options.shard = parse_shard(value);
-    } catch (const std::invalid_argument& problem) {
-      throw CLI::ValidationError("--shard", problem.what());
-    }
-  };
-  wheel.add_option_function<std::string>("--shard", store_shard, "Only part I of N of the cells, counted from 1")
-      ->type_name("I/N")
-      ->needs("--matrix");
-
-  CLI::App& lock = add_command(app, "lock", "Record tools, torch, archs and sources in cuext.lock", options);
-  lock.add_option("TARGET", options.targets, "What to record (default: this folder): " + target_kinds());
-  for (CLI::App* command : {&wheel, &lock}) {
-    add_build_choices(*command, options);
-    add_fetch(*command, options);
-    add_from(*command, options);
-  }
-
-  CLI::App& index = add_command(app, "index", "Make a folder of wheels a package index for pip and uv", options);
-  index.add_option("DIR", options.targets, "The folder")->required()->expected(1);
-}
-
-void define_cache_command(CLI::App& app, Options& options) {
-  CLI::App& cache = *app.add_subcommand("cache", "Show or trim the cache");
-  cache.require_subcommand(0, 1);
-  CLI::App& trim = *cache.add_subcommand("trim", "Remove what has gone unused the longest, down to the limit");
-  add_setting(trim, "--max-size", options.cache_size, "SIZE", "As in 500M (default: CUEXT_CACHE_SIZE, or 10G)");
-  for (CLI::App* command :
-       {&cache, &trim, cache.add_subcommand("show", "Show its folder, size and limit (the default)"),
-        cache.add_subcommand("clear", "Remove all but fetched toolchains")}) {
-    command->add_flag("--json", options.json, "Print one JSON object");
-  }
-}
-
-void define_project_commands(CLI::App& app, Options& options) {
-  const std::string kinds = target_kinds();
-  CLI::App& doctor =
-      add_command(app, "doctor", "Report compilers, toolkits, GPUs and torch; pick a pairing and prove it", options);
-  add_one_target(doctor, "PROJECT", options, "Also check this project, without compiling it");
-  doctor.add_flag("--deep", options.deep, "Also compile, import and run a small torch extension");
-  add_path(doctor, "--save", options.save, "FILE", "Write the facts, without user or host names");
-  add_path(doctor, "--from", options.from, "FILE", "Judge the facts in this file instead of this machine");
-  add_libtorch(doctor, options);
-
-  CLI::App& build = add_command(app, "build", "Build extensions, with a fingerprint", options);
-  build.add_option("TARGET", options.targets, "What to build: " + kinds)->required();
-  build.add_flag("--install", options.install, "Install into the Python environment, with pip or uv");
-  add_path(build, "--out", options.out, "DIR", "Put the result in this folder");
-  add_flavor(build, options);
-  add_build_choices(build, options);
-  build.add_flag("--print-patch", options.print_patch, "Print the repairs as a diff, and build nothing")
-      ->excludes("--no-repair", "--install", "--out");
-  add_path(build, "--compile-commands", options.compile_commands, "FILE",
-           "Also write compile_commands.json, for editors");
-  add_fetch(build, options);
-  add_checks(build, options);
-  build.add_option("--prebuilt", options.prebuilt, "Take a wheel that fits from this folder or index, if it has one")
-      ->type_name("DIR|URL")
-      ->excludes("--locked", "--check-reproducible", "--print-patch", "--line-info");
-  add_from(build, options);
-
-  CLI::App& jit = *add_command(app, kJitCommand, "", options).group("");
-  jit.add_option("REQUEST", options.targets)->required();
-  add_build_choices(jit, options);
-
-  CLI::App& verify = add_command(
-      app, "verify", "Check the binaries that Python would load against sources, callers, torch and GPUs", options);
-  add_one_target(verify, "PROJECT", options, "What to check (default: every extension): " + kinds);
-  verify.add_flag("--fix", options.fix, "Rebuild and reinstall what is stale, then check again");
-  add_path(verify, "--from", options.from, "FILE", "Check for the GPUs and driver in a file from doctor --save");
-}
-
-void define_failure_commands(CLI::App& app, Options& options) {
-  CLI::App& explain = add_command(app, "explain", "Name the root cause in a failure's log, with a fix", options);
-  add_one_target(explain, "LOG", options, "A file, - for standard input (the default), or a finding's id for its page");
-  explain.add_flag("--here", options.here, "The log is from this machine: use its facts too");
-  explain.add_flag("--markdown", options.markdown, "Print the page of every cause")->excludes("LOG", "--here");
-
-  CLI::App& debug =
-      add_command(app, "debug", "Trace a GPU crash to its line: cuext debug [OPTIONS] -- COMMAND...", options);
-  debug.prefix_command();
-  debug.add_option("--project", options.targets, "Whose extensions to check; may be repeated (default: this folder)")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
-  add_setting(debug, "--sanitizer", options.sanitizer, "EXE", "Use this compute-sanitizer (default: the toolkit's)");
-  debug.add_flag("--no-sanitizer", options.no_sanitizer, "Use only blocking launches: faster, and less exact")
-      ->excludes("--sanitizer");
-  add_build_choices(debug, options);
-}
-
-void define_toolchain_commands(CLI::App& app, Options& options) {
-  CLI::App& run = add_command(app, "run", "Run a command with the pairing: cuext run [OPTIONS] -- COMMAND...", options);
-  run.prefix_command();
-  run.add_flag("--no-explain", options.no_explain, "Leave the command its own outputs, and do not explain a failure");
-  CLI::App& env = add_command(app, "env", "Print the pairing's variables: eval \"$(cuext env)\"", options);
-  env.add_option("--shell", options.shell, "The shell to write for (default: the one that runs cuext)")
-      ->check(CLI::IsMember({"sh", "bash", "zsh", "fish"}));
-  for (CLI::App* command : {&run, &env}) {
-    add_build_choices(*command, options);
-    add_from(*command, options);
-    add_libtorch(*command, options);
-  }
-
-  CLI::App& toolchain = *app.add_subcommand("toolchain", "Show or fetch compilers, without root");
-  toolchain.require_subcommand(1);
-  add_command(toolchain, "list", "Show what is in cuext's own folder", options);
-  CLI::App& install =
-      add_command(toolchain, "install", "Fetch an nvcc for torch's CUDA, and a gcc that suits it", options);
-  const auto store_cuda = [&options](const std::string& value) {
-    options.cuda = Version::parse(value);
-    if (options.cuda->release() != value) throw CLI::ValidationError("--cuda", "must be a release, as in 12.8");
-  };
-  install.add_option_function<std::string>("--cuda", store_cuda, "This CUDA release instead of torch's")
-      ->type_name("X.Y");
-  add_count(install, "--gcc", options.gcc, "This major version of gcc");
-  install.add_option("--only", options.only, "Fetch only this")->check(CLI::IsMember({"cuda", "gcc"}));
-  install.add_flag("--locked", options.locked, "Fetch the very packages of this folder's cuext.lock")
-      ->excludes("--cuda", "--gcc", "--only");
-  add_libtorch(install, options);
-}
-
-void define_commands(CLI::App& app, Options& options) {
-  app.set_version_flag("--version", "cuext " CUEXT_VERSION);
-  app.require_subcommand(1);
-  define_project_commands(app, options);
-  define_wheel_commands(app, options);
-  define_toolchain_commands(app, options);
-  define_failure_commands(app, options);
-  define_cache_command(app, options);
-  app.add_subcommand("completion", "Print the script that completes cuext's commands in a shell")
-      ->add_option("SHELL", options.targets, "Whose")
-      ->required()
-      ->expected(1)
-      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
-}
-
 void print_completion(Options& options, Report& report) {
   report.page = embedded_file("presets/completion/cuext." + options.targets.at(0));
-}
-
-CommandWords words_of(const CLI::App& app) {
-  CommandWords words{app.get_name(), {}, {}, {}};
-  for (const CLI::Option* option : app.get_options()) {
-    const std::string type = option->get_type_name();  // "TEXT:{a,b}" for one with choices
-    const Strings choices = type == kFlavorType ? bundled_flavors() : split(after(type, "{").value_or(""), ",}");
-    if (option->get_positional())
-      words.operands = option->get_name() == "TARGET" || option->get_name() == "PROJECT" ? bundled_names() : choices;
-    for (const std::string& name : option->get_lnames())
-      words.flags["--" + name] = option->get_items_expected_max() > 0 ? std::optional(choices) : std::nullopt;
-  }
-  for (const CLI::App* inner : app.get_subcommands([](const CLI::App* each) { return !each->get_group().empty(); }))
-    words.commands.push_back(words_of(*inner));
-  return words;
 }
 
 const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
@@ -276,79 +33,31 @@ const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
                                                   {"env", export_pairing},
                                                   {"toolchain list", toolchain_list},
                                                   {"toolchain install", toolchain_install}};
-const Strings kCommands = {"build", "cache", "completion", "debug",     "doctor", "env",  "explain",
-                           "index", "lock",  "run",        "toolchain", "verify", "wheel"};
 
-/// The choice that `word` is a slip for, or else the only one that it abbreviates.
-std::optional<std::string> meant_by(const std::string& word, const Strings& choices) {
-  Strings longer = choices;
-  std::erase_if(longer, [&](const std::string& choice) { return word.size() < 3 || !choice.starts_with(word); });
-  return longer.size() == 1 ? longer[0] : nearest(word, choices);
-}
-
-/// For a word that is none of the command's flags. "-json" is a slip, but "-j4" and "-v" are not.
-std::optional<std::string> meant_flag(const std::string& flag, const CommandWords& command) {
-  const std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
-  if (name.size() < 2 || parse_number(name.substr(1))) return std::nullopt;
+Strings command_names() {
   Strings names;
-  for (const auto& entry : command.flags) names.push_back(entry.first.substr(2));
-  const std::optional<std::string> meant = meant_by(name, names);
-  return meant ? std::optional("--" + *meant) : std::nullopt;
-}
-
-/// What the first mistyped command, flag or choice among `arguments` was probably meant to be.
-std::optional<std::string> correction(const Strings& arguments) {
-  const CommandWords root = command_words();
-  const CommandWords* command = &root;
-  std::string path = "cuext";
-  for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
-    const std::string& word = arguments[i];
-    const std::string flag = word.substr(0, word.find('='));
-    if (const auto known = command->flags.find(flag); known != command->flags.end()) {
-      if (!known->second || (flag == word && ++i == arguments.size())) continue;
-      const std::string value = flag == word ? arguments[i] : word.substr(flag.size() + 1);
-      const std::optional<std::string> meant = meant_by(value, *known->second);
-      if (meant && meant != value) return fmt::format("{} {}", flag, *meant);
-    } else if (word.starts_with('-')) {
-      if (std::optional<std::string> meant = meant_flag(flag, *command)) return meant;
-    } else {
-      Strings names = command->name == "completion" ? command->operands : Strings{};
-      for (const CommandWords& inner : command->commands) names.push_back(inner.name);
-      const std::optional<std::string> meant = meant_by(word, names);
-      if (meant && meant != word) return fmt::format("{} {}", path, *meant);
-      if (command->name == "run" || command->name == "debug") break;  // the rest is another program's
-      for (const CommandWords& inner : command->commands) {
-        if (inner.name != word) continue;
-        command = &inner;
-        path += " " + word;
-      }
-    }
-  }
-  return std::nullopt;
+  for (const CommandWords& command : command_words().commands) names.push_back(command.name);
+  std::sort(names.begin(), names.end());
+  return names;
 }
 
 Finding no_command(const Strings& arguments) {
   const bool named = !arguments.empty() && !arguments[0].starts_with('-');
   return error("usage", named ? fmt::format("'{}' is not a command", arguments[0]) : "a command is needed",
-               {"commands: " + join(kCommands, ", ")});
+               {"commands: " + join(command_names(), ", ")});
 }
 
 /// Options may come before the command; this moves it to the front.
 void put_command_first(Strings& arguments) {
+  if (arguments.empty() || !arguments[0].starts_with('-')) return;
+  const Strings names = command_names();
   const auto end = std::find(arguments.begin(), arguments.end(), "--");
-  const auto command = std::find_first_of(arguments.begin(), end, kCommands.begin(), kCommands.end());
-  if (command == end || !arguments[0].starts_with('-')) return;
+  const auto command = std::find_first_of(arguments.begin(), end, names.begin(), names.end());
+  if (command == end) return;
   std::rotate(arguments.begin(), command, command + (*command == "toolchain" && command + 1 != end ? 2 : 1));
 }
 
 }  // namespace
-
-CommandWords command_words() {
-  CLI::App app;
-  Options unused;
-  define_commands(app, unused);
-  return words_of(app);
-}
 
 std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
   CLI::App app("Gets a CUDA extension for PyTorch from cloned to imported, and says why when it can't.", "cuext");
@@ -385,7 +94,7 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
         app.get_subcommands().empty()
             ? no_command(arguments)
             : error("usage", problem.what()).with_command({"cuext", app.get_subcommands()[0]->get_name(), "--help"});
-    const std::optional<std::string> meant = correction(arguments);
+    const std::optional<std::string> meant = correction(command_words(), arguments);
     throw BadInput(meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding);
   }
 }

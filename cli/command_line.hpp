@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/commands/commands.hpp"
-#include "cli/completion.hpp"
+#include "cli/options/completion.hpp"
 
 namespace cuext {
 
@@ -10,8 +10,5 @@ using Handler = void (*)(Options&, Report&);
 
 /// Nothing after --help or --version. Throws BadInput.
 std::optional<Handler> parse_command_line(Strings arguments, Options& options);
-
-/// The commands and their flags.
-CommandWords command_words();
 
 }  // namespace cuext

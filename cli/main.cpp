@@ -1,13 +1,14 @@
 // Flags become Options, a command fills a Report, and the report is printed.
 #include <cstdio>
 
-#include "cli/builder/schedule.hpp"
+#include "cli/builder/run_job.hpp"
 #include "cli/command_line.hpp"
-#include "cli/commands/full_disk.hpp"
 #include "cli/commands/run.hpp"
-#include "cli/completion.hpp"
 #include "cli/launcher/launch.hpp"
+#include "cli/options/completion.hpp"
+#include "cli/options/flags.hpp"
 #include "cli/report/annotations.hpp"
+#include "cli/steps/full_disk.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/input.hpp"

@@ -3,10 +3,11 @@
 #include <set>
 
 #include "cli/report/finding.hpp"
+#include "cli/wheel/metadata.hpp"
 #include "probes/support/embedded.hpp"
-#include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
 #include "probes/support/pattern.hpp"
+#include "probes/support/spelling.hpp"
 
 namespace cuext {
 namespace {
@@ -76,8 +77,6 @@ Strings Alias::packages() const {
   std::erase_if(tops, [](const std::string& name) { return contains(name, "."); });
   return tops;
 }
-
-std::string wheel_spelling(std::string_view name) { return join(split(lower(name), "-_."), "_"); }
 
 std::vector<Alias> parse_aliases(std::string_view text, const fs::path& file) {
   try {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "cli/commands/target.hpp"
+#include "cli/options/target.hpp"
 
 namespace cuext {
 
@@ -19,9 +19,6 @@ struct Alias {
 
 /// By the folder of their target.
 using Aliases = std::map<fs::path, Alias>;
-
-/// A distribution's name as a wheel's name has it: in lower case, with underscores.
-std::string wheel_spelling(std::string_view name);
 
 /// The flavors in the text of the aliases.toml at `file`. Throws BadInput.
 std::vector<Alias> parse_aliases(std::string_view text, const fs::path& file);

@@ -1,6 +1,7 @@
 #include "cli/alias/distribution.hpp"
 
 #include "cli/wheel/archive.hpp"
+#include "cli/wheel/metadata.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 

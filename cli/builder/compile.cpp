@@ -9,6 +9,7 @@
 #include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
 #include "cli/builder/std_includes.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/edits.hpp"
 #include "probes/support/flags.hpp"

@@ -8,8 +8,8 @@
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/pattern.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/space.hpp"
-#include "probes/toolchain/trial.hpp"
 
 namespace cuext {
 namespace {
@@ -25,7 +25,7 @@ bool nvcc_would_mangle(const std::string& flag) {
 fs::path write_stand_ins(const NarrowHeaders& narrow) {
   fs::path folder = plain_folder("headers") / sha256(to_text(narrow.stand_ins)).substr(0, 16);
   for (const auto& [name, text] : narrow.stand_ins) {
-    if (read_file(folder / name) != text) write_file(folder / name, text);
+    refresh_file(folder / name, text);
   }
   mark_used(folder);
   return folder;
@@ -145,6 +145,15 @@ class CommandLine {
   PathMap paths_;
 };
 
+Command tool_command(const Strings& argv, const fs::path& project, const fs::path& scratch) {
+  Environment env = compiler_environment();
+  env["TMPDIR"] = scratch;
+  env["PWD"] = project;
+  env["SOURCE_DATE_EPOCH"] = "315532800";  // __DATE__ is 1 January 1980, the first day that a zip file knows
+  env["CCACHE_NOHASHDIR"] = "1";           // it takes -gencode for -g, and the stage has another path each time
+  return {.argv = argv, .cwd = project, .env = env};
+}
+
 std::string checked(const Outcome& outcome, const Strings& argv, const fs::path& project, const fs::path& scratch) {
   std::string output = replace_all(outcome.output, project.string() + "/", "");
   if (outcome.ok()) return output;
@@ -176,15 +185,6 @@ std::string run_compiler(const CompileJob& job, Strings argv, const PathMap& pat
 }
 
 }  // namespace
-
-Command tool_command(const Strings& argv, const fs::path& project, const fs::path& scratch) {
-  Environment env = compiler_environment();
-  env["TMPDIR"] = scratch;
-  env["PWD"] = project;
-  env["SOURCE_DATE_EPOCH"] = "315532800";  // __DATE__ is 1 January 1980, the first day that a zip file knows
-  env["CCACHE_NOHASHDIR"] = "1";           // it takes -gencode for -g, and the stage has another path each time
-  return {.argv = argv, .cwd = project, .env = env};
-}
 
 std::string run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch) {
   return checked(run(tool_command(argv, project, scratch)), argv, project, scratch);

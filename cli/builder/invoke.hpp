@@ -13,9 +13,8 @@ struct ToolFailure {
 };
 CUEXT_JSON(ToolFailure, command, output)
 
-/// How to run a compiler or linker in `project`, with its temporary files in `scratch`.
-Command tool_command(const Strings& argv, const fs::path& project, const fs::path& scratch);
-/// Runs it, and returns what it printed. Throws ToolFailure.
+/// Runs a compiler or linker in `project`, with its temporary files in `scratch`, and returns what it printed.
+/// Throws ToolFailure.
 std::string run_tool(const Strings& argv, const fs::path& project, const fs::path& scratch);
 
 struct Invocation {

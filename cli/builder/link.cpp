@@ -2,10 +2,11 @@
 
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/invoke.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
-#include "probes/toolchain/trial.hpp"
 
 namespace cuext {
 namespace {
@@ -39,8 +40,6 @@ void check_linked_files(const ModuleJob& job) {
   }
 }
 
-}  // namespace
-
 Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& units) {
   Fingerprint fingerprint = job.known;
   for (size_t i = 0; i < units.size(); ++i) {
@@ -68,6 +67,8 @@ Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& un
   }
   return fingerprint;
 }
+
+}  // namespace
 
 std::optional<BuiltModule> find_linked(const ModuleJob& job, const std::vector<Compiled>& units) {
   BuiltModule module{"", fingerprint_of(job, units).text(), units, true};

@@ -6,10 +6,7 @@
 
 namespace cuext {
 
-/// `units` are the results of `job.units`, in order.
-Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& units);
-
-/// An earlier link of the same objects, libraries and fingerprint.
+/// An earlier link of the same objects, libraries and fingerprint. `units` are the results of `job.units`, in order.
 std::optional<BuiltModule> find_linked(const ModuleJob& job, const std::vector<Compiled>& units);
 
 /// Links in `folder`, and stores the result. Throws ToolFailure.

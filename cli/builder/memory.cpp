@@ -2,6 +2,7 @@
 
 #include "cli/builder/invoke.hpp"
 #include "cli/explain/explain.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/files.hpp"
 
 namespace cuext {

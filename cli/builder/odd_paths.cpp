@@ -3,7 +3,7 @@
 #include "cli/builder/invoke.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
-#include "probes/toolchain/trial.hpp"
+#include "probes/support/plain_alias.hpp"
 
 namespace cuext {
 
@@ -18,7 +18,7 @@ fs::path write_wrapper(const fs::path& wrapper, const fs::path& file) {
                                           printable(name))};
   }
   const std::string text = "#include " + (has_quote ? "<" + name + ">\n" : "\"" + name + "\"\n");
-  if (read_file(wrapper) != text) write_file(wrapper, text);
+  refresh_file(wrapper, text);
   return wrapper;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/builder/plan.hpp"
 
+#include "cli/builder/device_flags.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/repairs.hpp"
 #include "cli/pairing/companions.hpp"

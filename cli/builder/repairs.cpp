@@ -8,9 +8,6 @@
 namespace cuext {
 namespace {
 
-// The count reaches the binary, so it is the same whatever --jobs and the machine are.
-constexpr int kSplitCompile = 8;
-
 std::string raised(const std::string& standard, int oldest) {
   if (standard_year(standard).value_or(oldest) >= oldest) return standard;
   return fmt::format("{}++{}", standard.starts_with("gnu") ? "gnu" : "c", oldest);
@@ -95,23 +92,6 @@ std::string repair_script(const std::string& text, const Pairing& pairing) {
     result += line;
   }
   return result;
-}
-
-Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit) {
-  if (toolkit.version < Version{12, 4} || contains(join(flags, " "), "-split-compile")) return {};
-  return {fmt::format("--split-compile={}", kSplitCompile)};
-}
-
-void add_line_info(Strings& flags) {
-  const Strings enough = {"-G", "--device-debug", "-lineinfo", "--generate-line-info"};
-  if (std::find_first_of(flags.begin(), flags.end(), enough.begin(), enough.end()) == flags.end())
-    flags.emplace_back("-lineinfo");
-  flags.emplace_back("-Xfatbin=-compress=false");  // so that `debug` can read the kernels' names
-  // No sanitizer sees an overflow within a thread's stack, but the author's assertion may. CMake's Release drops those.
-  for (std::string& flag : flags) {
-    if (flag == "-DNDEBUG" || flag.starts_with("-DNDEBUG=")) flag = "-UNDEBUG";
-  }
-  flags.emplace_back("-Xcompiler=-UNDEBUG");
 }
 
 Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {

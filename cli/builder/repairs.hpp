@@ -27,10 +27,4 @@ Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_defa
 /// The same text with each such -std raised, and each such arch replaced by the toolkit's oldest: for a patch.
 std::string repair_script(const std::string& text, const Pairing& pairing);
 
-/// The flag that spreads one file's kernels over cores, if the toolkit has it and `flags` leave that choice open.
-Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit);
-
-/// Has nvcc tie GPU code to its source lines, and keep its assertions.
-void add_line_info(Strings& flags);
-
 }  // namespace cuext

@@ -8,12 +8,13 @@
 #include "cli/builder/object_cache.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/report/progress.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/project/source_scan.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
-#include "probes/toolchain/trial.hpp"
 
 namespace cuext {
 namespace {
@@ -165,13 +166,13 @@ class Schedule {
       Strings evidence = first_error(failure->output);
       const std::string first = join(evidence, "\n");  // later errors may be its effects
       for (std::string& line : evidence) line = in_users_terms(line, *job.order);
-      evidence.push_back("full log: " + save_log(failure->command + "\n\n" + failure->output).string());
+      evidence.push_back(full_log(failure->command + "\n\n" + failure->output));
       return explained(job.source.empty() ? error("link-failed", job.order->job.name + " does not link", evidence)
                                           : error("compile-failed", job.source + " does not compile", evidence),
                        first);
     }
     Strings evidence = first_error(ninja.output);
-    evidence.push_back("full log: " + save_log(ninja.output).string());
+    evidence.push_back(full_log(ninja.output));
     return error("io-error", "the build stopped", evidence);
   }
 
@@ -233,34 +234,6 @@ std::vector<BuiltModule> build_modules(const std::vector<Order>& orders, const M
   if (!link_jobs.empty()) schedule.run_all(nearly_done);
   for (const auto& [order, number] : link_jobs) modules[order] = schedule.result(number);
   return modules;
-}
-
-int run_job(const fs::path& file) {
-  const Json job = read_json(file);
-  const auto beside = [&](const char* extension) { return fs::path(file).replace_extension(extension); };
-  try {
-    if (job.contains("compile")) {
-      const Compiled compiled = compile(job.at("compile"), beside("work"), job.at("pool"));
-      note_compile(job.at("module"), job.at("compile"), compiled);
-      write_json(beside("result"), compiled);
-      return 0;
-    }
-    std::vector<Compiled> units;
-    for (const Json& input : job.at("inputs")) {  // a result, or the file in which an earlier job left one
-      units.push_back(input.is_string() ? read_json(input.get<std::string>()) : input);
-    }
-    write_json(beside("result"), link(job.at("link"), units, beside("work")));
-    return 0;
-  } catch (const ToolFailure& failure) {
-    write_json(beside("failure"), failure);
-    return 1;
-  }
-}
-
-int default_job_count(const Host& host, std::uint64_t memory_per_job) {
-  long count = std::min<long>(host.cores, static_cast<long>(host.memory / memory_per_job));
-  if (const long asked = parse_number(env_var("MAX_JOBS")).value_or(0); asked > 0) count = std::min(count, asked);
-  return static_cast<int>(std::max(count, 1L));
 }
 
 }  // namespace cuext

@@ -1,7 +1,7 @@
 // The commands: options in, report out. Each adds to `report` as it goes, so a Stop loses nothing found before it.
 #pragma once
 
-#include "cli/commands/options.hpp"
+#include "cli/options/options.hpp"
 #include "cli/report/report.hpp"
 
 namespace cuext {

@@ -5,6 +5,7 @@
 #include "cli/explain/pages.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
+#include "probes/support/spelling.hpp"
 #include "probes/support/streams.hpp"
 #include "probes/support/system.hpp"
 

@@ -1,7 +1,7 @@
 #include "cli/lock/lock.hpp"
 
-#include "cli/commands/build.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/steps/build_steps.hpp"
 
 namespace cuext {
 

@@ -3,12 +3,11 @@
 #include <csignal>
 
 #include "cli/builder/odd_paths.hpp"
-#include "cli/builder/schedule.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/survey.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/launcher/hooks.hpp"
 #include "cli/pairing/checks.hpp"
+#include "cli/steps/survey.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/system.hpp"
 
@@ -25,7 +24,7 @@ bool is_shell_session(const Strings& command) {
 }  // namespace
 
 Environment pairing_exports(const Options& options, const Machine& machine, const Pairing& pairing) {
-  const int jobs = options.jobs.value_or(default_job_count(machine.host, kMemoryWithFullHeaders));
+  const int jobs = job_count(options, machine.host, kMemoryWithFullHeaders);
   Environment exports = exports_for(machine, pairing, jobs, options.tools.python.has_value());
   add_launcher(exports, machine, pairing, build_choices(options), jobs);
   return exports;

@@ -1,7 +1,7 @@
 // The user's command under a pairing: what `run` and `debug` share.
 #pragma once
 
-#include "cli/commands/options.hpp"
+#include "cli/options/options.hpp"
 #include "cli/report/report.hpp"
 #include "probes/support/relay.hpp"
 

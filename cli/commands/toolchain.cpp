@@ -1,7 +1,7 @@
 #include "cli/commands/commands.hpp"
-#include "cli/commands/survey.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/remedies.hpp"
+#include "cli/steps/survey.hpp"
 #include "cli/toolchain/fetch.hpp"
 
 namespace cuext {

@@ -1,10 +1,10 @@
 #include "cli/wheel/wheel.hpp"
 
-#include "cli/commands/aliases.hpp"
-#include "cli/commands/build.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/commands/matrix.hpp"
-#include "cli/commands/twice.hpp"
+#include "cli/steps/aliases.hpp"
+#include "cli/steps/build_steps.hpp"
+#include "cli/steps/matrix.hpp"
+#include "cli/steps/twice.hpp"
 #include "cli/wheel/old_libstdcxx.hpp"
 #include "probes/support/space.hpp"
 

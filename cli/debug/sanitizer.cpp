@@ -1,6 +1,7 @@
 #include "cli/debug/sanitizer.hpp"
 
-#include "probes/binary/kernels.hpp"
+#include "probes/binary/fatbin.hpp"
+#include "probes/binary/symbols.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/system.hpp"
 

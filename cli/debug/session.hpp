@@ -1,7 +1,7 @@
 // One run of the user's command with the builds for debugging, and what it left behind.
 #pragma once
 
-#include "cli/commands/build.hpp"
+#include "cli/steps/build_steps.hpp"
 #include "probes/log/faults.hpp"
 #include "probes/support/relay.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "cli/debug/places.hpp"
 #include "cli/debug/sanitizer.hpp"
-#include "probes/binary/kernels.hpp"
+#include "probes/binary/symbols.hpp"
 
 namespace cuext {
 namespace {
@@ -21,11 +21,7 @@ std::string shortened(const std::string& text) {
   return text.size() > kLongestShown ? text.substr(0, kLongestShown) + "..." : text;
 }
 
-std::string place_text(const StackFrame& frame) {
-  const fs::path here = fs::current_path();
-  const fs::path file = frame.file;
-  return fmt::format("{}:{}", is_within(file, here) ? file.lexically_relative(here) : file, frame.line);
-}
+std::string place_text(const StackFrame& frame) { return place_of(frame.file, frame.line, fs::current_path()); }
 
 /// Adds the place, and the line of source that stands there.
 void add_place(Strings& evidence, const char* label, const StackFrame& frame) {
@@ -258,7 +254,7 @@ void judge_run(const DebugRun& run, const DebugSetup& setup, bool has_gpu, Repor
     const size_t more = report.debug->faults.size() - findings.size();
     if (more > 0) findings.back().evidence.push_back(fmt::format("and {} more places, which --json lists", more));
     if (run.was_stopped) findings[0].evidence.emplace_back("the command then hung, and was stopped");
-    if (setup.sanitizer) findings[0].evidence.push_back("full log: " + save_log(run.sanitizer_log).string());
+    if (setup.sanitizer) findings[0].evidence.push_back(full_log(run.sanitizer_log));
     return append(report.findings, findings);
   }
   if (run.ending.status != 0) append(report.findings, other_failure(run, places));

@@ -4,7 +4,7 @@
 #include "cli/pairing/arch.hpp"
 #include "cli/pairing/known.hpp"
 #include "cli/report/finding.hpp"
-#include "probes/binary/linkage.hpp"
+#include "probes/binary/symbols.hpp"
 
 namespace cuext {
 namespace {

@@ -57,10 +57,7 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
                {"undo", undoing(exports)}};
   const fs::path folder =
       stage.empty() ? plain_folder("shims") / sha256(to_text({settings, hook, cxx})).substr(0, 16) : stage / "shims";
-  const auto keep = [](const fs::path& file, std::string_view text) {
-    if (read_file(file) != text) write_file(file, text);
-  };
-  keep(folder / "launch.json", to_text(settings));
+  refresh_file(folder / "launch.json", to_text(settings));
   // A build folder that CMake configured outlives this cuext.
   const fs::path launcher =
       write_shim(folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
@@ -70,9 +67,9 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
     hook[role] = write_shim(folder / role / fs::path(tool).filename(),
                             fmt::format("exec {} \"$@\"", shell_join({launcher, tool})));
   }
-  keep(folder / "site/hook.json", to_text(hook));
-  keep(folder / "site/sitecustomize.py", embedded_file("python/cuext_site.py"));
-  keep(folder / "site" / kSiteMark, "");
+  refresh_file(folder / "site/hook.json", to_text(hook));
+  refresh_file(folder / "site/sitecustomize.py", embedded_file("python/cuext_site.py"));
+  refresh_file(folder / "site" / kSiteMark, "");
   forbid_bytecode(folder / "site");
 
   Strings path = split(env_var("PYTHONPATH"), ":");

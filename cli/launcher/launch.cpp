@@ -2,6 +2,7 @@
 
 #include "cli/builder/compile.hpp"
 #include "cli/builder/cub_symbols.hpp"
+#include "cli/builder/device_flags.hpp"
 #include "cli/builder/invoke.hpp"
 #include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
@@ -10,22 +11,16 @@
 #include "cli/builder/repairs.hpp"
 #include "cli/builder/std_includes.hpp"
 #include "cli/launcher/compiler_call.hpp"
-#include "cli/report/report.hpp"
+#include "cli/report/progress.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
 #include "probes/support/trim.hpp"
+#include "probes/toolchain/torch.hpp"
 
 namespace cuext {
 namespace {
-
-Version pybind11_in(const fs::path& folder) {
-  const std::string header = read_file(folder / "pybind11/detail/common.h").value_or("");
-  const auto part = [&](const char* name) {
-    return after(header, fmt::format("#define PYBIND11_VERSION_{} ", name)).value_or("0");
-  };
-  return Version::parse(part("MAJOR") + "." + part("MINOR"));
-}
 
 class Launch {
  public:

@@ -5,6 +5,7 @@
 #include "cli/launcher/hooks.hpp"
 #include "cli/report/progress.hpp"
 #include "cli/toolchain/exports.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 
@@ -48,7 +49,7 @@ Finding explain(const RecipeFailure& failure, const Project& project) {
         line = project.target.folder.string() + line.substr(at + staged.size());
     }
   }
-  evidence.push_back("full log: " + save_log(failure.output).string());
+  evidence.push_back(full_log(failure.output));
   return explained(error(id, summary, evidence), first);
 }
 

@@ -1,8 +1,8 @@
 // A project that drives CMake or the like by itself: its build runs in the stage, through the launcher.
 #pragma once
 
-#include "cli/commands/project.hpp"
 #include "cli/launcher/settings.hpp"
+#include "cli/steps/project.hpp"
 
 namespace cuext {
 

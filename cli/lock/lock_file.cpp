@@ -1,7 +1,7 @@
 #include "cli/lock/lock.hpp"
-#include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
 #include "probes/support/pattern.hpp"
+#include "probes/support/spelling.hpp"
 
 namespace cuext {
 namespace {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "probes/support/pattern.hpp"
+#include "probes/support/spelling.hpp"
 
 namespace cuext {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "presets/presets.hpp"
 #include "probes/support/flags.hpp"
+#include "probes/support/spelling.hpp"
 
 namespace cuext {
 namespace {

@@ -1,6 +1,7 @@
 #include "cli/pairing/tools.hpp"
 
 #include "cli/explain/explain.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/flags.hpp"
 
 namespace cuext {

@@ -6,7 +6,7 @@
 #include "cli/wheel/archive.hpp"
 #include "cli/wheel/manifest.hpp"
 #include "cli/wheel/platform.hpp"
-#include "cli/wheel/wheel.hpp"
+#include "cli/wheel/unpack.hpp"
 
 namespace cuext {
 namespace {

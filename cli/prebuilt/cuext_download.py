@@ -11,7 +11,7 @@ import urllib.parse
 import urllib.request
 from typing import Any
 
-from cuext_archive import MOST_BYTES
+from cuext_archive import pour
 from cuext_helper import serve
 
 MOST_TEXT = 256 << 20
@@ -65,15 +65,9 @@ class Index:
 
     def save(self, url: str, target: str) -> str:
         """Return the hash of what was saved."""
-        digest = hashlib.sha256()
         with self.open(url) as stream, open(target, "wb") as file:
             promised = int(stream.headers.get("Content-Length") or 0)
-            for piece in iter(lambda: stream.read(1 << 20), b""):
-                if max(promised, file.tell() + len(piece)) > MOST_BYTES:
-                    raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
-                digest.update(piece)
-                file.write(piece)
-        return digest.hexdigest()
+            return str(pour(stream, hashlib.sha256(), file, promised).hexdigest())
 
     def download(self, page: str, target: str) -> dict[str, str]:
         """Save the wheel that is named as `target` is; return the hash that `page` gives for it, and its own."""

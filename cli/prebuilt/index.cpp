@@ -42,7 +42,7 @@ std::string page(const std::string& title, const std::string& anchors) {
       kMark, as_html(title), anchors);
 }
 
-std::string project_name(const std::string& name) { return join(split(lower(name), "-_."), "-"); }
+std::string project_name(const std::string& name) { return replace_all(wheel_spelling(name), "_", "-"); }
 
 /// Why pip would refuse it.
 std::string naming_problem(const fs::path& wheel, const WheelFacts& facts) {

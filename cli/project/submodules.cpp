@@ -1,5 +1,6 @@
 #include "cli/project/submodules.hpp"
 
+#include "probes/project/gitmodules.hpp"
 #include "probes/project/source_scan.hpp"
 #include "probes/project/source_uses.hpp"
 #include "probes/support/files.hpp"

@@ -3,6 +3,7 @@
 
 #include "cli/report/finding.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/project/gitmodules.hpp"
 #include "probes/project/recipe.hpp"
 
 namespace cuext {

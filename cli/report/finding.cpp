@@ -1,11 +1,11 @@
 #include "cli/report/finding.hpp"
 
+#include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
+#include "probes/support/hash.hpp"
 
 namespace cuext {
 namespace {
-
-constexpr size_t kLongestLine = 400;
 
 Finding make(Severity severity, const std::string& id, std::string summary, Strings evidence) {
   if (!catalogue().contains(id)) throw std::logic_error("no such finding: " + id);
@@ -72,24 +72,15 @@ Strings first_places(Strings places) {
   return places;
 }
 
-bool states_error(const std::string& line) {
-  const Strings marks = {": error",      "error:",         ": fatal",       " fatal   :",         " error   :",
-                         "catastrophic", "cannot find -l", "multiple defi", "undefined reference"};
-  return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) { return contains(line, mark); });
+std::string place_of(const fs::path& file, long line, const fs::path& root) {
+  const bool is_inside = !root.empty() && is_within(file, root);
+  return (is_inside ? file.lexically_relative(root) : file).string() + (line > 0 ? fmt::format(":{}", line) : "");
 }
 
-Strings first_error(std::string_view output) {
-  const Strings lines = split(output, "\r\n");
-  // Quoted source is indented, and may well contain the word "error".
-  auto at = std::find_if(lines.begin(), lines.end(), [](const std::string& line) {
-    return !line.starts_with(' ') && !line.starts_with("collect2") && states_error(line);
-  });
-  Strings shown = at == lines.end() ? last_lines(output, 3) : Strings{*at++};
-  for (; at != lines.end() && at->starts_with(' ') && shown.size() < 3; ++at) shown.push_back(*at);
-  for (std::string& line : shown) {
-    if (line.size() > kLongestLine) line = line.substr(0, kLongestLine) + "...";
-  }
-  return shown;
+std::string full_log(std::string_view text) {
+  const fs::path path = cache_folder("logs") / (sha256(text).substr(0, 16) + ".log");
+  write_file(path, text);
+  return "full log: " + path.string();
 }
 
 }  // namespace cuext

@@ -41,10 +41,11 @@ std::string labelled(std::string_view label, std::string_view text);
 /// A list of places, cut to what a finding's evidence has room for.
 Strings first_places(Strings places);
 
-/// True for a line with which a compiler or linker reports an error.
-bool states_error(const std::string& line);
-/// The first real error in a compiler's or linker's output, with the lines that quote the source.
-Strings first_error(std::string_view output);
+/// `file` from `root` if it lies there, and the line.
+std::string place_of(const fs::path& file, long line, const fs::path& root);
+
+/// Keeps `text` for the user to read, and returns the line of evidence that says where.
+std::string full_log(std::string_view text);
 
 /// Ends a command with one finding.
 struct Stop : std::runtime_error {

@@ -54,8 +54,6 @@ Strings obstacles(const PlainVerdict& plain) {
 
 }  // namespace
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing) {
   const Python& python = machine.python;
   Rows rows = {{"system", host_text(machine.host)},

@@ -8,8 +8,6 @@ namespace cuext {
 
 using Rows = std::vector<std::pair<std::string, std::string>>;  // a label and its text
 
-Json text_or_null(const std::string& text);
-
 /// Marks the tools that `pairing` uses.
 Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing);
 Json machine_json(const Machine& machine);

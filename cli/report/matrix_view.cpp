@@ -12,9 +12,7 @@ Json matrix_json(const MatrixReport& matrix) {
                      {"cuda", cell.cuda},
                      {"shard", row.shard}});
     if (matrix.only_lists) continue;
-    cells.back().update({{"wheels", row.wheels},
-                         {"failure", row.failure.empty() ? Json() : Json(row.failure)},
-                         {"compiled", row.compiled}});
+    cells.back().update({{"wheels", row.wheels}, {"failure", text_or_null(row.failure)}, {"compiled", row.compiled}});
   }
   return {{"include", cells}};
 }

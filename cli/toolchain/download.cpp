@@ -1,7 +1,7 @@
 #include "cli/toolchain/download.hpp"
 
-#include "cli/report/report.hpp"
-#include "probes/support/cache.hpp"
+#include "cli/report/finding.hpp"
+#include "cli/report/progress.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -42,7 +42,7 @@ std::string Downloader::run_installer(const Strings& argv, Environment env, cons
   const Outcome outcome = run({.argv = argv, .cwd = work_.path(), .env = env});
   if (outcome.ok()) return outcome.output;
   Strings evidence = outcome.output.empty() ? Strings{outcome.problem()} : last_lines(outcome.output, 6);
-  evidence.push_back("full log: " + save_log(shell_join(argv) + "\n\n" + outcome.output).string());
+  evidence.push_back(full_log(shell_join(argv) + "\n\n" + outcome.output));
   throw Stop(error(contains(outcome.output, "No space left") ? "disk-space-low" : "fetch-failed",
                    fmt::format("{} could not install {}", fs::path(argv[0]).filename(), what), evidence));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/support/files.hpp"
+#include "probes/support/temporary.hpp"
 #include "probes/toolchain/machine.hpp"
 
 namespace cuext {

@@ -5,6 +5,7 @@
 #include "cli/pairing/plain.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {

@@ -1,5 +1,7 @@
 #include "cli/verify/copies.hpp"
 
+#include "probes/binary/traces.hpp"
+
 namespace cuext {
 namespace {
 

@@ -2,6 +2,8 @@
 
 #include "cli/explain/explain.hpp"
 #include "cli/pairing/checks.hpp"
+#include "probes/binary/symbols.hpp"
+#include "probes/binary/traces.hpp"
 #include "probes/support/process.hpp"
 
 namespace cuext {

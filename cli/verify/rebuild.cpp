@@ -22,10 +22,6 @@ Options Rebuild::options(Options asked) const {
   return asked;
 }
 
-std::optional<Setting> named_archs(const Options& options) {
-  return options.archs && options.archs->origin.kind == Origin::Kind::kNamed ? options.archs : std::nullopt;
-}
-
 Rebuild plan_rebuild(const Subject& subject, const Options& options) {
   Rebuild rebuild{subject.target->source, std::nullopt, ""};
   // Where a copy lies outside the environment, the new one has to go there to win. An install beats an editable one,

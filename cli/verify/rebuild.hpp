@@ -1,7 +1,7 @@
 // The build that replaces a faulty copy: as a command to suggest, and as options for --fix.
 #pragma once
 
-#include "cli/commands/options.hpp"
+#include "cli/options/options.hpp"
 #include "cli/verify/subject.hpp"
 
 namespace cuext {
@@ -15,9 +15,6 @@ struct Rebuild {
   Options options(Options asked) const;
   bool operator==(const Rebuild&) const = default;
 };
-
-/// Those of --arch or cuext.toml. TORCH_CUDA_ARCH_LIST says what is built, not which GPUs there are.
-std::optional<Setting> named_archs(const Options& options);
 
 /// `subject` has a target.
 Rebuild plan_rebuild(const Subject& subject, const Options& options);

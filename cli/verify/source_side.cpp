@@ -6,6 +6,7 @@
 #include "cli/builder/plan.hpp"
 #include "cli/pairing/checks.hpp"
 #include "probes/binary/linkage.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/project/source_scan.hpp"
 #include "probes/support/hash.hpp"
 
@@ -109,7 +110,7 @@ void SourceReader::build_and_load(const std::vector<Planned>& planned, Loader& l
       progress(fmt::format("compiling the bindings of {}, to compare them with the binary", each.subject->name()));
     }
   }
-  const int jobs = options_.jobs.value_or(default_job_count(machine.host, kMemoryWithCoreHeaders));
+  const int jobs = job_count(options_, machine.host, kMemoryWithCoreHeaders);
   const std::vector<BuiltModule> built = build_modules(orders, machine, jobs, [&] { loader.prepare(); });
   std::vector<ModuleFile> modules;
   for (size_t i = 0; i < built.size(); ++i) {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cli/builder/schedule.hpp"
-#include "cli/commands/project.hpp"
-#include "cli/commands/survey.hpp"
 #include "cli/project/source_repairs.hpp"
+#include "cli/steps/project.hpp"
+#include "cli/steps/survey.hpp"
 #include "cli/verify/subject.hpp"
 #include "probes/binary/loader.hpp"
 

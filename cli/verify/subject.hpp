@@ -1,7 +1,7 @@
 // One module that verify checks, and what has been learnt of it so far.
 #pragma once
 
-#include "cli/commands/target.hpp"
+#include "cli/options/target.hpp"
 #include "cli/report/finding.hpp"
 #include "probes/binary/copies.hpp"
 #include "probes/binary/elf.hpp"
@@ -54,12 +54,5 @@ struct Subject {
     return copy.kind == Copy::Kind::kInstalled && !wrapper_of(file).empty();
   }
 };
-
-/// `file` from `root` if it lies there, and the line.
-inline std::string place_of(const fs::path& file, int line, const fs::path& root) {
-  const fs::path relative = root.empty() ? "" : file.lexically_relative(root);
-  const bool is_inside = !relative.empty() && *relative.begin() != "..";
-  return (is_inside ? relative : file).string() + (line > 0 ? fmt::format(":{}", line) : "");
-}
 
 }  // namespace cuext

@@ -1,6 +1,5 @@
 #include "cli/verify/verification.hpp"
 
-#include "cli/pairing/checks.hpp"
 #include "cli/pairing/targets.hpp"
 #include "cli/verify/binaries.hpp"
 #include "cli/verify/copies.hpp"
@@ -188,10 +187,7 @@ class Verification {
 }  // namespace
 
 std::vector<Rebuild> run_verification(const Scope& scope, const Options& options, Report& report) {
-  ToolRequest tools = options.tools;
-  if (options.from) tools.driver = load_facts(*options.from).machine.driver;
-  const Machine machine = probe_runtime(tools);
-  if (const std::optional<Finding> problem = check_runtime(machine)) throw Stop(*problem);
+  const Machine machine = survey_runtime(options);
   std::vector<Rebuild> rebuilds = Verification(scope, options, machine, report).run();
   if (report.modules.empty() && scope.root.empty()) {
     report.findings.push_back(

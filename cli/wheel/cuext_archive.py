@@ -18,7 +18,7 @@ from cuext_helper import serve
 
 FIRST_ZIP_TIME = 315532800  # 1980
 LAST_ZIP_TIME = 4354819199  # 2107
-MOST_BYTES = 16 << 30  # unpacked
+MOST_BYTES = 16 << 30  # packed or unpacked
 MOST_TEXT = 16 << 20  # of a file that is read whole
 DEEPEST = 50  # of the manifest, which an index nests further
 DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error)
@@ -29,12 +29,15 @@ def record_hash(digest: Any) -> str:
     return f"{digest.name}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
 
 
-def pour(source: IO[bytes], digest: Any, target: IO[bytes] | None = None) -> Any:
-    """Add all of `source` to `digest`, and to `target` if there is one."""
+def pour(source: IO[bytes], digest: Any, target: IO[bytes], promised: int = 0) -> Any:
+    """Add all of `source` to `digest` and to `target`, unless it is too large or has `promised` to be."""
+    size = 0
     for piece in iter(lambda: source.read(1 << 20), b""):
+        size += len(piece)
+        if max(size, promised) > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
         digest.update(piece)
-        if target:
-            target.write(piece)
+        target.write(piece)
     return digest
 
 

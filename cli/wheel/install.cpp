@@ -2,13 +2,14 @@
 
 #include <set>
 
-#include "cli/alias/alias.hpp"
-#include "cli/report/report.hpp"
+#include "cli/report/progress.hpp"
 #include "cli/wheel/archive.hpp"
+#include "cli/wheel/copy_out.hpp"
 #include "cli/wheel/journal.hpp"
+#include "cli/wheel/metadata.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
-#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
@@ -139,7 +140,7 @@ fs::path install(const Tree& tree, const Python& python) {
   const Outcome outcome = run_journalled(installer, tree, site, journal, python);
   if (!outcome.ok()) {
     Strings evidence = first_error(outcome.output);
-    evidence.push_back("full log: " + save_log(shell_join(installer.argv) + "\n\n" + outcome.output).string());
+    evidence.push_back(full_log(shell_join(installer.argv) + "\n\n" + outcome.output));
     throw Stop(error("install-failed", fmt::format("installing {} failed", tree.stem), evidence));
   }
   if (const std::optional<fs::path> root = find_installed(tree, python)) return *root;

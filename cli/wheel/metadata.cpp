@@ -3,11 +3,17 @@
 #include "probes/support/pattern.hpp"
 
 namespace cuext {
+namespace {
 
+/// "cu130torch2.11".
 std::string torch_label(const Torch& torch) {
   const std::string cuda = replace_all(Version::parse(torch.cuda).release(), ".", "");
   return fmt::format("{}torch{}", torch.cuda.empty() ? "cpu" : "cu" + cuda, Version::parse(torch.version).release());
 }
+
+}  // namespace
+
+std::string wheel_spelling(std::string_view name) { return join(split(lower(name), "-_."), "_"); }
 
 std::string label_in(const std::string& version) {
   const Strings found = Pattern(R"(\+(?:.*\.)?((?:cu\d+|cpu)torch\d+\.\d+))").groups(version);

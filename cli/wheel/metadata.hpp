@@ -1,13 +1,14 @@
-// A wheel's version and requirements, which tie it to one torch.
+// A wheel's name, and the version and requirements that tie it to one torch.
 #pragma once
 
 #include "probes/toolchain/torch.hpp"
 
 namespace cuext {
 
-/// "cu130torch2.11".
-std::string torch_label(const Torch& torch);
-/// The label in a version; empty if it has none.
+/// A distribution's name as a wheel's name has it: in lower case, with underscores.
+std::string wheel_spelling(std::string_view name);
+
+/// The label of its torch in a version, as "cu130torch2.11"; empty if it has none.
 std::string label_in(const std::string& version);
 
 /// Adds the label to the local part of a version, or of a stem such as "name-1.0".

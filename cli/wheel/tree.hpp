@@ -1,4 +1,4 @@
-// A built project laid out as in a wheel, and copying that to a folder.
+// A built project laid out as in a wheel.
 #pragma once
 
 #include "cli/builder/jobs.hpp"
@@ -27,13 +27,5 @@ Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, con
 
 /// Makes the receipt name another project.
 void set_source(Tree& tree, const std::string& source);
-
-/// Throws Stop if copy_out() would replace a file of the user's.
-void check_out(const Tree& tree, const fs::path& folder);
-/// Makes `folder` importable, and removes what an earlier build of the same project left there and this one lacks.
-/// Nothing is replaced until all is copied, and the next call completes one that was killed.
-void copy_out(const Tree& tree, const fs::path& folder);
-/// Removes from `folder` those files of `earlier` that `tree` lacks, unless they were edited.
-void remove_dropped(const Receipt& earlier, const Tree& tree, const fs::path& folder);
 
 }  // namespace cuext

@@ -44,15 +44,4 @@ class CopyTracer {
 /// The top-level names of each distribution that has several, as a binary and the package that wraps it.
 std::vector<Strings> names_installed_together(const Python& python);
 
-/// What a binary's constants give away about its build.
-struct BuildTraces {
-  fs::path source;              // one of the files that were compiled
-  fs::path torch;               // the folder whose headers they got
-  std::string torch_version;    // of what that folder holds today
-  bool torch_is_newer = false;  // than the binary
-  std::string pybind11_abi;
-};
-
-BuildTraces read_traces(const fs::path& file);
-
 }  // namespace cuext

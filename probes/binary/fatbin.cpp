@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "probes/binary/elf.hpp"
+#include "probes/support/pattern.hpp"
 
 namespace cuext {
 namespace {
@@ -77,6 +78,19 @@ Version cuda_of_ptx(const Version& isa) {
   if (isa.major < 7) return {isa >= Version{6, 3, 0} ? 10 : 9, 0, 0};
   // The minor versions agree, except that CUDA 12.6 brought no new PTX.
   return {isa.major + 4, isa.minor + (isa.major == 8 && isa.minor > 5 ? 1 : 0), 0};
+}
+
+std::set<std::string> kernel_symbols(const fs::path& library) {
+  // In a cubin, each kernel has a section for its parameters.
+  const Pattern entry(R"((\.nv\.constant0\.|\.entry )[A-Za-z_$][\w$]*)");
+  std::set<std::string> symbols;
+  each_section_named(library, ".nv_fatbin", [&](std::string_view code) {
+    for (auto match = entry.find(code); match; match = entry.find(code, match->end)) {
+      const std::string_view text = match->in(code);
+      symbols.emplace(text.substr(text.find_last_of(". ") + 1));
+    }
+  });
+  return symbols;
 }
 
 }  // namespace cuext

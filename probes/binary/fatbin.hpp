@@ -1,6 +1,8 @@
 // The GPU code in a library. NVIDIA does not document the layout; the tests compare this reader with cuobjdump.
 #pragma once
 
+#include <set>
+
 #include "probes/support/json.hpp"
 
 namespace cuext {
@@ -24,5 +26,8 @@ std::vector<Fatbin> read_fatbins(const fs::path& library);
 
 /// The first CUDA release whose driver compiles this version of PTX.
 Version cuda_of_ptx(const Version& isa);
+
+/// The symbols of the kernels in those parts of a library's GPU code that are not compressed.
+std::set<std::string> kernel_symbols(const fs::path& library);
 
 }  // namespace cuext

@@ -1,13 +1,12 @@
 #include "probes/binary/linkage.hpp"
 
-#include <cxxabi.h>
-
 #include <deque>
 #include <memory>
 #include <set>
 #include <unordered_set>
 
 #include "probes/binary/elf.hpp"
+#include "probes/binary/symbols.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/process.hpp"
@@ -17,7 +16,6 @@ namespace cuext {
 namespace {
 
 constexpr const char* kLoaderCache = "/etc/ld.so.cache";
-constexpr size_t kLongestToDemangle = 4096;  // the demangler recurses, and a damaged name can be any length
 
 /// The files that the loader's cache has under each name.
 std::multimap<std::string, std::string> system_libraries() {
@@ -176,14 +174,6 @@ class LinkSearch {
 };
 
 }  // namespace
-
-std::string demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z") || symbol.size() > kLongestToDemangle) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  if (name == nullptr) return symbol;
-  return replace_all(name.get(), "basic_string<char, std::char_traits<char>, std::allocator<char> >", "string");
-}
 
 Linkage read_linkage(const fs::path& module, const fs::path& package, const Python& python, const Torch& torch) {
   Key key;

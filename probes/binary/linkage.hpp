@@ -26,7 +26,4 @@ CUEXT_JSON(Linkage, missing_libraries, missing_versions, undefined, other_abi, c
 /// `package` is the folder of the top package that holds `module`, or empty. `torch` has been imported.
 Linkage read_linkage(const fs::path& module, const fs::path& package, const Python& python, const Torch& torch);
 
-/// The C++ name, without the defaults of std::string; any other symbol as it is.
-std::string demangle(const std::string& symbol);
-
 }  // namespace cuext

@@ -14,6 +14,20 @@ std::uint64_t number_in(const std::string& text, int base = 10) {
   return std::strtoull(replace_all(text, ",", "").c_str(), nullptr, base);
 }
 
+/// Folds `fault` into one at the same place. The access that is nearest to an allocation stands for them all.
+void add_fault(std::vector<Fault>& faults, const Fault& fault) {
+  const auto same = std::find_if(faults.begin(), faults.end(), [&](const Fault& other) {
+    return other.what == fault.what && other.device == fault.device;
+  });
+  if (same == faults.end()) {
+    if (faults.size() < kMostFaults) faults.push_back(fault);
+    return;
+  }
+  const std::uint64_t count = same->count + fault.count;
+  if (fault.allocation && (!same->allocation || fault.allocation->distance < same->allocation->distance)) *same = fault;
+  same->count = count;
+}
+
 /// Reads one report at a time: a headline, and the indented lines under it.
 class SanitizerReader {
  public:
@@ -90,19 +104,6 @@ class SanitizerReader {
 };
 
 }  // namespace
-
-void add_fault(std::vector<Fault>& faults, const Fault& fault) {
-  const auto same = std::find_if(faults.begin(), faults.end(), [&](const Fault& other) {
-    return other.what == fault.what && other.device == fault.device;
-  });
-  if (same == faults.end()) {
-    if (faults.size() < kMostFaults) faults.push_back(fault);
-    return;
-  }
-  const std::uint64_t count = same->count + fault.count;
-  if (fault.allocation && (!same->allocation || fault.allocation->distance < same->allocation->distance)) *same = fault;
-  same->count = count;
-}
 
 SanitizerLog read_sanitizer_log(std::string_view text) { return SanitizerReader().read(text); }
 

@@ -38,9 +38,6 @@ struct Fault {
   std::uint64_t count = 1;  // of the reports that it stands for
 };
 
-/// Folds `fault` into one at the same place. The access that is nearest to an allocation stands for them all.
-void add_fault(std::vector<Fault>& faults, const Fault& fault);
-
 struct SanitizerLog {
   std::vector<Fault> faults;
   Strings problems;  // of the sanitizer itself

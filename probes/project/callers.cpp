@@ -32,10 +32,7 @@ std::map<std::string, std::string> by_ending(const CallerSearch& search) {
 }  // namespace
 
 fs::path project_version(const CallerSearch& search, const std::string& wrapper, const fs::path& file) {
-  const std::string ending = ending_of(search, wrapper, file);
-  const auto found = std::find_if(search.files.begin(), search.files.end(),
-                                  [&](const std::string& own) { return own.ends_with(ending); });
-  return found == search.files.end() ? "" : *found;
+  return by_ending(search)[ending_of(search, wrapper, file)];
 }
 
 Callers find_callers(const Python& python, CallerSearch search) {

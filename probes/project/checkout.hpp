@@ -5,15 +5,6 @@
 
 namespace cuext {
 
-struct EmptySubmodule {
-  fs::path folder;
-  fs::path repository;   // the folder of the .gitmodules that lists it
-  bool has_git = false;  // false in a download of the sources alone
-};
-
-/// Those of the repository that holds `folder`, and of the submodules that it does have.
-std::vector<EmptySubmodule> empty_submodules(const fs::path& folder);
-
 /// A compiler flag or a list of archs, spelled out in a Python file that builds an extension.
 struct Pin {
   std::string place;  // "backend.py:12"

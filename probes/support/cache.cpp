@@ -107,12 +107,6 @@ std::string store_blob(const fs::path& file) {
   return hash;
 }
 
-fs::path save_log(std::string_view text) {
-  fs::path path = cache_folder("logs") / (sha256(text).substr(0, 16) + ".log");
-  write_file(path, text);
-  return path;
-}
-
 fs::path plain_folder(std::string_view kind) {
   const fs::path folder = cache_folder(kind);
   return is_plain(folder.string()) ? folder : private_temp_folder() / kind;

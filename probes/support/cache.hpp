@@ -7,6 +7,7 @@
 #include "probes/support/files.hpp"
 #include "probes/support/json.hpp"
 #include "probes/support/locks.hpp"
+#include "probes/support/temporary.hpp"
 
 namespace cuext {
 
@@ -42,9 +43,6 @@ std::string store_blob(const fs::path& file);
 /// The stored file, if it is there and intact.
 std::optional<fs::path> find_blob(const std::string& hash);
 fs::path blob_path(const std::string& hash);
-
-/// Keeps `text` for the user to read, and returns where.
-fs::path save_log(std::string_view text);
 
 /// A temporary folder whose path is_plain().
 TempFolder make_scratch();

@@ -35,7 +35,7 @@ fs::path unpack_embedded(const std::string& folder) {
   }
   const fs::path root = cache_folder("embedded") / key.hex().substr(0, 16);
   for (const EmbeddedFile& file : files) {
-    if (read_file(root / file.name) != file.content) write_file(root / file.name, file.content);
+    refresh_file(root / file.name, file.content);
   }
   if (folder == "python") forbid_bytecode(root / folder);
   return root / folder;

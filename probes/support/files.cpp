@@ -102,6 +102,10 @@ void write_file(const fs::path& path, std::string_view content) {
   commit(path, [&](const fs::path& temporary) { fill(temporary, content, path); });
 }
 
+void refresh_file(const fs::path& path, std::string_view content) {
+  if (read_file(path) != content) write_file(path, content);
+}
+
 void write_program(const fs::path& path, std::string_view content) {
   commit(path, [&](const fs::path& temporary) {
     fill(temporary, content, path);

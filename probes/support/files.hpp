@@ -25,6 +25,8 @@ bool is_within(const fs::path& path, const fs::path& folder);
 std::optional<std::string> read_file(const fs::path& path);
 /// Creates parent folders. Readers see the old content or the new, never part of either.
 void write_file(const fs::path& path, std::string_view content);
+/// The same, but a file that has that content already is left alone.
+void refresh_file(const fs::path& path, std::string_view content);
 void write_program(const fs::path& path, std::string_view content);
 /// As write_file, keeping the permissions of `from`. A process that has mapped the old file is not disturbed.
 void replace_with_copy(const fs::path& from, const fs::path& to);
@@ -35,20 +37,5 @@ std::string file_stamp(const fs::path& path);
 bool ensure_writable_folder(const fs::path& folder);
 /// A folder of this user's alone under the system's temporary folder, with a name that is_plain().
 fs::path private_temp_folder();
-
-/// A new folder that is removed on destruction, or by a later TempFolder if this process is killed.
-class TempFolder {
- public:
-  explicit TempFolder(const fs::path& parent);
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-  ~TempFolder();
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-  int lock_ = -1;
-};
 
 }  // namespace cuext

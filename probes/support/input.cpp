@@ -100,13 +100,4 @@ Json parse_json(std::string_view text) {
   return json;
 }
 
-void check_spelling(const Json& table, const Strings& keys) {
-  if (!table.is_object()) return;
-  for (const auto& entry : table.items()) {
-    const std::optional<std::string> meant = nearest(entry.key(), keys);
-    if (meant && !table.contains(*meant))
-      throw std::invalid_argument(fmt::format("{} is not a key; did you mean {}?", entry.key(), *meant));
-  }
-}
-
 }  // namespace cuext

@@ -31,7 +31,5 @@ std::string read_script(const fs::path& file);
 void check_nesting(std::string_view text);
 /// Null if it is not JSON. Throws as check_nesting() does.
 Json parse_json(std::string_view text);
-/// Throws std::invalid_argument if `table` lacks one of `keys`, and has an unknown key that is nearly it.
-void check_spelling(const Json& table, const Strings& keys);
 
 }  // namespace cuext

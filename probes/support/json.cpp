@@ -37,4 +37,6 @@ Json parse_toml(std::string_view text) {
   }
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace cuext

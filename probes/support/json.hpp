@@ -48,4 +48,6 @@ std::optional<T> read_as(const Json& json) {
   }
 }
 
+Json text_or_null(const std::string& text);
+
 }  // namespace cuext

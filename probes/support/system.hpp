@@ -36,8 +36,4 @@ std::string processor_name();
 std::string kernel_release();
 std::string glibc_version();
 
-/// Within this process's CPU affinity and the limits of its control groups. `root` is where /proc and /sys are.
-int usable_cores(const fs::path& root = "/");
-std::uint64_t usable_memory(const fs::path& root = "/");
-
 }  // namespace cuext

@@ -27,6 +27,21 @@ class PendingFile {
   fs::path path_;
 };
 
+/// A new folder that is removed on destruction, or by a later TempFolder if this process is killed.
+class TempFolder {
+ public:
+  explicit TempFolder(const fs::path& parent);
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  int lock_ = -1;
+};
+
 /// Removes from `parent` each TempFolder and PendingFile whose owner has died.
 void sweep_temporaries(const fs::path& parent);
 

@@ -50,8 +50,6 @@ struct Character {
 Character first_character(std::string_view text);
 /// `text` without colour codes, and with other control characters and invalid bytes made visible.
 std::string printable(std::string_view text);
-/// The choice that `word` is probably a misspelling of.
-std::optional<std::string> nearest(std::string_view word, const Strings& choices);
 
 template <typename T>
 void append(std::vector<T>& to, const std::vector<T>& more) {

@@ -1,6 +1,7 @@
 #include "probes/toolchain/host.hpp"
 
 #include "probes/support/files.hpp"
+#include "probes/support/resources.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {

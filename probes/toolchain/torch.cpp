@@ -47,7 +47,7 @@ void read_common(Torch& torch, const fs::path& more_headers, Strings& read) {
   const Strings include_dirs = {torch.folder / "include", more_headers};
   torch.traits = header_traits("torch", include_dirs, read);
   for (const fs::path folder : include_dirs) {
-    if (!torch.pybind11.known()) torch.pybind11 = version_in_header(folder / "pybind11/detail/common.h", "PYBIND11");
+    if (!torch.pybind11.known()) torch.pybind11 = pybind11_in(folder);
   }
   torch.pybind11_abi = "unknown";
   const auto wanted = [](std::string_view text) { return !pybind11_abi_in(text).empty() || is_arch_list(text); };
@@ -141,6 +141,10 @@ Torch import_torch(Torch torch, const Python& python) {
   facts.get_to(torch);
   torch.libraries = facts.value("loaded", Strings{});
   return torch;
+}
+
+Version pybind11_in(const fs::path& folder) {
+  return version_in_header(folder / "pybind11/detail/common.h", "PYBIND11");
 }
 
 }  // namespace cuext

@@ -46,4 +46,7 @@ std::optional<Torch> read_libtorch(const fs::path& folder);
 /// Adds what an import shows, or recalls it if no library that the import loaded has changed.
 Torch import_torch(Torch torch, const Python& python);
 
+/// Of the pybind11 under an include folder; unknown if it has none.
+Version pybind11_in(const fs::path& folder);
+
 }  // namespace cuext

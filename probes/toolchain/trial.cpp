@@ -4,6 +4,7 @@
 #include "probes/support/embedded.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/plain_alias.hpp"
 #include "probes/support/space.hpp"
 
 namespace cuext {
@@ -66,18 +67,6 @@ Trial try_pairing(const Toolkit& toolkit, const HostCompiler& compiler, const St
 }
 
 }  // namespace
-
-fs::path plain_alias(const fs::path& path, const fs::path& links) {
-  if (is_plain(path.string())) return path;
-  const bool whole = is_folder(path);
-  const fs::path folder = whole ? path : path.parent_path();
-  const fs::path link = links / sha256(folder.string()).substr(0, 16);
-  fs::create_directories(links);
-  std::error_code error;  // another process may be making the same link
-  fs::create_directory_symlink(folder, link, error);
-  if (!fs::is_symlink(link)) throw fs::filesystem_error("cannot create", link, error);
-  return whole ? link : link / path.filename();
-}
 
 Trial Trials::operator()(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags) {
   Trial other_flags{.made = false};

@@ -38,8 +38,4 @@ class Trials {
   bool replaying_ = false;
 };
 
-/// `path` if it is_plain(); else a way to it through a new link in `links`. nvcc hands its arguments to a shell,
-/// and splits them at commas. A program keeps its name, which nvcc and compiler drivers go by.
-fs::path plain_alias(const fs::path& path, const fs::path& links);
-
 }  // namespace cuext

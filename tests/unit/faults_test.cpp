@@ -2,8 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "cli/builder/device_flags.hpp"
 #include "cli/builder/repairs.hpp"
-#include "probes/binary/kernels.hpp"
+#include "probes/binary/symbols.hpp"
 
 namespace cuext {
 namespace {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "probes/support/files.hpp"
+#include "probes/support/temporary.hpp"
 
 namespace cuext {
 

@@ -2,6 +2,7 @@
 
 #include "cli/toolchain/exports.hpp"
 #include "probes/project/source_uses.hpp"
+#include "probes/support/resources.hpp"
 #include "probes/support/system.hpp"
 #include "probes/toolchain/saved.hpp"
 #include "tests/unit/folder.hpp"

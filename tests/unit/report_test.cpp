@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "cli/commands/options.hpp"
+#include "cli/options/config.hpp"
+#include "cli/options/options.hpp"
+#include "probes/log/first_error.hpp"
 #include "probes/support/files.hpp"
 
 namespace cuext {

@@ -4,6 +4,7 @@
 #include "probes/support/flags.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/process.hpp"
+#include "probes/support/spelling.hpp"
 #include "probes/support/version.hpp"
 #include "tests/unit/folder.hpp"
 

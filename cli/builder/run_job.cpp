@@ -1,0 +1,32 @@
+#include "cli/builder/run_job.hpp"
+
+#include "cli/builder/compile.hpp"
+#include "cli/builder/invoke.hpp"
+#include "cli/builder/link.hpp"
+#include "cli/builder/object_cache.hpp"
+
+namespace cuext {
+
+int run_job(const fs::path& file) {
+  const Json job = read_json(file);
+  const auto beside = [&](const char* extension) { return fs::path(file).replace_extension(extension); };
+  try {
+    if (job.contains("compile")) {
+      const Compiled compiled = compile(job.at("compile"), beside("work"), job.at("pool"));
+      note_compile(job.at("module"), job.at("compile"), compiled);
+      write_json(beside("result"), compiled);
+      return 0;
+    }
+    std::vector<Compiled> units;
+    for (const Json& input : job.at("inputs")) {  // a result, or the file in which an earlier job left one
+      units.push_back(input.is_string() ? read_json(input.get<std::string>()) : input);
+    }
+    write_json(beside("result"), link(job.at("link"), units, beside("work")));
+    return 0;
+  } catch (const ToolFailure& failure) {
+    write_json(beside("failure"), failure);
+    return 1;
+  }
+}
+
+}  // namespace cuext

@@ -1,0 +1,49 @@
+// From targets to modules that have compiled, linked and imported: what `build` and `doctor --deep` share.
+#pragma once
+
+#include "cli/builder/schedule.hpp"
+#include "cli/project/source_repairs.hpp"
+#include "cli/report/report.hpp"
+#include "cli/steps/project.hpp"
+#include "cli/wheel/tree.hpp"
+
+namespace cuext {
+
+struct BuildResult {
+  const Project* project;
+  std::vector<BuiltModule> modules;
+  Tree tree;
+};
+
+class Building {
+ public:
+  /// Repairs and plans for `report.pairing`, and compiles nothing yet. Failures throw Stop.
+  Building(Projects projects, const Options& options, const Machine& machine, Report& report);
+
+  /// The repairs as a diff, with paths from `base`.
+  std::string patch(const fs::path& base);
+
+  /// What cuext.lock would hold for this build.
+  Lock lock() const;
+
+  /// There are no results if --strict has met a warning, or --locked a difference.
+  std::vector<BuildResult> run();
+
+ private:
+  struct Planned {
+    Project* project;
+    SourceRepairs repairs;
+    size_t first_order;
+    size_t end_order;
+  };
+
+  Projects projects_;
+  const Options& options_;
+  const Machine& machine_;
+  Report& report_;
+  BuildChoices choices_;
+  std::vector<Planned> planned_;
+  std::vector<Order> orders_;
+};
+
+}  // namespace cuext

@@ -1,0 +1,163 @@
+#include "cli/steps/survey.hpp"
+
+#include "cli/pairing/checks.hpp"
+#include "cli/pairing/companions.hpp"
+#include "cli/pairing/remedies.hpp"
+#include "cli/pairing/targets.hpp"
+#include "cli/toolchain/fetch.hpp"
+#include "cli/wheel/old_libstdcxx.hpp"
+#include "probes/support/input.hpp"
+#include "probes/support/system.hpp"
+
+namespace cuext {
+
+SavedFacts load_facts(const fs::path& file) {
+  try {
+    return read_facts(read_input(file, kLargestRecord));
+  } catch (const std::invalid_argument& problem) {
+    throw BadInput(error("facts-invalid", fmt::format("can't use {}: {}", file, problem.what())));
+  }
+}
+
+void find_libtorch(Options& options) {
+  if (options.libtorch) {
+    options.tools.libtorch = read_libtorch(*options.libtorch);
+    if (options.tools.libtorch) return;
+    throw BadInput(
+        error("torch-missing", fmt::format("--libtorch: {} has no lib/libc10.so and include/ATen", *options.libtorch))
+            .with_fix("Name the folder into which libtorch was unpacked."));
+  }
+  const std::string folder = env_var("LIBTORCH");
+  if (!folder.empty() && probe_python(options.tools.python).torch_dir.empty())
+    options.tools.libtorch = read_libtorch(folder);
+}
+
+Machine survey_runtime(const Options& options) {
+  ToolRequest tools = options.tools;
+  if (options.from) tools.driver = load_facts(*options.from).machine.driver;
+  Machine machine = probe_runtime(tools);
+  if (const std::optional<Finding> problem = check_runtime(machine)) throw Stop(*problem);
+  return machine;
+}
+
+Survey::Survey(Options& options, const std::function<void(const Machine&, const Pairing&)>& meanwhile)
+    : archs(options.archs) {
+  if (options.from) options.tools.driver = load_facts(*options.from).machine.driver;
+  machine = probe_machine(options.tools, [&](const Machine& so_far) {
+    const auto passes = [](const Toolkit&, const HostCompiler&, const Strings&) { return Trial{true}; };
+    if (const auto likely = meanwhile ? choose_pairing(so_far, archs, passes).pairing : std::nullopt)
+      meanwhile(so_far, *likely);
+    choose_pairing(so_far, archs, std::ref(trials));
+  });
+}
+
+Verdict Survey::choose() { return choose_pairing(machine, archs, std::ref(trials)); }
+
+void Survey::fetch_lacking(const ToolRequest& request) {
+  Fetcher fetcher(machine);
+  const Findings needs = check_build_tools(machine);
+  const auto is_tool = [](const Finding& need) { return need.id == "cmake-missing" || need.id == "ninja-missing"; };
+  if (!std::all_of(needs.begin(), needs.end(), is_tool)) return;  // no download would make this build work
+  if (!needs.empty()) {
+    fetcher.build_tools();
+    probe_tools(machine, request);
+  }
+  const Version cuda = torch_cuda(machine);
+  const auto is_torchs = [&](const Toolkit& toolkit) {
+    return toolkit.version.release() == cuda.release() && !check_toolkit(machine, toolkit);
+  };
+  bool may_fetch_cuda = !request.nvcc && can_fetch_cuda(cuda);
+  std::vector<int> fetched_gccs;
+  for (;; probe_tools(machine, request)) {
+    const Verdict verdict = choose();
+    const bool lacks_headers = verdict.pairing ? !finds_math_headers(machine, verdict.pairing->toolkit)
+                                               : blames_the_toolkit(verdict.findings.at(0));
+    if (verdict.pairing && !lacks_headers) return;
+    const bool lacks_compiler = verdict.unpaired && !lacks_headers && !request.host_compiler;
+    const std::optional<int> major = lacks_compiler ? gcc_to_fetch(machine, *verdict.unpaired) : std::nullopt;
+    if (major && !has(fetched_gccs, *major)) {
+      fetched_gccs.push_back(*major);
+      fetcher.gcc(*major);
+    } else if (may_fetch_cuda &&
+               (lacks_headers || std::none_of(machine.toolkits.begin(), machine.toolkits.end(), is_torchs))) {
+      may_fetch_cuda = false;
+      fetcher.cuda(cuda);
+    } else {
+      return;
+    }
+  }
+}
+
+void Survey::fetch_locked(const Lock& lock, const ToolRequest& request) {
+  const auto lacks = [&](const auto& tools) {
+    return std::none_of(tools.begin(), tools.end(), [&](const auto& tool) { return lock.takes(tool); });
+  };
+  if (!lock.packages.contains("gcc") && lacks(machine.compilers)) {
+    throw Stop(
+        error("lock-drift", fmt::format("{} was written with {}, which is not here and which cuext did not fetch",
+                                        lock.file, lock.toolchain.at("host-compiler")))
+            .with_fix("Install that compiler, or lock one that can be fetched: cuext lock --fetch-toolchain."));
+  }
+  Fetcher fetcher(machine);
+  for (const auto& entry : lock.packages) fetcher.exactly(entry.second);
+  if (!lock.packages.contains("cuda") && lacks(machine.toolkits))
+    fetcher.cuda(Version::parse(lock.toolchain.at("nvcc")), true);
+  probe_tools(machine, request);
+}
+
+template <typename Tool, typename Wanted>
+bool Survey::prefer(std::vector<Tool>& tools, Wanted wanted) {
+  const std::vector<Tool> all = tools;
+  std::erase_if(tools, std::not_fn(wanted));
+  if (!tools.empty() && choose().pairing) return true;
+  tools = all;
+  return false;
+}
+
+void Survey::prefer_locked(const Lock& lock) {
+  prefer(machine.compilers, [&](const HostCompiler& compiler) { return lock.takes(compiler); });
+  prefer(machine.toolkits, [&](const Toolkit& toolkit) { return lock.takes(toolkit); });
+}
+
+void Survey::prefer_portable(const ToolRequest& request, bool may_fetch) {
+  const std::optional<Pairing> usual = choose().pairing;
+  if (!usual) return;
+  const Origin& origin = usual->compiler.origin;
+  if (origin.kind != Origin::Kind::kFound && origin.label != "PATH") return;
+  if (prefer(machine.compilers, aims_at_target) || !may_fetch || !find_conda()) return;
+  if (const std::optional<int> major = gcc_to_fetch(machine, usual->toolkit)) {
+    Fetcher(machine).gcc(*major);
+    probe_tools(machine, request);
+    prefer(machine.compilers, aims_at_target);
+  }
+}
+
+void Survey::default_to_torchs_archs() {
+  const std::optional<Pairing> usual = choose().pairing;
+  if (!usual || !usual->default_archs) return;
+  Archs torchs = parse_archs_if_any(join(machine.torch->archs, ";"));
+  std::erase_if(torchs, [&](const Arch& arch) { return !supports(usual->toolkit, arch); });
+  for (Arch& arch : torchs) arch = {arch.capability};  // a suffix would tie the code to one GPU
+  torchs = merged(torchs);
+  if (torchs.empty()) return;
+  torchs.back().ptx = true;
+  archs = Setting{join(arch_names(torchs), ";"), {Origin::Kind::kFound, "torch's own"}};
+}
+
+void Survey::report_pairing(Report& report, bool building) {
+  const Verdict verdict = choose();
+  report.pairing = verdict.pairing;
+  report.passed_over = verdict.passed_over;
+  append(report.findings, verdict.findings);
+  for (const Finding& finding : check_driver(machine)) {
+    report.findings.push_back(building ? finding.as(Severity::kWarning) : finding);
+  }
+  if (!verdict.pairing) return;
+  append(report.findings, check_gpus(machine, *verdict.pairing));
+  if (verdict.pairing->proof == "none") {
+    report.findings.push_back(note("not-checked", "the saved facts hold no trial compile of this pairing")
+                                  .with_fix("Run cuext doctor on that machine."));
+  }
+}
+
+}  // namespace cuext

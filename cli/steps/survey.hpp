@@ -1,0 +1,52 @@
+// The steps that commands share on the way to a pairing: probing, fetching what is lacking, and choosing.
+#pragma once
+
+#include "cli/options/options.hpp"
+#include "cli/report/report.hpp"
+#include "probes/toolchain/saved.hpp"
+
+namespace cuext {
+
+/// The file that --from names. Throws BadInput.
+SavedFacts load_facts(const fs::path& file);
+
+/// Settles --libtorch and LIBTORCH, for the commands that need no Python. Throws BadInput.
+void find_libtorch(Options& options);
+
+/// For the commands that need no compiler: Python, torch, and the driver of this machine or of --from. Throws Stop if
+/// no extension could be loaded there.
+Machine survey_runtime(const Options& options);
+
+class Survey {
+ public:
+  /// Probes this machine; with --from, it gets the other one's driver and GPUs.
+  /// While a slow probe runs, `meanwhile` gets the facts so far and the pairing that is about to be tried.
+  explicit Survey(Options& options, const std::function<void(const Machine&, const Pairing&)>& meanwhile = {});
+  explicit Survey(SavedFacts facts)
+      : machine(std::move(facts.machine)), trials(std::move(facts.trials)), archs(std::move(facts.archs)) {}
+
+  Verdict choose();
+  /// Fetches what a build lacks, and nothing else. Throws Stop.
+  void fetch_lacking(const ToolRequest& request);
+  /// Fetches those of the locked tools that are not here. Throws Stop.
+  void fetch_locked(const Lock& lock, const ToolRequest& request);
+  /// Each leaves only such tools, if a pairing can be made of those.
+  void prefer_locked(const Lock& lock);
+  /// A compiler for an old glibc, unless the user chose one. With `may_fetch`, it is fetched if need be. Throws Stop.
+  void prefer_portable(const ToolRequest& request, bool may_fetch);
+  /// Where nothing says which GPUs to build for, takes those that torch was built for.
+  void default_to_torchs_archs();
+  /// Adds the pairing to `report`, with the findings on the way there and those on the driver and the GPUs.
+  /// With `building`, a GPU that can't run the result is only a warning.
+  void report_pairing(Report& report, bool building);
+
+  Machine machine;
+  Trials trials;
+  std::optional<Setting> archs;
+
+ private:
+  template <typename Tool, typename Wanted>
+  bool prefer(std::vector<Tool>& tools, Wanted wanted);
+};
+
+}  // namespace cuext

@@ -1,0 +1,14 @@
+// The error that matters in a compiler's or linker's output.
+#pragma once
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+/// True for a line with which a compiler or linker reports an error.
+bool states_error(const std::string& line);
+
+/// The first real error in a compiler's or linker's output, with the lines that quote the source.
+Strings first_error(std::string_view output);
+
+}  // namespace cuext

@@ -1,0 +1,17 @@
+// The submodules that a checkout lacks.
+#pragma once
+
+#include "probes/support/text.hpp"
+
+namespace cuext {
+
+struct EmptySubmodule {
+  fs::path folder;
+  fs::path repository;   // the folder of the .gitmodules that lists it
+  bool has_git = false;  // false in a download of the sources alone
+};
+
+/// Those of the repository that holds `folder`, and of the submodules that it does have.
+std::vector<EmptySubmodule> empty_submodules(const fs::path& folder);
+
+}  // namespace cuext
