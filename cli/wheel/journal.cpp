@@ -3,17 +3,29 @@
 #include "probes/support/hash.hpp"
 
 namespace cuext {
+namespace {
+
+constexpr int kJournalSchema = 1;
+
+/// A bare list of receipts is the form from before the file had a version.
+std::vector<Receipt> read_unfinished(const fs::path& file) {
+  Json json = read_json(file);
+  if (json.is_object()) json = json.value("schema", Json()) == kJournalSchema ? json.value("receipts", Json()) : Json();
+  return read_as<std::vector<Receipt>>(json).value_or(std::vector<Receipt>{});
+}
+
+}  // namespace
 
 Journal::Journal(const fs::path& folder, const std::string& name)
     : file_(folder / fmt::format(".cuext-unfinished-{}", sha256(name).substr(0, 16))),
-      unfinished_(read_as<std::vector<Receipt>>(read_json(file_)).value_or(std::vector<Receipt>{})) {}
+      unfinished_(read_unfinished(file_)) {}
 
 void Journal::begin(const std::vector<Receipt>& affected) const {
   std::vector<Receipt> all = unfinished_;
   for (const Receipt& receipt : affected) {
     if (!has(all, receipt)) all.push_back(receipt);
   }
-  write_json(file_, all);
+  write_json(file_, {{"schema", kJournalSchema}, {"receipts", all}});
 }
 
 void Journal::finish() const {

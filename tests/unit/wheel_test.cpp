@@ -2,8 +2,10 @@
 
 #include "cli/builder/placeless.hpp"
 #include "cli/verify/compare.hpp"
+#include "cli/wheel/journal.hpp"
 #include "cli/wheel/metadata.hpp"
 #include "cli/wheel/platform.hpp"
+#include "tests/unit/folder.hpp"
 
 namespace cuext {
 namespace {
@@ -20,6 +22,17 @@ std::string tag_for(const std::string& library, const Strings& versions) {
   binary.needed = {"libtorch_cpu.so", "libcudart.so.13", library};
   binary.needed_versions = {{library, versions}, {"libcudart.so.13", {"libcudart.so.13"}}};
   return platform_of({{"a/_C.so", binary}, {"a/libown.so", {}}}, {2, 28}, "x86_64").tag;
+}
+
+TEST(Journal, HasAVersionAndStillReadsABareList) {
+  const Folder folder;
+  const Receipt receipt{.name = "demo", .source = "/p", .modules = {"_C"}, .files = {{"a.py", "00"}}};
+  Journal(folder.path(), "demo").begin({receipt});
+  const fs::path file = list_folder(folder.path()).at(0);
+  EXPECT_EQ(read_json(file).at("schema"), 1);
+  EXPECT_EQ(Journal(folder.path(), "demo").unfinished(), std::vector{receipt});
+  write_file(file, R"([{"schema": 1, "name": "demo", "source": "/p", "modules": ["_C"], "files": {"a.py": "00"}}])");
+  EXPECT_EQ(Journal(folder.path(), "demo").unfinished(), std::vector{receipt});
 }
 
 TEST(Wheel, TheLabelJoinsALocalVersion) {
