@@ -8,6 +8,7 @@
 #include "cli/builder/invoke.hpp"
 #include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
+#include "cli/builder/own_errors.hpp"
 #include "cli/builder/std_includes.hpp"
 #include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
@@ -27,6 +28,7 @@ struct Attempt {
   NarrowHeaders narrow;
   std::string method;
   std::uint64_t memory;
+  bool stands_in_for_nvcc = false;
 };
 
 /// The quickest first. The last is the source as torch's builder would compile it.
@@ -42,7 +44,7 @@ std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& name
   attempts.push_back({job, {}, "full headers", kMemoryWithFullHeaders});
   if (const std::optional<CompileJob> host = job.torch_headers.empty() ? std::nullopt : as_host_job(job, names)) {
     const Attempt& first = attempts.front();
-    attempts.insert(attempts.begin(), {*host, first.narrow, first.method + ", host compiler", first.memory});
+    attempts.insert(attempts.begin(), {*host, first.narrow, first.method + ", host compiler", first.memory, true});
   }
   return attempts;
 }
@@ -57,18 +59,20 @@ Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& po
 }
 
 /// Nothing, with `why` set, if another way is needed.
-std::optional<Invocation> try_shortcut(const Attempt& attempt, const fs::path& folder, const Pool& pool, bool& retried,
-                                       Strings& why) {
+std::optional<Invocation> try_shortcut(const Attempt& attempt, const SourceNames& names, const fs::path& folder,
+                                       const Pool& pool, bool& retried, Strings& why) {
   try {
     Invocation invocation = invoke(attempt, folder, pool, retried);
     const std::optional<std::string> doubt = distrust_narrow(invocation.files);
     if (!doubt) return invocation;
     why = {*doubt};
   } catch (const ToolFailure& failure) {
-    // More headers would not bring a missing file, nor more memory.
-    const bool lacks_file = contains(failure.output, ": No such file") && !attempt.method.ends_with("host compiler");
-    if (lacks_file || ran_out_of_memory(failure.output)) throw;
     why = first_error(failure.output);
+    if (ran_out_of_memory(failure.output)) throw;
+    if (attempt.stands_in_for_nvcc) return std::nullopt;
+    // More headers would not bring a missing file, nor mend a slip of the source's own.
+    if (contains(failure.output, ": No such file")) throw;
+    if (!why.empty() && is_own_error(why[0], attempt.job, attempt.narrow, names, folder)) throw;
   }
   return std::nullopt;
 }
@@ -87,7 +91,9 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
     if (i + 1 == attempts.size()) {
       invocation = invoke(attempt, folder / "last", pool, compiled.retried);
     } else if (why.empty()) {
-      invocation = try_shortcut(attempt, folder / std::to_string(i), pool, compiled.retried, why);
+      invocation = try_shortcut(attempt, names, folder / std::to_string(i), pool, compiled.retried, why);
+      if (!why.empty() && !attempt.stands_in_for_nvcc && !is_file(folder / kSecondTryNote))
+        write_file(folder / kSecondTryNote, why[0]);
     }
     const bool is_narrow = !attempt.narrow.stand_ins.empty();
     if (!invocation) {

@@ -9,6 +9,9 @@ namespace cuext {
 /// The names in the source, the project's headers that it includes, and its macros.
 SourceNames scan_job(const CompileJob& job);
 
+/// The file in a compile's folder that holds its first error, as soon as wider headers are tried because of it.
+constexpr const char* kSecondTryNote = "second-try";
+
 /// Compiles in `folder` and stores the result, unless another process does so first. Throws ToolFailure.
 Compiled compile(const CompileJob& job, const fs::path& folder, const Pool& pool);
 

@@ -221,10 +221,10 @@ Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, c
   return result;
 }
 
-std::string preprocess(const CompileJob& job, const fs::path& folder) {
+std::string preprocess(const CompileJob& job, const fs::path& folder, const NarrowHeaders& narrow) {
   fs::create_directories(folder);
   CommandLine command(job, folder);
-  Strings argv = command.build({});
+  Strings argv = command.build(narrow);
   const Archs archs = job.is_cuda() ? take_arch_flags(argv) : Archs{};  // nvcc -E takes only one
   if (!archs.empty()) append(argv, gencode_flags({{archs.back().capability, archs.back().suffix}}));
   const Outcome outcome = run(tool_command(with(argv, {"-E", "-o", folder / "unit.ii"}), job.project, folder));

@@ -29,6 +29,6 @@ Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, c
                            const Slots& slots, int weight);
 
 /// The preprocessed text of the source; empty if it can't be preprocessed.
-std::string preprocess(const CompileJob& job, const fs::path& folder);
+std::string preprocess(const CompileJob& job, const fs::path& folder, const NarrowHeaders& narrow = {});
 
 }  // namespace cuext

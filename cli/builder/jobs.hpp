@@ -33,6 +33,7 @@ CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_
 constexpr std::uint64_t kMemoryWithCoreHeaders = std::uint64_t{1} << 30;
 constexpr std::uint64_t kMemoryWithNarrowHeaders = std::uint64_t{3} << 29;
 constexpr std::uint64_t kMemoryWithFullHeaders = std::uint64_t{3} << 30;
+constexpr std::uint64_t kMemoryOfLink = std::uint64_t{1} << 28;
 
 /// The cores and memory that the compiles of one build share.
 struct Pool {
@@ -92,8 +93,9 @@ struct BuiltModule {
   std::string fingerprint;  // its text
   std::vector<Compiled> units;
   bool cached = false;
+  bool retried = false;                          // the link ran out of memory at first
   std::map<std::string, std::string> reasons{};  // why each source that was compiled had to be
 };
-CUEXT_JSON(BuiltModule, binary, fingerprint, units, cached)
+CUEXT_JSON(BuiltModule, binary, fingerprint, units, cached, retried)
 
 }  // namespace cuext

@@ -53,10 +53,10 @@ bool run_within_memory(const Pool& pool, std::uint64_t memory, const std::string
   }
 }
 
-Finding retry_finding(const std::string& source) {
+Finding retry_finding(const std::string& what) {
   return warning(
       "compiler-out-of-memory",
-      fmt::format("the compiler ran out of memory on {}; cuext retried it alone, and went on with fewer jobs", source));
+      fmt::format("the compiler ran out of memory on {}; cuext retried it alone, and went on with fewer jobs", what));
 }
 
 }  // namespace cuext

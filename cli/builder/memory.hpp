@@ -1,4 +1,4 @@
-// Sharing memory among the compiles of one build, and going on with fewer once one has run out of it.
+// Sharing memory among the compiles and links of one build, and going on with fewer once one has run out of it.
 #pragma once
 
 #include <functional>
@@ -15,6 +15,7 @@ bool ran_out_of_memory(std::string_view output);
 bool run_within_memory(const Pool& pool, std::uint64_t memory, const std::string& source,
                        const std::function<void(const Slots&, int)>& work);
 
-Finding retry_finding(const std::string& source);
+/// `what` is a source, or "the link of MODULE".
+Finding retry_finding(const std::string& what);
 
 }  // namespace cuext

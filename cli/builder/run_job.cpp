@@ -3,6 +3,7 @@
 #include "cli/builder/compile.hpp"
 #include "cli/builder/invoke.hpp"
 #include "cli/builder/link.hpp"
+#include "cli/builder/memory.hpp"
 #include "cli/builder/object_cache.hpp"
 
 namespace cuext {
@@ -21,7 +22,12 @@ int run_job(const fs::path& file) {
     for (const Json& input : job.at("inputs")) {  // a result, or the file in which an earlier job left one
       units.push_back(input.is_string() ? read_json(input.get<std::string>()) : input);
     }
-    write_json(beside("result"), link(job.at("link"), units, beside("work")));
+    const ModuleJob module_job = job.at("link");
+    BuiltModule module;
+    const auto work = [&](const Slots& /*slots*/, int /*weight*/) { module = link(module_job, units, beside("work")); };
+    const bool retried = run_within_memory(job.at("pool"), kMemoryOfLink, module_job.name, work);
+    module.retried = retried;
+    write_json(beside("result"), module);
     return 0;
   } catch (const ToolFailure& failure) {
     write_json(beside("failure"), failure);

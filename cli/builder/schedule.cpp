@@ -68,7 +68,7 @@ class Schedule {
       inputs.push_back(file(number, "result"));
       compiles.push_back(number);
     }
-    return add_job({&order, "", "", 0, compiles}, {{"link", order.job}, {"inputs", inputs}});
+    return add_job({&order, "", "", 0, compiles}, {{"link", order.job}, {"inputs", inputs}, {"pool", pool}});
   }
 
   void run_all(const std::function<void()>& nearly_done) {
@@ -89,6 +89,7 @@ class Schedule {
     progress(fmt::format("running {} jobs, {} at a time", jobs_.size(), width_));
     const StatusLine status;
     const auto on_wait = [&] {
+      announce_second_tries();
       Strings left;
       for (const size_t number : numbers) {
         if (!jobs_[number].done && !jobs_[number].source.empty())
@@ -120,6 +121,7 @@ class Schedule {
     double seconds;
     std::vector<size_t> after;
     bool done = false;
+    bool is_tried_again = false;
   };
 
   fs::path file(size_t number, const char* kind) const { return scratch_.path() / fmt::format("{}.{}", number, kind); }
@@ -156,6 +158,19 @@ class Schedule {
       if (job.reason != kFirstCompile) text += ": " + job.reason;
     }
     progress(fmt::format("[{}/{}] {:5.1f} s  {}", ++finished_, jobs_.size(), seconds, text));
+  }
+
+  /// The full headers can take minutes to confirm an error that the user would know at a glance.
+  void announce_second_tries() {
+    for (size_t number = 0; number < jobs_.size(); ++number) {
+      Job& job = jobs_[number];
+      if (job.done || job.is_tried_again) continue;
+      const std::optional<std::string> why = read_file(file(number, "work") / kSecondTryNote);
+      if (!why) continue;
+      job.is_tried_again = true;
+      progress(fmt::format("trying more of torch's headers on {}, in case they mend: {}", job.source,
+                           replace_all(*why, ": error: ", ": ")));
+    }
   }
 
   Finding explain(const Outcome& ninja) const {

@@ -40,6 +40,7 @@ void note_outcome(const ModuleJob& job, const BuiltModule& module, Findings& fin
     findings.push_back(note("full-headers", job.units[i].source + " needs torch's full headers, which are slower",
                             {"with narrow ones: " + module.units[i].fallback[0]}));
   }
+  if (module.retried) findings.push_back(retry_finding("the link of " + job.name));
   if (!added.empty()) findings.push_back(missing_include_finding(job.name, added));
   if (!cub.empty() && job.repair) findings.push_back(cub_finding(job.name, cub));
 }

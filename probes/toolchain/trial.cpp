@@ -21,6 +21,14 @@ Strings files_named_in(const std::string& output) {
   return files;
 }
 
+/// The trial runs beside `import torch` and setup.py, so a kill for memory says little about the tools.
+Outcome run_despite_a_kill(const Command& command) {
+  Outcome outcome = run(command);
+  const bool was_killed =
+      outcome.status == 128 + 9 || contains(outcome.output, "signal 9") || contains(outcome.output, "Killed");
+  return !outcome.ok() && !outcome.timed_out && was_killed ? run(command) : outcome;
+}
+
 /// Adds the headers that were read to `read`.
 Trial compile_and_link(const Toolkit& toolkit, const HostCompiler& compiler, const Strings& nvcc_flags, Strings& read) {
   const TempFolder scratch = make_scratch();
@@ -35,8 +43,9 @@ Trial compile_and_link(const Toolkit& toolkit, const HostCompiler& compiler, con
 
   Environment env = compiler_environment();
   env["TMPDIR"] = scratch.path();
-  Outcome outcome = run({.argv = compile, .cwd = scratch.path(), .env = env, .limit = work_limit()});
-  if (outcome.ok()) outcome = run({.argv = link, .cwd = scratch.path(), .env = env, .limit = work_limit()});
+  Outcome outcome = run_despite_a_kill({.argv = compile, .cwd = scratch.path(), .env = env, .limit = work_limit()});
+  if (outcome.ok())
+    outcome = run_despite_a_kill({.argv = link, .cwd = scratch.path(), .env = env, .limit = work_limit()});
   for (const std::string& header : parse_depfile(read_file(scratch.path() / "trial.d").value_or(""))) {
     if (header.starts_with('/')) read.push_back(is_within(header, links) ? real_path(header).string() : header);
   }

@@ -70,6 +70,19 @@ def test_a_compiler_that_runs_out_of_memory_is_retried(env, build, tmp_path, sou
     assert again.module["cached"] and "compiler-out-of-memory" not in again.ids("warning")
 
 
+def test_a_linker_that_runs_out_of_memory_is_retried(env, build, tmp_path):
+    report = build(host_only(tmp_path / "project", 7103), {"note.s": once(DEATHS["killed"])})
+    assert answer(env, report) == 7103
+    assert "the link of _demo" in report.finding("compiler-out-of-memory")["summary"]
+
+
+@pytest.mark.slow
+def test_a_trial_that_is_killed_once_is_no_verdict_on_the_compiler(env, build, tmp_path):
+    hooks = {"trial.cu": once(DEATHS["killed"])}
+    report = build(host_only(tmp_path / "project", 7106), hooks, CUEXT_CACHE_DIR=tmp_path / "cache")
+    assert (tmp_path / "done").exists() and answer(env, report) == 7106
+
+
 def test_memory_for_one_compiler_is_enough(env, build, tmp_path):
     parts = {f"src/part{i}.cpp": f"int part{i}() {{ return 7104; }}\n" for i in range(4)}
     project = projects.write(host_only(tmp_path / "project", 7104, [*SOURCES, *parts]), parts)

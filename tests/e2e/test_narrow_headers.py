@@ -60,7 +60,49 @@ def test_falls_back_to_the_full_headers_by_itself(env, tmp_path):
     report, modes = build(env, project, tmp_path / "out")
     assert modes["a.cpp"] == "full"
     assert "cumsum" in report.finding("full-headers")["evidence"][0]
+    (notice,) = (line for line in report.stderr.splitlines() if "trying more" in line)
+    assert "a.cpp:4" in notice and "cumsum" in notice
     assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == "2"
+
+
+@pytest.mark.parametrize(
+    ("name", "slip"),
+    [
+        ("a.cpp", "return valeu;"),
+        pytest.param("a.cpp", "return value }", marks=pytest.mark.slow),
+        pytest.param("a.cpp", "return at::ones({2}).nuemll();", marks=pytest.mark.slow),
+        pytest.param("a.cu", "return valeu;", marks=pytest.mark.slow),
+        pytest.param("a.cu", "value = 2 return value;", marks=pytest.mark.slow),
+    ],
+)
+def test_a_slip_is_not_compiled_again_with_more_headers(env, tmp_path, name, slip):
+    kernel = "__global__ void idle() {}" if name.endswith(".cu") else ""
+    source = f"#include <ATen/ATen.h>\n{kernel}\nint answer() {{ int value = 1; {slip} }}\n"
+    project = projects.write(projects.plain(tmp_path / "p", sources=[name]), {name: source})
+    report = env.cuext("build", project)
+    assert report.fails("compile-failed")["evidence"][0].startswith((f"{project}/{name}:3:", f"{project}/{name}(3)"))
+    assert "trying more" not in report.stderr
+
+
+@pytest.mark.slow
+def test_a_name_like_one_of_torch_utils_still_gets_the_core_headers(env, tmp_path):
+    source = "#include <torch/torch.h>\nint get_num_blocks() { return 4; }\nint answer() { return get_num_blocks(); }\n"
+    project = projects.write(projects.plain(tmp_path / "p", sources=["src/binding.cpp", "a.cpp"]), {"a.cpp": source})
+    assert "compiled a.cpp (core headers)" in env.cuext("build", project).ok().stderr
+
+
+@pytest.mark.slow
+def test_a_macro_that_only_wider_headers_define_is_no_slip(env, tmp_path):
+    """The unknown macro shows as an unknown name that no preprocessed header spells."""
+    source = """
+    #include <torch/extension.h>
+    #define JOIN(a, b) a##b
+    int answer() { JOIN(REC, ORD_USER_SCOPE)("answer"); return 3; }
+    """
+    project = projects.write(projects.plain(tmp_path / "p", sources=["src/binding.cpp", "a.cpp"]), {"a.cpp": source})
+    report, _ = build(env, project, tmp_path / "out")
+    assert "RECORD_USER_SCOPE" in report.stderr
+    assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == "3"
 
 
 @pytest.mark.slow

@@ -31,7 +31,7 @@ def test_nvcc_from_conda_forge_which_keeps_its_headers_under_targets(env, tmp_pa
 
 
 def test_a_gcc_that_is_too_new_for_nvcc_is_passed_over(env, tmp_path):
-    if env.cuext("doctor").pairing["nvcc"]["version"] >= "13.4":
+    if tuple(map(int, env.cuext("doctor").pairing["nvcc"]["version"].split("."))) >= (13, 4):
         pytest.skip("this nvcc accepts gcc 16")
     compiler = toolchains.gxx("16")
     assert env.cuext("doctor", CXX=compiler).ok().ids("warning") == ["host-compiler-too-new"]
