@@ -23,7 +23,7 @@ Strings torch_items(const std::string& list) {
 }
 
 /// The visible GPUs, of which none counts as newer than the newest that torch has code for.
-Archs default_archs(const Machine& machine) {
+Archs torchs_default_archs(const Machine& machine) {
   int newest = 0;
   for (const std::string& name : machine.torch->archs) {
     newest = std::max(newest, Version::parse(after(name, "sm_").value_or("")).major);
@@ -41,7 +41,7 @@ std::optional<Finding> check_archs(const Machine& machine, const Toolkit& toolki
     return error("arch-list-empty", "with no GPU visible and no TORCH_CUDA_ARCH_LIST, torch's builder has no arch");
   }
   const std::string origin = by_gpus ? "a visible GPU" : kArchVariable;
-  for (const std::string& item : by_gpus ? arch_names(default_archs(machine)) : torch_items(list)) {
+  for (const std::string& item : by_gpus ? arch_names(torchs_default_archs(machine)) : torch_items(list)) {
     if (!torch.builder_archs.empty() && !has(torch.builder_archs, replace_all(item, "+PTX", ""))) {
       return error("arch-unknown-to-torch",
                    fmt::format("torch {} does not know the arch '{}' (from {})", torch.version, item, origin));

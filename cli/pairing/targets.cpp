@@ -47,7 +47,7 @@ void take_visible(ArchChoice& choice, const Driver& driver, const Toolkit& toolk
 }
 
 void take_default(ArchChoice& choice, const Toolkit& toolkit) {
-  static const Archs usual = parse_archs(load_preset("pairings").at("default_arch").get<std::string>());
+  const Archs& usual = default_archs();
   choice.archs = supports(toolkit, usual[0]) ? usual : Archs{{toolkit.capabilities.front(), "", true}};
   choice.origin = {Origin::Kind::kFound, "the default"};
   choice.is_default = true;
@@ -59,6 +59,11 @@ Archs visible_archs(const Driver& driver) {
   Archs archs;
   for (const Gpu& gpu : driver.gpus) archs.push_back({gpu.capability});
   return merged(archs);
+}
+
+const Archs& default_archs() {
+  static const Archs usual = parse_archs(load_preset("pairings").at("default_arch").get<std::string>());
+  return usual;
 }
 
 Archs parse_named_archs(const Setting& named, const Driver& driver) {

@@ -15,6 +15,8 @@ struct ArchChoice {
 };
 
 Archs visible_archs(const Driver& driver);
+/// For where nothing says which GPU to build for.
+const Archs& default_archs();
 /// Throws BadInput if the list makes no sense.
 Archs parse_named_archs(const Setting& named, const Driver& driver);
 bool supports(const Toolkit& toolkit, const Arch& arch);

@@ -1,6 +1,28 @@
 #include "cli/verify/rebuild.hpp"
 
+#include "cli/pairing/known.hpp"
+#include "cli/pairing/targets.hpp"
+
 namespace cuext {
+namespace {
+
+/// The archs that were once chosen for the binary, and this machine's; none if a build would take those by itself.
+Archs archs_to_keep(const Subject& subject, const Machine& machine) {
+  const FingerprintPart abi = subject.fingerprint ? subject.fingerprint->abi : FingerprintPart{};
+  if (!abi.contains("archs") || !abi.contains("torch-cuda")) return {};
+  // Another CUDA may have dropped them.
+  if (Version::parse(abi.at("torch-cuda")).major != torch_cuda(machine).major) return {};
+  Archs archs = parse_archs_if_any(abi.at("archs"));
+  const Archs gpus = visible_archs(machine.driver);
+  if (archs == gpus || archs == default_archs()) return {};
+  for (const Arch& gpu : gpus) {
+    const auto is_native = [&](const Arch& arch) { return Arch{arch.capability, arch.suffix}.runs_on(gpu.capability); };
+    if (std::none_of(archs.begin(), archs.end(), is_native)) archs.push_back(gpu);
+  }
+  return merged(archs);
+}
+
+}  // namespace
 
 Strings Rebuild::command(const Options& asked, const Python& python) const {
   Strings words = {"cuext", "build", source, "--python", python.executable};
@@ -22,7 +44,7 @@ Options Rebuild::options(Options asked) const {
   return asked;
 }
 
-Rebuild plan_rebuild(const Subject& subject, const Options& options) {
+Rebuild plan_rebuild(const Subject& subject, const Options& options, const Machine& machine) {
   Rebuild rebuild{subject.target->source, std::nullopt, ""};
   // Where a copy lies outside the environment, the new one has to go there to win. An install beats an editable one,
   // and leaves another project's folder alone.
@@ -36,6 +58,8 @@ Rebuild plan_rebuild(const Subject& subject, const Options& options) {
     rebuild.archs = named->value;
   } else if (options.archs && std::any_of(subject.findings.begin(), subject.findings.end(), lacks_code)) {
     rebuild.archs = "native";  // or TORCH_CUDA_ARCH_LIST would give the same again
+  } else if (!options.archs) {
+    rebuild.archs = join(arch_names(archs_to_keep(subject, machine)), ";");
   }
   return rebuild;
 }

@@ -17,7 +17,7 @@ struct Rebuild {
 };
 
 /// `subject` has a target.
-Rebuild plan_rebuild(const Subject& subject, const Options& options);
+Rebuild plan_rebuild(const Subject& subject, const Options& options, const Machine& machine);
 bool is_cured_by_rebuilding(const Finding& finding);
 
 }  // namespace cuext

@@ -80,7 +80,7 @@ class Judge {
   std::optional<Staleness> result() const {
     const std::optional<Finding>& changed = subject_.changed_sources;
     if (complaints_.empty() && changed) return Staleness{*changed, true};
-    if (complaints_.empty() && leftovers_.empty()) return std::nullopt;
+    if (complaints_.empty() && leftovers_.empty()) return edited_package();
     if (complaints_.empty()) {
       return Staleness{warning("stale-binary", leftovers_[0], {leftovers_.begin() + 1, leftovers_.end()})
                            .with_fix("Rebuilding can't help: the installed package is the project's own. Correct the "
@@ -114,6 +114,20 @@ class Judge {
   }
 
  private:
+  /// The calls still fit, but Python runs an earlier version of the package around the binary.
+  std::optional<Staleness> edited_package() const {
+    if (!subject_.is_own || subject_.target->is_bundled()) return std::nullopt;
+    Strings lines;
+    for (const auto& wrapper : subject_.wrappers) {
+      for (const std::string& file : edited_since_install(search_, wrapper.first, subject_.target->folder))
+        lines.push_back("changed: " + place(file, 0));
+    }
+    if (lines.empty()) return std::nullopt;
+    const std::string summary = fmt::format("the Python files around {} are older than the project's", subject_.name());
+    return Staleness{warning("stale-binary", summary, first_places(lines)).with_fix("Install the project again."),
+                     true};
+  }
+
   std::string place(const fs::path& file, int line) const { return place_of(file, line, search_.root); }
 
   const Subject& subject_;

@@ -96,7 +96,7 @@ class Verification {
       append(finding.evidence, copy_lines(subject));
     }
     if (rebuilding_helps && subject.target) {
-      const Rebuild rebuild = plan_rebuild(subject, options_);
+      const Rebuild rebuild = plan_rebuild(subject, options_, machine_);
       finding = finding.with_command(rebuild.command(options_, machine_.python));
       const bool fails = finding.severity <= (options_.strict ? Severity::kWarning : Severity::kError);
       if (fails && !has(rebuilds_, rebuild)) rebuilds_.push_back(rebuild);

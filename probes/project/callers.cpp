@@ -82,4 +82,20 @@ Strings imported_names(const Strings& files) {
   return {names.begin(), names.end()};
 }
 
+Strings edited_since_install(const CallerSearch& search, const std::string& wrapper, const fs::path& folder) {
+  CallerSearch within{{}, search.files, {}, search.wrappers};
+  // A build folder or a vendored copy may hold the package too. setup.py's own lies nearest to the top.
+  std::erase_if(within.files, [&](const std::string& file) { return !is_within(file, folder); });
+  std::stable_sort(within.files.begin(), within.files.end(), [](auto& a, auto& b) { return a.size() < b.size(); });
+  const std::map<std::string, std::string> own_versions = by_ending(within);
+  Strings edited;
+  for (const std::string& file : python_files(search.wrappers.at(wrapper))) {
+    const auto own = own_versions.find(ending_of(search, wrapper, file));
+    if (own == own_versions.end() || read_script(own->second) == read_script(file)) continue;
+    // One that differed from the start is of setup.py's making.
+    if (fs::last_write_time(own->second) > fs::last_write_time(file)) edited.push_back(own->second);
+  }
+  return edited;
+}
+
 }  // namespace cuext

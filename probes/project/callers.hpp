@@ -75,4 +75,7 @@ Strings imported_names(const Strings& files);
 /// The project's own version of a file of an installed wrapper; empty if it has none.
 fs::path project_version(const CallerSearch& search, const std::string& wrapper, const fs::path& file);
 
+/// The project's files under `folder` that have been changed since their copies in `wrapper` were installed.
+Strings edited_since_install(const CallerSearch& search, const std::string& wrapper, const fs::path& folder);
+
 }  // namespace cuext

@@ -45,6 +45,27 @@ def test_an_edit_names_that_file_alone_and_the_fix_cures_it(env, project, instal
     env.cuext("verify", project).ok()
 
 
+def test_the_fix_keeps_the_archs_that_were_chosen(env, project):
+    env.cuext("build", project, "--arch", "8.6", "--out", env.cwd).ok()
+    with (project / "setup.py").open("a") as script:
+        script.write("\n")
+    report = env.cuext("verify", project, "--fix", CUDA_VISIBLE_DEVICES="").ok()
+    assert report.json["rebuilt"] and report.json["verified"]["_demo"]["gpu_code"] == ["sm_86"]
+
+
+def test_python_files_that_were_edited_after_the_install_are_named(env, tmp_path):
+    stamp = "open('demo/version.py', 'w').write('built = True')"
+    project = projects.write(projects.packaged(tmp_path / "project", before=stamp), {"demo/version.py": ""})
+    env.cuext("build", project, "--install").ok()
+    assert env.cuext("verify", project).ids("warning") == []
+    projects.write(project, {"demo/__init__.py": "from ._C import answer\nscale = 2\n"})
+    finding = env.cuext("verify", project).ok().finding("stale-binary")
+    assert finding["severity"] == "warning" and finding["evidence"][0] == "changed: demo/__init__.py"
+    assert "version.py" not in words(finding)
+    env.apply_fix(finding)
+    assert env.evaluate("demo", "m.scale") == "2" and env.cuext("verify", project).ids("warning") == []
+
+
 def test_what_the_compiler_did_not_read_does_not_matter(env, project, installed):
     projects.write(project, {"README.md": "new", "src/unused.h": "#error\n"})
     (project / "src/kernel.cu").touch()
