@@ -25,7 +25,8 @@ def release(tmp_path_factory):
     one_at_a_time = ["flock", toolchains.FOLDER / "release.lock"]  # pytest's workers share build/release
     printed = subprocess.check_output([*one_at_a_time, RELEASE, out], text=True).splitlines()
     (binary,), (wheel,) = out.glob("cuext-*-linux-x86_64"), out.glob("cuext-*-py3-none-manylinux_2_28_x86_64.whl")
-    assert printed == [str(binary), str(wheel)] and len(list(out.iterdir())) == 2
+    (licences,) = out.glob("cuext-*-licences.txt")
+    assert printed == [str(binary), str(wheel), str(licences)] and len(list(out.iterdir())) == 3
     return binary, wheel
 
 
@@ -78,6 +79,16 @@ def test_build_and_verify_on_glibc_2_28(env, on_old_glibc, tmp_path):
     assert (
         "_demo" in env.report([on_old_glibc, "verify", project, "--json"], CUEXT_CACHE_DIR=cache).ok().json["verified"]
     )
+
+
+@pytest.mark.slow
+def test_the_terms_of_the_linked_libraries_travel_with_it(release):
+    (licences,) = release[0].parent.glob("cuext-*-licences.txt")
+    text = licences.read_text()
+    assert all(name in text for name in ("elfutils-0.188", "Debian: nettle", "GNU LESSER GENERAL PUBLIC LICENSE"))
+    with zipfile.ZipFile(release[1]) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(".dist-info/licenses/licences.txt"))
+        assert archive.read(name).decode() == text
 
 
 @pytest.mark.slow
