@@ -44,7 +44,32 @@ Strings command_names() {
 Finding no_command(const Strings& arguments) {
   const bool named = !arguments.empty() && !arguments[0].starts_with('-');
   return error("usage", named ? fmt::format("'{}' is not a command", arguments[0]) : "a command is needed",
-               {"commands: " + join(command_names(), ", ")});
+               {"commands: " + join(command_names(), ", ")})
+      .with_fix("Start with cuext doctor, which checks this machine. cuext --help describes the commands.");
+}
+
+/// `problem` is the parser's, and `rest` what it did not take.
+Finding wrong_use(const std::string& command, const std::string& problem, const Strings& arguments,
+                  const Strings& rest) {
+  const Finding finding = error("usage", problem);
+  if (problem == "TARGET is required")
+    return finding.with_fix(fmt::format("Name the extension's folder; for this one, cuext {} .", command));
+  if (command == "toolchain" && contains(problem, "subcommand"))
+    return error("usage", "toolchain needs list or install").with_command({"cuext", command, "--help"});
+  if ((command == "run" || command == "debug") && !rest.empty() && !rest[0].starts_with('-')) {
+    Strings words = arguments;
+    words.insert(words.end() - static_cast<std::ptrdiff_t>(rest.size()), "--");
+    words.insert(words.begin(), "cuext");
+    return finding.with_fix("Put -- before it.").with_command(words);
+  }
+  return finding.with_command({"cuext", command, "--help"});
+}
+
+/// "help build" is "build --help".
+void turn_help_into_flag(Strings& arguments) {
+  if (arguments.empty() || arguments[0] != "help") return;
+  arguments.erase(arguments.begin());
+  arguments.emplace_back("--help");
 }
 
 /// Options may come before the command; this moves it to the front.
@@ -62,6 +87,7 @@ void put_command_first(Strings& arguments) {
 std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
   CLI::App app("Gets a CUDA extension for PyTorch from cloned to imported, and says why when it can't.", "cuext");
   define_commands(app, options);
+  turn_help_into_flag(arguments);
   put_command_first(arguments);
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == "env") options.shell = parent_program() == "fish" ? "fish" : "sh";
@@ -76,8 +102,8 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
     app.parse(Strings(arguments.rbegin(), arguments.rend()));
     const CLI::App& command = *app.get_subcommands().at(0);
     if (takes_command && !command.remaining().empty()) {
-      throw CLI::ValidationError(command.remaining()[0],
-                                 fmt::format("is no option of cuext {}; the command goes after --", first));
+      throw CLI::ValidationError(
+          fmt::format("{} is no option of cuext {}; the command goes after --", command.remaining()[0], first));
     }
     if (takes_command && options.command.empty()) throw CLI::ValidationError("a command is needed, after --");
     if ((options.cuda && options.only == "gcc") || (options.gcc && options.only == "cuda")) {
@@ -90,10 +116,10 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
     return std::nullopt;
   } catch (const CLI::ParseError& problem) {
     options.json = has(arguments, "--json");
-    const Finding finding =
-        app.get_subcommands().empty()
-            ? no_command(arguments)
-            : error("usage", problem.what()).with_command({"cuext", app.get_subcommands()[0]->get_name(), "--help"});
+    const std::vector<CLI::App*> named = app.get_subcommands();
+    const Finding finding = named.empty() ? no_command(arguments)
+                                          : wrong_use(named[0]->get_name(), problem.what(), arguments,
+                                                      options.command.empty() ? named[0]->remaining() : Strings{});
     const std::optional<std::string> meant = correction(command_words(), arguments);
     throw BadInput(meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding);
   }

@@ -86,7 +86,7 @@ class Schedule {
                                     .env = {{"CMAKE_TOOLCHAIN_FILE", std::nullopt}}});
     if (!configured.ok()) throw Stop(error("internal-error", "CMake failed", last_lines(configured.output, 8)));
 
-    progress(fmt::format("running {} jobs, {} at a time", jobs_.size(), width_));
+    progress(fmt::format("running {} job{}, {} at a time", jobs_.size(), jobs_.size() == 1 ? "" : "s", width_));
     const StatusLine status;
     const auto on_wait = [&] {
       announce_second_tries();

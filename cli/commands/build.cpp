@@ -35,7 +35,10 @@ void build(Options& options, Report& report) {
     Building building(guessed_right ? early.get() : read_projects(targets, options, machine, *report.pairing), options,
                       machine, report);
     if (options.print_patch) {
-      report.patch = building.patch(options.targets.size() == 1 ? targets[0].named : fs::current_path());
+      const fs::path base = options.targets.size() == 1 ? targets[0].named : fs::current_path();
+      report.patch = building.patch(base);
+      if (!report.patch->empty() && base != fs::current_path())
+        progress("to apply the diff, give it to: " + shell_join({"patch", "-p1", "-d", base}));
     } else {
       build_and_deliver(building, options, machine, report);
     }

@@ -51,6 +51,7 @@ void debug(Options& options, Report& report) {
     const Machine& machine = survey.machine;
     check_program(options.command[0], machine.python);
     if (!prepare_build(survey, options, report)) return;
+    if (!machine.has_gpu_here()) progress("no GPU is visible, so no kernel will run");
     DebugSetup setup;
     const Toolkit& toolkit = report.pairing->toolkit;
     if (!options.no_sanitizer) setup.sanitizer = find_sanitizer(options.sanitizer, machine, toolkit);

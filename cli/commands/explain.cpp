@@ -12,14 +12,15 @@
 namespace cuext {
 namespace {
 
-void refuse_archive(std::string_view start, const std::string& name) {
+void refuse_archive(std::string_view start, const std::string& file, const std::string& name) {
   for (const auto& [magic, program] : {std::pair<std::string_view, const char*>{"\x1f\x8b\x08", "gzip -dc"},
                                        {"PK\x03\x04", "unzip -p"},
                                        {"\xfd\x37zXZ", "xz -dc"},
                                        {"\x28\xb5\x2f\xfd", "zstd -dc"}}) {
     if (!start.starts_with(magic)) continue;
     throw BadInput(error("io-error", name + " is compressed")
-                       .with_fix(fmt::format("Unpack it on the way: {} FILE | cuext explain -", program)));
+                       .with_fix(fmt::format("Unpack it on the way: {} {} | cuext explain -", program,
+                                             file == "-" ? "FILE" : shell_join({file}))));
   }
 }
 
@@ -30,7 +31,7 @@ Finding unreadable(const std::string& name, const std::error_code& why) {
       why == std::errc::no_such_file_or_directory ? nearest(name, ids) : std::nullopt;
   return error("io-error", fmt::format("can't read {}: {}", name, why.message()))
       .with_fix(meant ? fmt::format("Did you mean cuext explain {}?", *meant)
-                      : "Name a log file, - for standard input, or a finding's id.");
+                      : "Name a log file or a finding's id. To paste a message, run cuext explain alone.");
 }
 
 Scan scan_log(const std::string& file) {
@@ -42,7 +43,7 @@ Scan scan_log(const std::string& file) {
   Scanner scanner;
   bool is_first = true;
   const std::error_code failure = read_stream(file, [&](std::string_view bytes) {
-    if (std::exchange(is_first, false)) refuse_archive(bytes, name);
+    if (std::exchange(is_first, false)) refuse_archive(bytes, file, name);
     scanner.add(bytes);
   });
   if (failure) throw BadInput(unreadable(name, failure));

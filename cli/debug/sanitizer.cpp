@@ -42,7 +42,7 @@ std::optional<fs::path> find_sanitizer(const std::optional<Setting>& named, cons
 }
 
 Finding without_sanitizer(const std::string& why, const Toolkit& toolkit) {
-  return warning("sanitizer-missing", why + ", so launches were only made to block",
+  return warning("sanitizer-missing", why + ", so launches are only made to block",
                  {"unknown: the kernel, line and address of a bad access",
                   "unseen: an overflow that stays within memory that the process owns, as most do"})
       .with_fix(fmt::format("Install the toolkit's package: cuda-sanitizer-{}-{} from NVIDIA's apt or dnf repository, "

@@ -3,16 +3,32 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/launcher/settings.hpp"
+#include "probes/support/files.hpp"
+#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
 
 constexpr const char* kFlavorType = "FLAVOR";
 
+/// Shows what a flag takes, without the parser's own remarks on types and exclusions.
+class PlainHelp : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string type = replace_all(option->get_type_name(), "TEXT:", "");
+    return option->get_items_expected_max() == 0 || type == "TEXT" ? "" : " " + type;
+  }
+};
+
+/// A shell leaves the tilde of --flag=~/path as it is.
+std::string with_home(const std::string& value) {
+  return value.starts_with("~/") && !is_folder("~") ? env_var("HOME") + value.substr(1) : value;
+}
+
 void add_setting(CLI::App& command, const std::string& flag, std::optional<Setting>& setting, const std::string& type,
                  const std::string& help) {
   const auto store = [&setting, flag](const std::string& value) {
-    setting = Setting{value, {Origin::Kind::kNamed, flag}};
+    setting = Setting{with_home(value), {Origin::Kind::kNamed, flag}};
   };
   command.add_option_function<std::string>(flag, store, help)->type_name(type);
 }
@@ -45,7 +61,7 @@ void add_path(CLI::App& command, const std::string& flag, std::optional<fs::path
               const std::string& help) {
   const auto store = [&path, flag](const std::string& value) {
     if (value.empty()) throw CLI::ValidationError(flag, "must name a file or folder");
-    path = value;
+    path = with_home(value);
   };
   command.add_option_function<std::string>(flag, store, help)->type_name(type);
 }
@@ -240,6 +256,7 @@ CommandWords words_of(const CLI::App& app) {
 }  // namespace
 
 void define_commands(CLI::App& app, Options& options) {
+  app.formatter(std::make_shared<PlainHelp>());
   app.set_version_flag("--version", "cuext " CUEXT_VERSION);
   app.require_subcommand(1);
   define_project_commands(app, options);
@@ -248,10 +265,12 @@ void define_commands(CLI::App& app, Options& options) {
   define_failure_commands(app, options);
   define_cache_command(app, options);
   app.add_subcommand("completion", "Print the script that completes cuext's commands in a shell")
-      ->add_option("SHELL", options.targets, "Whose")
+      ->add_option("SHELL", options.targets, "The shell to write it for")
       ->required()
       ->expected(1)
       ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  // Last, or each command would inherit it.
+  app.footer("Start in a project's folder, with its environment active: cuext doctor . && cuext build . --install");
 }
 
 CommandWords command_words() {

@@ -10,8 +10,19 @@
 namespace cuext {
 namespace {
 
+/// For a source, or a folder of them, that was named in the place of its project.
+Finding with_project_above(const Finding& finding, fs::path path) {
+  for (int levels = 0; levels < 3; ++levels) {
+    path = path.parent_path();
+    if (is_file(path / "setup.py")) return finding.with_fix(fmt::format("Did you mean {}?", path));
+  }
+  return finding;
+}
+
 Finding no_setup(const fs::path& folder) {
-  return error("no-extension", fmt::format("{} has no setup.py, and no script that calls torch's load()", folder));
+  return with_project_above(
+      error("no-extension", fmt::format("{} has no setup.py, and no script that calls torch's load()", folder)),
+      folder);
 }
 
 /// `typed` with each name that does not exist replaced by that of the nearest folder.
@@ -40,6 +51,7 @@ Finding not_found(const std::string& typed) {
   const Finding finding = error(
       "target-not-found", fmt::format("'{}' is {}", typed, is_file(typed) ? "a file, not a folder" : "not a folder"),
       {"bundled extensions: " + join(bundled_names(), ", ")});
+  if (is_file(typed)) return with_project_above(finding, real_path(typed));
   const std::optional<fs::path> meant = nearest_folder(typed);
   return meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding;
 }

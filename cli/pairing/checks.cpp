@@ -37,8 +37,11 @@ std::optional<Finding> check_runtime(const Machine& machine) {
     return unusable("python-missing", fmt::format("{} as Python", python.executable), python.problem);
   }
   if (!machine.torch) {
-    return error("torch-missing", fmt::format("torch is not installed for {}", python.executable))
-        .with_command(pip_install(python, {"torch"}));
+    const Finding finding = error("torch-missing", fmt::format("torch is not installed for {}", python.executable));
+    if (!python.is_managed) return finding.with_command(pip_install(python, {"torch"}));
+    return finding.with_fix(
+        "That is the system's Python. Activate the environment that has torch, or name it with --python. With none "
+        "yet, make one with python3 -m venv, and install torch there.");
   }
   const std::string& problem = machine.torch->problem;
   if (problem.empty()) return std::nullopt;

@@ -143,6 +143,10 @@ class Search {
       findings.push_back(rejection.finding.as(Severity::kWarning));
       findings.back().evidence.push_back(
           fmt::format("cuext uses {} instead", rejection.toolkit == chosen_ ? pairing.compiler.path : chosen_->nvcc));
+      if (rejection.of_toolkit() && has(Strings{"cuda-toolkit-missing", "cuda-torch-mismatch"}, rejection.finding.id)) {
+        findings.back().fix =
+            fmt::format("Set CUDA_HOME to {}, or start other builders through cuext run.", chosen_->root);
+      }
     }
     append(findings, remarks_);
     const std::string release = chosen_->version.release();

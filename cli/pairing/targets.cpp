@@ -1,5 +1,6 @@
 #include "cli/pairing/targets.hpp"
 
+#include "cli/pairing/known.hpp"
 #include "presets/presets.hpp"
 
 namespace cuext {
@@ -82,9 +83,15 @@ bool supports(const Toolkit& toolkit, const Arch& arch) {
 Finding unsupported_arch(const Toolkit& toolkit, const Arch& arch, const std::string& origin) {
   Archs known;
   for (const int capability : toolkit.capabilities) known.push_back({capability});
-  return error("arch-unsupported-by-nvcc",
-               fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
-               {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
+  const Finding finding =
+      error("arch-unsupported-by-nvcc",
+            fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
+            {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
+  const Version dropped = arch_support(arch.capability).dropped;
+  if (!dropped.known() || toolkit.version < dropped) return finding;
+  return finding.with_fix(
+      fmt::format("Leave that arch out. For such a GPU, install a torch for a CUDA before {}, which dropped it.",
+                  dropped.release()));
 }
 
 ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& driver, const Toolkit& toolkit) {

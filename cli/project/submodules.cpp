@@ -4,9 +4,31 @@
 #include "probes/project/source_scan.hpp"
 #include "probes/project/source_uses.hpp"
 #include "probes/support/files.hpp"
+#include "probes/support/input.hpp"
+#include "probes/support/pattern.hpp"
 #include "probes/toolchain/compilers.hpp"
 
 namespace cuext {
+namespace {
+
+/// The folders that the top CMakeLists.txt adds whatever its options are; none if the build may fetch them itself.
+Strings added_by_cmake(const fs::path& project) {
+  const std::string text = read_script(project / "CMakeLists.txt");
+  if (contains(text, "submodule update") || contains(read_script(project / "setup.py"), "submodule")) return {};
+  const Pattern command(R"re(^\s*(\w+)\s*\(\s*"?(?:\$\{\w+_SOURCE_DIR\}/)?([^\s")]*))re");
+  Strings folders;
+  int depth = 0;
+  for (const std::string& line : split(text, "\r\n")) {
+    const Strings parts = command.groups(line);
+    const std::string name = parts.empty() ? "" : lower(parts[0]);
+    if (has(Strings{"if", "function", "macro", "foreach"}, name)) ++depth;
+    if (has(Strings{"endif", "endfunction", "endmacro", "endforeach"}, name)) --depth;
+    if (name == "add_subdirectory" && depth == 0) folders.push_back(parts[1]);
+  }
+  return folders;
+}
+
+}  // namespace
 
 Finding submodule_finding(const std::vector<EmptySubmodule>& empty, Severity severity) {
   Strings names;
@@ -31,6 +53,8 @@ bool needs(const Recipe& recipe, const Stage& stage, const EmptySubmodule& submo
   const auto inside = [&](const fs::path& path) {
     return is_within((stage.original / path).lexically_normal(), submodule.folder);
   };
+  const Strings added = recipe.has_own_build ? added_by_cmake(stage.original) : Strings{};
+  if (std::any_of(added.begin(), added.end(), inside)) return true;
   for (const Extension& extension : recipe.extensions) {
     Strings folders = extension.cxx.include_dirs;
     append(folders, extension.nvcc.include_dirs);

@@ -11,8 +11,8 @@ namespace cuext {
 /// The one finding for `empty`, which must not be empty itself.
 Finding submodule_finding(const std::vector<EmptySubmodule>& empty, Severity severity);
 
-/// True if a source of `recipe`, or a header that one includes and that is found nowhere else, would
-/// lie in `submodule`.
+/// True if a source of `recipe`, or a header that one includes and that is found nowhere else, would lie in
+/// `submodule`; or a folder that its own build gives to CMake.
 bool needs(const Recipe& recipe, const Stage& stage, const EmptySubmodule& submodule);
 
 }  // namespace cuext

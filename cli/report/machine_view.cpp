@@ -65,7 +65,9 @@ Rows machine_rows(const Machine& machine, const std::optional<Pairing>& pairing)
       rows.emplace_back("libstdc++", fmt::format("GLIBCXX_{}  {}", torch->glibcxx.str(), torch->libstdcxx));
   }
   for (const Toolkit& toolkit : machine.toolkits) {
-    rows.emplace_back("CUDA toolkit", tool_text(toolkit, title_of(toolkit), toolkit.nvcc,
+    const bool has_no_nvcc = toolkit.problem.starts_with("that folder");
+    rows.emplace_back("CUDA toolkit", tool_text(toolkit, title_of(toolkit),
+                                                has_no_nvcc ? toolkit.nvcc.parent_path().parent_path() : toolkit.nvcc,
                                                 pairing && pairing->toolkit.nvcc == toolkit.nvcc));
   }
   if (machine.toolkits.empty()) rows.emplace_back("CUDA toolkit", "none");

@@ -56,7 +56,8 @@ Rows result_rows(const Report& report, bool verbose) {
   }
   if (report.calls && (!report.modules.empty() || report.calls->checked > 0))
     append(rows, call_rows(*report.calls, verbose));
-  for (const std::string& source : report.rebuilt.value_or(Strings{})) rows.emplace_back("rebuilt", source);
+  for (const std::string& source : report.rebuilt.value_or(Strings{}))
+    rows.emplace_back(has_error(report.findings) ? "tried to fix" : "rebuilt", source);
   if (report.reproducible == true) rows.emplace_back("reproducible", "a second build, apart, gave the same bytes");
   for (const fs::path& wheel : report.matrix ? std::vector<fs::path>{} : report.wheels)
     rows.emplace_back("wheel", wheel);

@@ -49,7 +49,12 @@ std::vector<Delivered> build_and_deliver(Building& building, const Options& opti
   for (const BuildResult& result : results) {
     const fs::path root = deliver(result.tree, options, machine.python, report.findings);
     delivered.push_back({result.project->target.folder, root, result.project->recipe.extensions});
-    report_modules(result, root, options.install ? ", and installed" : "", report);
+    const bool stays = !options.out && !options.debugs;
+    report_modules(result, root,
+                   options.install ? ", and installed"
+                   : stays         ? ", but not installed; add --install or --out"
+                                   : "",
+                   report);
     deliver_alias_of(result.project->target, options, machine.python, report);
   }
   return delivered;

@@ -22,10 +22,17 @@
 namespace cuext {
 namespace {
 
-void check_submodules(const Project& project) {
+void check_submodules(const Project& project, const Options& options) {
   std::vector<EmptySubmodule> empty = empty_submodules(project.target.folder);
   std::erase_if(empty, [&](const EmptySubmodule& each) { return !needs(project.recipe, project.stage, each); });
-  if (!empty.empty()) throw Stop(submodule_finding(empty, Severity::kError));
+  if (empty.empty()) return;
+  Finding finding = submodule_finding(empty, Severity::kError);
+  if (project.target.folder != project.target.named) {
+    finding.evidence.push_back(fmt::format("{} needs it; to do without that extension, name the others' folders{}",
+                                           project.target.folder.lexically_relative(project.target.named),
+                                           options.debugs ? " with --project" : ""));
+  }
+  throw Stop(finding);
 }
 
 /// What only compiling has shown.
@@ -149,7 +156,7 @@ Building::Building(Projects projects, const Options& options, const Machine& mac
   });
   if (projects_.empty()) throw BadInput(error("no-extension", "there is nothing to build"));
   for (Project& project : projects_) {
-    check_submodules(project);
+    check_submodules(project, options);
     Planned& plan = planned_.emplace_back(Planned{&project, {}, orders_.size(), orders_.size()});
     if (project.recipe.has_own_build) continue;
     if (choices_.repair) plan.repairs = repair_sources(project.stage, project.recipe, machine, *report.pairing);

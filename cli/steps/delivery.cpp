@@ -61,7 +61,7 @@ void settle_out(Options& options) {
 }  // namespace
 
 void check_destination(Options& options, const Python& python) {
-  if (options.install) installer_for(python);
+  if (options.install) check_installable(python);
   if (options.out) settle_out(options);
   if (options.portable) return;
   for (const auto& entry : options.aliases) check_alias_room(entry.second, options.out, options.install, python);

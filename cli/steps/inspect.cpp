@@ -28,7 +28,8 @@ class Inspector {
     bool read_any = false;
     if (can_run_setup && has_setup) read_any = read_setup(target_, folders.empty());
     if (can_run_setup && !read_any) {
-      for (const std::string& folder : folders) read_any = read_setup({folder, folder}, false) || read_any;
+      for (const std::string& folder : folders)
+        read_any = read_setup({folder, folder, target_.folder}, false) || read_any;
     }
     if (!read_any) guess_sources();
     if (!has_setup && folders.empty()) {
@@ -40,18 +41,37 @@ class Inspector {
     // The cause comes first.
     std::erase_if(empty_,
                   [&](const EmptySubmodule& submodule) { return !is_within(submodule.folder, target_.folder); });
-    if (!needed_.empty()) report_.findings.push_back(submodule_finding(needed_, Severity::kError));
+    if (!needed_.empty()) {
+      findings_.insert(findings_.begin(), submodule_finding(needed_, Severity::kError));
+    }
     if (!empty_.empty()) {
-      report_.findings.push_back(submodule_finding(empty_, read_any ? Severity::kWarning : Severity::kError));
+      findings_.insert(findings_.begin() + (needed_.empty() ? 0 : 1),
+                       submodule_finding(empty_, read_any ? Severity::kWarning : Severity::kError));
     }
     append(report_.findings, findings_);
+    for (const Finding& finding : findings_) {
+      if (finding.severity == Severity::kError) stop_pip(finding);
+    }
   }
 
  private:
+  void stop_pip(const Finding& finding) {
+    if (report_.plain) report_.plain->findings.push_back(finding.as(Severity::kError));
+  }
+
+  /// For what cuext repairs, and pip does not.
+  void add_repairs(const Findings& repairs) {
+    append(findings_, repairs);
+    for (const Finding& finding : repairs) {
+      if (finding.severity == Severity::kWarning && finding.id != "no-kernel-image") stop_pip(finding);
+    }
+  }
+
   /// False if setup.py gave no recipe.
   bool read_setup(const Target& target, bool must_declare) {
     try {
       const Project project(target, options_, machine_, report_.pairing);
+      if (project.recipe.extensions.empty()) return false;
       const auto needed = std::stable_partition(empty_.begin(), empty_.end(), [&](const EmptySubmodule& submodule) {
         return !needs(project.recipe, project.stage, submodule);
       });
@@ -82,15 +102,14 @@ class Inspector {
                    [](const fs::path& folder) { return folder.is_relative(); });
     }
     append(findings_, check_aged_sources(set, machine_, report_.pairing));  // what the repairs have left
-    append(findings_, findings_of(repairs, extension.name));
+    add_repairs(findings_of(repairs, extension.name));
     if (!report_.pairing) return;
     Findings of_flags = repair(extension, *report_.pairing).findings;
     // The checks of pins say more: where the arch is written, and what it means for pip.
     std::erase_if(of_flags, [](const Finding& finding) { return finding.id == "arch-unsupported-by-nvcc"; });
-    append(findings_, of_flags);
+    add_repairs(of_flags);
     Strings flags = extension.nvcc.flags;
-    append(findings_,
-           check_pinned_archs(extension.name + "'s setup.py", take_arch_flags(flags), machine_, *report_.pairing));
+    add_repairs(check_pinned_archs(extension.name + "'s setup.py", take_arch_flags(flags), machine_, *report_.pairing));
   }
 
   void guess_sources() {

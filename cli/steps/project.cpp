@@ -5,6 +5,7 @@
 #include "cli/builder/jobs.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/project/source_repairs.hpp"
+#include "cli/report/progress.hpp"
 #include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
 
@@ -69,6 +70,8 @@ Project::Project(const Target& named, const Options& options, const Machine& mac
       stage(stage_project(named.folder, scratch.path() / "stage")),
       request(request_for(options, machine, pairing)) {
   request.jit_scripts = target.jit_scripts;
+  if (target.folder != target.named)  // one of perhaps many, each of which takes seconds
+    request.on_run = [script = script_of(target)] { progress(fmt::format("reading {}", script)); };
   std::variant<Recipe, RecipeFailure> result = read_recipe(stage, machine.python, request);
   if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, target, request));
   recipe = std::get<Recipe>(std::move(result));

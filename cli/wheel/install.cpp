@@ -71,6 +71,22 @@ std::vector<Receipt> affected_by(const Tree& tree, const fs::path& site) {
   return receipts;
 }
 
+/// The start of the command that installs a wheel. Throws Stop if there is neither pip nor uv.
+Strings installer_for(const Python& python) {
+  // The project's requirements are not installed: that could replace the torch that it was just built for.
+  if (python.has_pip) {
+    return {python.executable, "-m",        "pip",
+            "install",         "--quiet",   "--disable-pip-version-check",
+            "--no-index",      "--no-deps", "--force-reinstall"};
+  }
+  if (const std::optional<fs::path> uv = find_uv(python)) {
+    return {*uv,          "pip",       "install",    "--quiet",    "--python", python.executable,
+            "--no-index", "--no-deps", "--no-cache", "--reinstall"};
+  }
+  throw Stop(error("install-failed", fmt::format("{} has no pip, and there is no uv", python.executable))
+                 .with_command({python.executable, "-m", "ensurepip"}));
+}
+
 /// Packs the tree in `scratch`, and returns the command that installs it.
 Command installing_command(const Tree& tree, const Python& python, const fs::path& scratch) {
   const std::string tag = tree.binaries.empty() ? kPureTag : python.wheel_tag;
@@ -107,19 +123,18 @@ Outcome run_journalled(const Command& installer, const Tree& tree, const fs::pat
 
 }  // namespace
 
-Strings installer_for(const Python& python) {
-  // The project's requirements are not installed: that could replace the torch that it was just built for.
-  if (python.has_pip) {
-    return {python.executable, "-m",        "pip",
-            "install",         "--quiet",   "--disable-pip-version-check",
-            "--no-index",      "--no-deps", "--force-reinstall"};
+void check_installable(const Python& python) {
+  const Strings installer = installer_for(python);
+  if (!find_receipts(python.install_dirs).empty()) return;  // the result may be there already
+  if (!writable_site(python))
+    throw Stop(error("install-failed", fmt::format("can't write in {}", python.install_dirs.at(0))));
+  // Its configuration may allow it, so pip is asked, with nothing to install.
+  if (python.is_managed && python.has_pip &&
+      contains(run({.argv = installer, .limit = work_limit()}).output, "externally-managed-environment")) {
+    throw Stop(error("install-failed",
+                     fmt::format("{} is the system's Python, into which pip won't install", python.executable))
+                   .with_fix("Activate a virtual environment, or use --out."));
   }
-  if (const std::optional<fs::path> uv = find_uv(python)) {
-    return {*uv,          "pip",       "install",    "--quiet",    "--python", python.executable,
-            "--no-index", "--no-deps", "--no-cache", "--reinstall"};
-  }
-  throw Stop(error("install-failed", fmt::format("{} has no pip, and there is no uv", python.executable))
-                 .with_command({python.executable, "-m", "ensurepip"}));
 }
 
 fs::path install(const Tree& tree, const Python& python) {

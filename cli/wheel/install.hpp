@@ -5,8 +5,8 @@
 
 namespace cuext {
 
-/// The start of the command that installs a wheel. Throws Stop if there is neither pip nor uv.
-Strings installer_for(const Python& python);
+/// Throws Stop if no install could succeed, which is better known before the build.
+void check_installable(const Python& python);
 
 /// Returns the folder that the tree went into. An identical, intact installation is left alone. Throws Stop.
 fs::path install(const Tree& tree, const Python& python);

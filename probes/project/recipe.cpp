@@ -141,6 +141,7 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
   const std::string key = recipe_key(stage, python, request);
   const std::unique_ptr<FileLock> lead = lead_or_wait("recipes", key);
   if (std::optional<Recipe> known = recall_recipe(key, stage, request)) return *known;
+  if (request.on_run) request.on_run();
   const EditWatch watch;
   const HelperReply reply = call_helper(call_for(stage, python, request));
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);

@@ -59,7 +59,8 @@ struct RecipeRequest {
   Environment env;
   int capability = 0;  // setup.py is told of a GPU like this; 0 leaves torch's own answer
   std::chrono::seconds limit{};
-  Strings jit_scripts{};  // to run instead of setup.py
+  std::function<void()> on_run{};  // called if the cache has no answer
+  Strings jit_scripts{};           // to run instead of setup.py
 };
 
 /// Runs the staged setup.py, unless nothing that it read last time has changed.

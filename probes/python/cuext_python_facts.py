@@ -23,6 +23,7 @@ def describe(_request: dict[str, Any]) -> dict[str, Any]:
     python = "cp{}{}".format(*sys.version_info)
     platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
     user_site = [site.USER_SITE] if site.ENABLE_USER_SITE and site.USER_SITE else []
+    marker = os.path.join(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
     return {
         "executable": sys.executable,
         "version": "{}.{}.{}".format(*sys.version_info),
@@ -34,6 +35,7 @@ def describe(_request: dict[str, Any]) -> dict[str, Any]:
         "install_dirs": [sysconfig.get_path("platlib"), *user_site],
         "torch_dir": package_folder("torch"),
         "has_pip": bool(package_folder("pip")),
+        "is_managed": sys.prefix == sys.base_prefix and os.path.isfile(marker),
         "problem": "",
     }
 

@@ -15,7 +15,8 @@ Places tool_places(const Python& python) {
       if (std::any_of(prefixes.begin(), prefixes.end(), matches)) places.push_back({folder / bin, "search"});
     }
   };
-  if (!python.prefix.empty()) places.push_back({python.prefix / "bin", "the Python environment"});
+  if (!python.prefix.empty() && python.prefix != "/usr")
+    places.push_back({python.prefix / "bin", "the Python environment"});
   if (const std::string conda = env_var("CONDA_PREFIX"); !conda.empty()) {
     places.push_back({fs::absolute(conda) / "bin", "CONDA_PREFIX"});
   }

@@ -93,3 +93,29 @@ def test_a_package_with_a_known_defect(env, tmp_path, version, warnings):
     report = env.cuext("doctor", projects.write(tmp_path, {"train.py": "import taichi\n"})).ok()
     assert report.ids("warning") == warnings
     assert all("'taichi>=1.7'" in report.finding(name)["fix"]["commands"][0] for name in warnings)
+
+
+def test_plain_pip_is_judged_for_the_project_too(env, tmp_path):
+    def obstacles(*project):
+        return env.cuext("doctor", *project, TORCH_CUDA_ARCH_LIST="8.0").json["plain"]["obstacles"]
+
+    of_machine = obstacles()
+    assert obstacles(projects.plain(tmp_path / "sound")) == of_machine
+    added = set(obstacles(projects.aged(tmp_path / "aged") / "ext")) - set(of_machine)
+    assert added == {"cxx-standard-too-old", "removed-torch-api", "arch-unsupported-by-nvcc"}
+
+
+def test_a_submodule_that_cmake_always_adds_is_needed(env, tmp_path):
+    project = projects.with_own_cmake(tmp_path / "project")
+    added = "if(WITH_VIEWER)\n  add_subdirectory(viewer)\nendif()\nadd_subdirectory(${PROJECT_SOURCE_DIR}/deps/vec)\n"
+    with (project / "CMakeLists.txt").open("a") as lists:
+        lists.write(added)
+    listed = "".join(f'[submodule "{name}"]\npath = {name}\n' for name in ("viewer", "deps/vec"))
+    projects.write(project, {".gitmodules": listed})
+    for command in ("doctor", "build"):
+        finding = env.cuext(command, project).fails("submodule-missing")
+        assert "deps/vec" in finding["summary"] and "viewer" not in words(finding)
+
+
+def test_a_repository_s_build_says_how_to_do_without_an_extension(env, clone):
+    assert "ext needs it; to do without" in words(env.cuext("build", clone).fails("submodule-missing"))
