@@ -212,8 +212,12 @@ Strings environment_folders(const Python& python) {
 void place_job(CompileJob& job, const Strings& environment, const Toolkit& toolkit, const HostCompiler& compiler) {
   for (const std::string& folder : job.include_dirs) {
     const auto holds = [&](const fs::path& outer) { return is_within(folder, outer); };
+    // Where an environment is reached through a link, setuptools and Python may spell its folders differently.
+    const auto really_holds = [&](const fs::path& outer) {
+      return holds(outer) || (folder.starts_with('/') && is_within(real_path(folder), real_path(outer)));
+    };
     if (holds(toolkit.include_dir)) continue;
-    if (std::any_of(environment.begin(), environment.end(), holds)) {
+    if (std::any_of(environment.begin(), environment.end(), really_holds)) {
       job.environment_dirs.push_back(folder);
     } else if (!holds(toolkit.root)) {
       job.scanned_dirs.push_back(folder);

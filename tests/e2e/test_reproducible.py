@@ -10,7 +10,7 @@ from pathlib import Path
 import projects
 import pytest
 import wheels
-from harness import BINARY, Environment, ccache_counts, link_packages, words
+from harness import BINARY, ROOT, Environment, ccache_counts, link_packages, words
 from wheels import ARCH, only_wheel
 
 
@@ -35,7 +35,8 @@ def test_a_bundled_extensions_wheel(env, elsewhere, nvcc, gxx, tmp_path):
     # The usual cache, which the set-up has filled for the tests' own Python.
     first = env.cuext(*command, "--out", tmp_path / "1", "--python", sys.executable, CUEXT_CACHE_DIR=None)
     second = elsewhere(*command, "--out", tmp_path / "2")
-    assert len(second.json["compiled"]["cuext_hash_encoder._C"]) == 3
+    sources = [file for file in (ROOT / "extensions/hash_encoder/src").iterdir() if file.suffix in (".cpp", ".cu")]
+    assert len(second.json["compiled"]["cuext_hash_encoder._C"]) == len(sources)
     assert only_wheel(first).read_bytes() == only_wheel(second).read_bytes()
 
 

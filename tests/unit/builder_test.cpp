@@ -3,6 +3,7 @@
 #include "cli/builder/compile.hpp"
 #include "cli/builder/host_only.hpp"
 #include "cli/builder/nvcc_steps.hpp"
+#include "cli/builder/plan.hpp"
 #include "cli/launcher/compiler_call.hpp"
 #include "probes/support/trim.hpp"
 #include "tests/unit/folder.hpp"
@@ -74,6 +75,16 @@ TEST(CompilerCall, TakesOverOnlyThePlainCompileOfOneFile) {
     EXPECT_FALSE(parse_compiler_call({"-c", "a.cpp", "-o", "a.o", extra}, false).is_plain_compile) << extra;
   }
   EXPECT_FALSE(parse_compiler_call({"-c", "a.cpp", "-o", "a.o"}, true).is_plain_compile);  // nvcc takes it for C++
+}
+
+TEST(Plan, PythonsHeadersAreTheEnvironmentsUnderEitherName) {
+  const Folder folder({{"disk/env/include/Python.h", ""}, {"own/a.h", ""}});
+  fs::create_directory_symlink(folder / "disk", folder / "home");
+  CompileJob job;
+  job.include_dirs = {folder / "own", folder / "disk/env/include"};
+  place_job(job, {folder / "home/env/include"}, {.root = "/cuda", .include_dir = "/cuda/include"}, {});
+  EXPECT_EQ(job.environment_dirs, Strings{folder / "disk/env/include"});
+  EXPECT_EQ(job.scanned_dirs, Strings{folder / "own"});
 }
 
 TEST(Slots, AHeavyCompileTakesSeveralAndSpareOnesAreNeverOverdrawn) {
