@@ -83,7 +83,7 @@ bool supports(const Toolkit& toolkit, const Arch& arch) {
 Finding unsupported_arch(const Toolkit& toolkit, const Arch& arch, const std::string& origin) {
   Archs known;
   for (const int capability : toolkit.capabilities) known.push_back({capability});
-  const Finding finding =
+  Finding finding =
       error("arch-unsupported-by-nvcc",
             fmt::format("nvcc {} can't compile for {} (from {})", toolkit.version.release(), arch.name(), origin),
             {fmt::format("{} supports {}", toolkit.nvcc, join(arch_names(known), " "))});
