@@ -29,13 +29,18 @@ def record_hash(digest: Any) -> str:
     return f"{digest.name}={base64.urlsafe_b64encode(digest.digest()).rstrip(b'=').decode()}"
 
 
+def check_size(size: int) -> None:
+    """Refuse a wheel of that many bytes if it is past the limit."""
+    if size > MOST_BYTES:
+        raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
+
+
 def pour(source: IO[bytes], digest: Any, target: IO[bytes], promised: int = 0) -> Any:
     """Add all of `source` to `digest` and to `target`, unless it is too large or has `promised` to be."""
     size = 0
     for piece in iter(lambda: source.read(1 << 20), b""):
         size += len(piece)
-        if max(size, promised) > MOST_BYTES:
-            raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
+        check_size(max(size, promised))
         digest.update(piece)
         target.write(piece)
     return digest
@@ -118,6 +123,7 @@ def check_files(wheel: zipfile.ZipFile, dist_info: str, root: str) -> None:
 def read(path: str, root: str = "") -> dict[str, Any]:
     """Return the fields of cuext::WheelFacts."""
     try:
+        check_size(os.path.getsize(path))
         with zipfile.ZipFile(path) as wheel:
             folders = {name.partition("/")[0] for name in wheel.namelist() if "/" in name}
             found = [folder for folder in folders if folder.endswith(".dist-info")]

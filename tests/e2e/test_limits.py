@@ -164,3 +164,17 @@ def test_a_wheel_past_the_limits_spoils_no_other(env, tmp_path):
     report = env.cuext("index", tmp_path)
     assert report.ids("error") == ["wheel-damaged"] * 4
     assert [page.parent.name for page in tmp_path.glob("any/*/index.html")] == ["good"]
+
+
+def test_a_wheel_that_is_too_large_is_not_read(env, packaged, tmp_path):
+    wheel = wheels.only_wheel(packaged[1])
+    sparse(tmp_path / wheel.name, 1 << 36)
+    with open(tmp_path / wheel.name, "ab") as stream:
+        stream.write(wheel.read_bytes())  # a zip file may start with anything
+    assert "larger than 16 GiB" in words(env.cuext("index", tmp_path).fails("wheel-damaged"))
+
+    with zipfile.ZipFile(tmp_path / wheel.name, "w") as archive:
+        archive.writestr("demo-1.dist-info/RECORD", "")
+        archive.writestr("demo/table.bin", "")
+        archive.getinfo("demo/table.bin").file_size = 1 << 36
+    assert "unpacks to more than 16 GiB" in words(env.cuext("index", tmp_path).fails("wheel-damaged"))

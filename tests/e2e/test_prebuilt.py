@@ -118,3 +118,10 @@ def test_a_wrong_hash_a_damaged_wheel_and_an_index_that_is_down(env, project, in
         archive.writestr("demo-1.dist-info/RECORD", "")
     assert "outside it" in words(refused(env, project, wheel).finding("wheel-damaged"))
     env.cuext("build", project, "--prebuilt", "nowhere").fails("target-not-found", 2)
+
+
+def test_a_download_that_is_too_large_is_given_up(env, project, index):
+    folder, _, wheel = index
+    os.truncate(wheel, 1 << 36)
+    with served(folder) as url:
+        assert "larger than 16 GiB" in words(refused(env, project, url).finding("index-unreadable"))
