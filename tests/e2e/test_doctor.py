@@ -66,6 +66,14 @@ def test_a_named_compiler_is_never_replaced(env, broken_compiler):
     assert report.pairing is None
 
 
+def test_a_trial_that_fails_for_no_known_cause_shows_the_compilers_words(env, gxx, tmp_path):
+    refuse = 'echo "g++: error: the site licence has expired" >&2; exit 1'
+    compiler = write_program(tmp_path / "g++", f'case "$*" in *trial.cu*) {refuse};; esac; exec {gxx} "$@"')
+    assert "licence has expired" in words(
+        env.cuext("doctor", "--host-compiler", compiler).fails("trial-compile-failed")
+    )
+
+
 def test_a_proof_does_not_outlive_a_tool_replaced_in_place(env, broken_compiler):
     broken = broken_compiler.read_text()
     broken_compiler.write_text(broken.replace("trial.cu", "other.cu"))

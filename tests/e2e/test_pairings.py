@@ -74,7 +74,12 @@ def test_cxx_does_not_reach_nvcc_and_doctor_says_so(env, gxx):
     assert "nvcc never reads CXX" in words(report.finding("host-compiler-too-new"))
 
 
-def test_deep_builds_imports_and_calls_a_torch_extension(env):
+def test_deep_builds_imports_and_calls_a_torch_extension(env, tmp_path):
     report = env.cuext("doctor", "--deep").ok()
     assert report.pairing["proof"] == "torch"
     assert ("not-checked" in report.ids("note")) == (not torch.cuda.is_available())
+
+    projects.write(tmp_path, {"sitecustomize.py": "import torch; torch.Tensor.tolist = lambda self: [0.0] * 3"})
+    report = env.cuext("doctor", "--deep", PYTHONPATH=tmp_path)
+    assert "came out as [0.0, 0.0, 0.0]" in words(report.fails("run-failed"))
+    assert report.pairing["proof"] == "toolchain"

@@ -68,6 +68,22 @@ def test_a_library_that_nothing_brings_forfeits_the_tag_and_a_folder_of_this_mac
     assert "-linux_" in only_wheel(report).name and "libother.so" in words(report.finding("wheel-not-portable"))
 
 
+@pytest.mark.slow
+def test_a_wheel_whose_own_library_needs_a_folder_of_this_machine_is_not_written(env, gxx, tmp_path):
+    linked = "libraries=['inner'], library_dirs=['demo'], extra_link_args=['-Wl,-rpath,$ORIGIN']"
+    project = projects.packaged(
+        tmp_path / "a/project", "package_data={'demo': ['*.so']}", sources=["src/binding.cpp"], extension=linked
+    )
+    sources = {"outer.cpp": "int outer() { return 7; }", "inner.cpp": "int outer(); int answer() { return outer(); }"}
+    lib = projects.write(tmp_path / "lib", sources)
+    link = [gxx, "-shared", "-fPIC", "-L.", f"-Wl,-rpath,{lib}", "-o"]
+    env.succeeds([*link, "libouter.so", "outer.cpp"], cwd=lib)
+    env.succeeds([*link, project / "demo/libinner.so", "inner.cpp", "-louter"], cwd=lib)
+    assert env.evaluate_built(env.cuext("build", project, *ARCH)) == "7"
+    refused = env.cuext("wheel", project, *ARCH, "--out", tmp_path / "dist").fails("wheel-invalid")
+    assert "libouter.so" in words(refused) and not (tmp_path / "dist").exists()
+
+
 def test_out_is_required(env):
     assert "--out" in env.cuext("wheel", "hash-encoder").fails("usage", 2)["summary"]
 
