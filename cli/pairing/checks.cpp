@@ -98,8 +98,11 @@ Findings check_gpus(const Machine& machine, const Pairing& pairing) {
   const Driver& driver = machine.driver;
   const std::string archs = join(arch_names(pairing.archs), " ");
   if (driver.gpus.empty()) {
-    return {note("no-gpu", fmt::format("no GPU is visible; builds target {} ({})", archs, pairing.arch_origin.label),
-                 {driver.problem})};
+    const std::string summary =
+        fmt::format("no GPU is visible; builds target {} ({})", archs, pairing.arch_origin.label);
+    const Finding finding = note("no-gpu", summary, {driver.problem});
+    if (pairing.arch_origin.kind == Origin::Kind::kFound) return {finding};
+    return {finding.with_fix("None is needed, if those archs cover the GPUs that will run it.")};
   }
   Archs compiled = pairing.archs;
   for (Arch& arch : compiled) arch.ptx = false;

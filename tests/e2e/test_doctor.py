@@ -26,6 +26,14 @@ def test_no_gpu_is_a_note_that_states_the_default(env):
     assert report.pairing["archs"] == ["7.5+PTX"]
     assert report.finding("no-gpu")["severity"] == "note"
     assert "7.5+PTX" in report.finding("no-gpu")["summary"]
+    assert "--arch" in report.finding("no-gpu")["fix"]["text"]
+
+
+def test_no_gpu_does_not_advise_archs_where_they_were_given(env):
+    by_flag = env.cuext("doctor", "--arch", "8.6", CUDA_VISIBLE_DEVICES="")
+    by_variable = env.cuext("doctor", TORCH_CUDA_ARCH_LIST="8.6", CUDA_VISIBLE_DEVICES="")
+    for report in (by_flag, by_variable):
+        assert "None is needed" in report.ok().finding("no-gpu")["fix"]["text"]
 
 
 def test_text_goes_to_stdout_without_colour(env):
