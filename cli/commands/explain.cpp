@@ -1,5 +1,7 @@
 #include "cli/explain/explain.hpp"
 
+#include <utility>
+
 #include "cli/commands/commands.hpp"
 #include "cli/explain/here.hpp"
 #include "cli/explain/pages.hpp"

@@ -1,5 +1,7 @@
 #include "cli/debug/session.hpp"
 
+#include <utility>
+
 #include "cli/debug/sanitizer.hpp"
 #include "cli/explain/explain.hpp"
 

@@ -1,5 +1,7 @@
 #include "cli/pairing/plain.hpp"
 
+#include <utility>
+
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/remedies.hpp"
 #include "cli/pairing/targets.hpp"

@@ -1,6 +1,7 @@
 #include "probes/log/faults.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 namespace cuext {
 namespace {

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <csignal>
 #include <list>
+#include <utility>
 
 #include "probes/support/files.hpp"
 #include "probes/support/terminal.hpp"
