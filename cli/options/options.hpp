@@ -46,6 +46,7 @@ struct Options {
   bool install = false;
   bool fix = false;
   bool full_headers = false;
+  bool rebuild = false;
   bool line_info = false;
   bool no_repair = false;
   bool no_explain = false;

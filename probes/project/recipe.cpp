@@ -1,11 +1,11 @@
 #include "probes/project/recipe.hpp"
 
 #include "probes/binary/receipt.hpp"
+#include "probes/project/setup_run.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/edits.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
-#include "probes/support/helper.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -75,49 +75,6 @@ std::optional<Recipe> recall_recipe(const std::string& key, const Stage& stage, 
   return std::nullopt;
 }
 
-/// The innermost line of the project's in the stack that faulthandler printed when setup.py was stopped.
-std::string hanging_place(const std::string& output, const Stage& stage) {
-  const std::optional<std::string> frame = after(output, fmt::format("File \"{}/", stage.project));
-  if (!frame) return {};
-  return fmt::format("{}:{}", frame->substr(0, frame->find('"')), split(after(*frame, "line ").value_or("?"), " ")[0]);
-}
-
-RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
-  RecipeFailure failure;
-  failure.output = replace_all(reply.outcome.output, stage.project.string(), stage.original.string());
-  if (reply.answer.contains("failure")) {
-    failure.message = reply.answer.at("failure").at("message");
-    failure.place = reply.answer.at("failure").at("place");
-  } else if (reply.answer.contains("unsupported")) {
-    failure.kind = RecipeFailure::Kind::kUnsupported;
-    failure.message = reply.answer.at("unsupported");
-  } else if (const size_t dump = reply.outcome.output.rfind(")!\nThread 0x");  // faulthandler's "Timeout (0:01:00)!"
-             dump != std::string::npos || reply.outcome.timed_out) {
-    failure.kind = RecipeFailure::Kind::kTimedOut;
-    if (dump != std::string::npos) failure.place = hanging_place(reply.outcome.output.substr(dump), stage);
-  } else {
-    failure.message = reply.outcome.problem();
-  }
-  return failure;
-}
-
-fs::path payload_folder(const Stage& stage) { return stage.root.parent_path() / "payload"; }
-
-HelperCall call_for(const Stage& stage, const Python& python, const RecipeRequest& request) {
-  return {.python = python.executable,
-          .script = "cuext_read_recipe",
-          .request = {{"project", stage.original},
-                      {"stage", stage.root},
-                      {"staged_project", stage.project},
-                      {"payload", payload_folder(stage)},
-                      {"capability", request.capability},
-                      {"seconds", request.limit.count()},
-                      {"jit_scripts", request.jit_scripts},
-                      {"own_build", false}},
-          .limit = request.limit + work_limit(),
-          .env = request.env};
-}
-
 Recipe recipe_of(const Json& answer, const RecipeInputs& inputs, const Stage& stage) {
   Recipe recipe;
   answer.at("name").get_to(recipe.name);
@@ -143,12 +100,13 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
   if (std::optional<Recipe> known = recall_recipe(key, stage, request)) return *known;
   if (request.on_run) request.on_run();
   const EditWatch watch;
-  const HelperReply reply = call_helper(call_for(stage, python, request));
-  if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
+  const std::variant<Json, RecipeFailure> outcome = run_setup(stage, python, request);
+  if (const auto* failure = std::get_if<RecipeFailure>(&outcome)) return *failure;
+  const Json& answer = std::get<Json>(outcome);
 
   Remembered entry;
-  entry.inputs = reply.answer.at("inputs");
-  entry.recipe = recipe_of(reply.answer.at("recipe"), entry.inputs, stage);
+  entry.inputs = answer.at("inputs");
+  entry.recipe = recipe_of(answer.at("recipe"), entry.inputs, stage);
   entry.recipe.written = stage.written();
   entry.state = state_of(entry, stage, request);
   // What the stage only links to can change under setup.py, and the state is then not that of what it read.
@@ -173,13 +131,10 @@ std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python
 
 std::variant<Recipe, RecipeFailure> run_own_build(const Stage& stage, const Python& python,
                                                   const RecipeRequest& request, const std::function<void()>& on_wait) {
-  HelperCall call = call_for(stage, python, request);
-  call.request["own_build"] = true;
-  call.limit = {};
-  call.on_wait = on_wait;
-  const HelperReply reply = call_helper(call);
-  if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
-  return recipe_of(reply.answer.at("recipe"), reply.answer.at("inputs"), stage);
+  const std::variant<Json, RecipeFailure> outcome = run_setup(stage, python, request, true, on_wait);
+  if (const auto* failure = std::get_if<RecipeFailure>(&outcome)) return *failure;
+  const Json& answer = std::get<Json>(outcome);
+  return recipe_of(answer.at("recipe"), answer.at("inputs"), stage);
 }
 
 }  // namespace cuext

@@ -19,8 +19,9 @@ struct CompileOptions {
 CUEXT_JSON(CompileOptions, include_dirs, flags)
 
 struct Extension {
-  std::string name;  // "pkg._C"
-  std::string file;  // "pkg/_C.cpython-311-x86_64-linux-gnu.so"
+  std::string name;      // "pkg._C"
+  std::string file;      // "pkg/_C.cpython-311-x86_64-linux-gnu.so"
+  std::string in_place;  // where `setup.py build_ext --inplace` puts it, from the project
   Strings sources;
   CompileOptions cxx;
   CompileOptions nvcc;
@@ -31,8 +32,8 @@ struct Extension {
   std::string arch_list;  // what the script put into TORCH_CUDA_ARCH_LIST, if it did
   bool is_jit = false;    // declared by load(), which passes none of Python's own flags
 };
-CUEXT_JSON(Extension, name, file, sources, cxx, nvcc, device_link_flags, library_dirs, libraries, link_flags, arch_list,
-           is_jit)
+CUEXT_JSON(Extension, name, file, in_place, sources, cxx, nvcc, device_link_flags, library_dirs, libraries, link_flags,
+           arch_list, is_jit)
 
 struct Recipe {
   std::string name;  // of the distribution, as in a wheel's file name

@@ -106,6 +106,7 @@ def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, 
     return {
         "name": name,
         "file": command.get_ext_filename(name),
+        "in_place": command.get_ext_filename(name),
         "sources": list(dict.fromkeys(paths.relative(source) for source in extension.sources)),
         "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
         "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
@@ -124,7 +125,8 @@ def named_only(name: str, file: str) -> dict[str, Any]:
     lists: dict[str, Any] = {
         key: [] for key in ("sources", "device_link_flags", "library_dirs", "libraries", "link_flags")
     }
-    return {"name": name, "file": file, "cxx": options, "nvcc": options, "arch_list": "", "is_jit": False, **lists}
+    files = {"file": file, "in_place": file}
+    return {"name": name, **files, "cxx": options, "nvcc": options, "arch_list": "", "is_jit": False, **lists}
 
 
 def describe_load(arguments: dict[str, Any], paths: Paths) -> dict[str, Any]:
