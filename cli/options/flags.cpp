@@ -95,6 +95,7 @@ void add_checks(CLI::App& command, Options& options) {
   command.add_flag("--locked", options.locked, "Fail unless tools, torch, archs and sources are those of cuext.lock");
   command.add_flag("--check-reproducible", options.check_reproducible,
                    "Build a second time, apart, and fail if the bytes differ");
+  command.add_flag("--rebuild", options.rebuild, "Trust nothing in the cache");
 }
 
 void add_flavor(CLI::App& command, Options& options) {

@@ -57,6 +57,9 @@ struct Options {
   bool markdown = false;
   bool json = false;
   bool strict = false;
+  bool strict_is_set = false;  // by a flag or a cuext.toml, either way
+  bool runs_project = false;   // the command is one that runs its targets' own code
+  bool revoke = false;         // for `trust`
   bool verbose = false;
 };
 
