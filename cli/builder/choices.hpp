@@ -13,7 +13,6 @@ struct BuildChoices {
   bool line_info = false;
   bool portable = false;  // for a wheel
 };
-// A build folder that CMake configured keeps the choices of an earlier cuext.
-CUEXT_FACTS(BuildChoices, full_headers, repair, launcher, cache_limit, line_info, portable)
+CUEXT_JSON(BuildChoices, full_headers, repair, launcher, cache_limit, line_info, portable)
 
 }  // namespace cuext

@@ -7,11 +7,10 @@ namespace {
 
 constexpr int kJournalSchema = 1;
 
-/// A bare list of receipts is the form from before the file had a version.
 std::vector<Receipt> read_unfinished(const fs::path& file) {
-  Json json = read_json(file);
-  if (json.is_object()) json = json.value("schema", Json()) == kJournalSchema ? json.value("receipts", Json()) : Json();
-  return read_as<std::vector<Receipt>>(json).value_or(std::vector<Receipt>{});
+  const Json json = read_json(file);
+  if (!json.is_object() || json.value("schema", Json()) != kJournalSchema) return {};
+  return read_as<std::vector<Receipt>>(json.value("receipts", Json())).value_or(std::vector<Receipt>{});
 }
 
 }  // namespace

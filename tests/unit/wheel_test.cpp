@@ -24,14 +24,12 @@ std::string tag_for(const std::string& library, const Strings& versions) {
   return platform_of({{"a/_C.so", binary}, {"a/libown.so", {}}}, {2, 28}, "x86_64").tag;
 }
 
-TEST(Journal, HasAVersionAndStillReadsABareList) {
+TEST(Journal, HasAVersion) {
   const Folder folder;
   const Receipt receipt{.name = "demo", .source = "/p", .modules = {"_C"}, .files = {{"a.py", "00"}}};
   Journal(folder.path(), "demo").begin({receipt});
   const fs::path file = list_folder(folder.path()).at(0);
   EXPECT_EQ(read_json(file).at("schema"), 1);
-  EXPECT_EQ(Journal(folder.path(), "demo").unfinished(), std::vector{receipt});
-  write_file(file, R"([{"schema": 1, "name": "demo", "source": "/p", "modules": ["_C"], "files": {"a.py": "00"}}])");
   EXPECT_EQ(Journal(folder.path(), "demo").unfinished(), std::vector{receipt});
 }
 
