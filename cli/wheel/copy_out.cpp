@@ -19,24 +19,6 @@ std::vector<FoundReceipt> earlier_builds(const Tree& tree, const fs::path& folde
   return found;
 }
 
-/// Removes `file` and the folders that this leaves empty, up to `root`.
-void remove_under(const fs::path& root, fs::path file) {
-  std::error_code not_empty;
-  while (file != root && is_within(file, root) && !not_empty && !(fs::is_symlink(file, not_empty) && is_folder(file))) {
-    fs::remove(file, not_empty);
-    file = file.parent_path();
-  }
-}
-
-/// Bytecode that stayed would keep the package's folder, which then imports as an empty namespace.
-void remove_with_bytecode(const fs::path& root, const fs::path& file) {
-  for (const fs::path& compiled : list_folder(file.parent_path() / "__pycache__")) {
-    if (file.extension() == ".py" && compiled.filename().string().starts_with(file.stem().string() + "."))
-      remove_under(root, compiled);
-  }
-  remove_under(root, file);
-}
-
 /// Removes the copies that a killed delivery did not get to rename.
 void sweep_after(const Journal& journal, const fs::path& folder) {
   std::set<fs::path> parents;
@@ -117,7 +99,7 @@ void remove_dropped(const Receipt& earlier, const Tree& tree, const fs::path& fo
     if (tree.receipt.files.contains(file)) continue;
     const fs::path path = (folder / file).lexically_normal();
     // One that is gone may have left its folder, if cuext was killed in between.
-    if (sha256_file(path) == hash || !fs::exists(fs::symlink_status(path))) remove_with_bytecode(folder, path);
+    if (sha256_file(path) == hash || !fs::exists(fs::symlink_status(path))) remove_under(folder, path);
   }
 }
 

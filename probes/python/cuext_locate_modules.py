@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.machinery
+import json
 import os
 import sys
 import types
@@ -138,6 +139,9 @@ def unzipped(entry: str, cache: str) -> str:
                     place = os.path.join(content, os.path.relpath(file, scratch))
                     os.makedirs(os.path.dirname(place), exist_ok=True)
                     os.replace(file, place)
+            names = [os.path.join(os.path.basename(entry), name) for name in egg.namelist() if not name.endswith("/")]
+        with open(os.path.join(folder, "unpacked.json"), "w", encoding="utf-8") as listing:
+            json.dump({"files": dict.fromkeys(names, "")}, listing)  # what a trim of the cache may remove
     except (OSError, zipfile.BadZipFile):
         return entry
     return content

@@ -1,6 +1,8 @@
 #include "probes/support/cache.hpp"
 
+#include "probes/support/cache_claim.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/recache.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -36,12 +38,7 @@ fs::path cache_root() {
 }
 
 fs::path cache_folder(std::string_view kind) {
-  static const fs::path versioned = [] {
-    // The standard tag, which backup tools and cuext's own staging leave alone.
-    const fs::path tag = cache_root() / "v1" / "CACHEDIR.TAG";
-    if (!is_file(tag)) write_file(tag, "Signature: 8a477f597d28d172789f06886806bc55\n");
-    return tag.parent_path();
-  }();
+  static const fs::path versioned = claim_cache_folder(cache_root());
   return versioned / kind;
 }
 
@@ -53,15 +50,20 @@ void mark_used(const fs::path& entry) {
 Json recall(std::string_view kind, const std::string& key) {
   const fs::path file = cache_folder(kind) / (key + ".json");
   mark_used(file);
-  // The last line is a hash of the first, since most changes of a byte leave valid JSON.
-  const std::string text = read_file(file).value_or("");
-  const std::string body = text.substr(0, text.find('\n'));
-  return text == body + "\n" + sha256(key + body) ? Json::parse(body) : Json();
+  // The second line is a hash of the first, since most changes of a byte leave valid JSON. A third names the
+  // --rebuild that wrote it.
+  const Strings lines = split(read_file(file).value_or(""), "\n");
+  if (const std::string id = recache_id(); !id.empty() && !lines.empty() && lines.back() != id) {
+    std::error_code gone;
+    fs::remove(file, gone);  // or a later build would find it, where this one stores nothing under that key
+    return {};
+  }
+  return lines.size() > 1 && lines[1] == sha256(key + lines[0]) ? Json::parse(lines[0]) : Json();
 }
 
 void remember(std::string_view kind, const std::string& key, const Json& value) {
   const std::string body = to_text(value);
-  write_file(cache_folder(kind) / (key + ".json"), body + "\n" + sha256(key + body));
+  write_private_file(cache_folder(kind) / (key + ".json"), join({body, sha256(key + body), recache_id()}, "\n"));
 }
 
 void remember_among(std::string_view kind, const std::string& key, const Json& value) {
@@ -103,7 +105,11 @@ std::optional<fs::path> find_blob(const std::string& hash) {
 std::string store_blob(const fs::path& file) {
   std::string hash = sha256_file(file);
   if (hash.empty()) throw fs::filesystem_error("cannot read", file, std::make_error_code(std::errc::io_error));
-  if (!find_blob(hash)) replace_with_copy(file, blob_path(hash));
+  if (find_blob(hash)) return hash;
+  PendingFile blob(blob_path(hash));
+  blob.copy(file);
+  make_private(blob.path());
+  blob.commit();
   return hash;
 }
 

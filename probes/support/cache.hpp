@@ -13,7 +13,8 @@ namespace cuext {
 
 /// CUEXT_CACHE_DIR, else the XDG cache folder, else (with a read-only home) a temporary one.
 fs::path cache_root();
-/// The place for one kind of entry. The path carries the version of the cache's format.
+/// The place for one kind of entry. The path carries the version of the cache's format. Only entries that
+/// cache_entries.cpp knows are ever trimmed.
 fs::path cache_folder(std::string_view kind);
 
 /// The same, or a temporary folder where that path is not is_plain(): nvcc passes paths through a shell.
@@ -22,7 +23,7 @@ fs::path plain_folder(std::string_view kind);
 /// Puts an entry last in line for trimming. Recalling one, or finding a blob, does so too.
 void mark_used(const fs::path& entry);
 
-/// Null if nothing is stored under `key`.
+/// Null if nothing is stored under `key`, or under --rebuild if that was before. A key is a SHA-256.
 Json recall(std::string_view kind, const std::string& key);
 void remember(std::string_view kind, const std::string& key, const Json& value);
 /// Adds `value` to the front of the short list under `key`: for results that also depend on what was read.

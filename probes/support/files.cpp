@@ -106,6 +106,13 @@ void refresh_file(const fs::path& path, std::string_view content) {
   if (read_file(path) != content) write_file(path, content);
 }
 
+void write_private_file(const fs::path& path, std::string_view content) {
+  commit(path, [&](const fs::path& temporary) {
+    fill(temporary, content, path);
+    make_private(temporary);
+  });
+}
+
 void write_program(const fs::path& path, std::string_view content) {
   commit(path, [&](const fs::path& temporary) {
     fill(temporary, content, path);
@@ -118,6 +125,32 @@ void replace_with_copy(const fs::path& from, const fs::path& to) {
   PendingFile pending(to);
   pending.copy(from);
   pending.commit();
+}
+
+void make_private(const fs::path& path) {
+  std::error_code unsupported;
+  fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove, unsupported);
+}
+
+void remove_under(const fs::path& root, const fs::path& file) {
+  remove_bytecode(file);  // which would keep the package's folder, and that imports as an empty namespace
+  std::error_code not_empty;
+  for (fs::path path = file; path != root && is_within(path, root); path = path.parent_path()) {
+    if (fs::is_symlink(path, not_empty) && is_folder(path)) return;
+    fs::remove(path, not_empty);
+    if (not_empty) return;
+  }
+}
+
+void remove_bytecode(const fs::path& source) {
+  if (source.extension() != ".py") return;
+  const fs::path folder = source.parent_path() / "__pycache__";
+  std::error_code ignored;
+  for (const fs::path& compiled : list_folder(folder)) {
+    if (compiled.extension() == ".pyc" && compiled.filename().string().starts_with(source.stem().string() + "."))
+      fs::remove(compiled, ignored);
+  }
+  rmdir(folder.c_str());
 }
 
 std::string file_stamp(const fs::path& path) {

@@ -27,9 +27,16 @@ std::optional<std::string> read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view content);
 /// The same, but a file that has that content already is left alone.
 void refresh_file(const fs::path& path, std::string_view content);
+void write_private_file(const fs::path& path, std::string_view content);
 void write_program(const fs::path& path, std::string_view content);
 /// As write_file, keeping the permissions of `from`. A process that has mapped the old file is not disturbed.
 void replace_with_copy(const fs::path& from, const fs::path& to);
+/// Takes every right from other users, where the file system can.
+void make_private(const fs::path& path);
+/// Removes `file`, its bytecode, and the folders below `root` that this leaves empty.
+void remove_under(const fs::path& root, const fs::path& file);
+/// Python trusts bytecode while its source has the same size and the same time in seconds.
+void remove_bytecode(const fs::path& source);
 /// Changes when the file is rewritten or replaced; empty if it is missing. For files too many or too large to hash.
 std::string file_stamp(const fs::path& path);
 

@@ -14,6 +14,7 @@
 
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/pattern.hpp"
 #include "probes/support/space.hpp"
 
 namespace cuext {
@@ -48,13 +49,10 @@ std::string owned_name(size_t random_digits) {
                      fmt::format("{:08x}{:08x}", random(), random()).substr(0, random_digits));
 }
 
+/// Exactly what owned_name() gives: a user's folder may well be called cuext-202501.backup.
 bool is_temporary(std::string_view name) {
-  if (name.starts_with('.')) name.remove_prefix(1);
-  if (!name.starts_with("cuext-")) return false;
-  const size_t dot = name.find_first_not_of("0123456789abcdef", 6);
-  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0; };
-  return dot >= 12 && dot < name.size() - 6 && name[dot] == '.' &&
-         std::all_of(name.begin() + static_cast<long>(dot) + 1, name.end(), is_letter);
+  static const Pattern owned(R"(^(cuext-[0-9a-f]{6}\.[0-9a-f]{13,26}|\.cuext-[0-9a-f]{6}\.[0-9a-f]{26})$)");
+  return name.find("cuext-") <= 1 && owned.is_in(name);
 }
 
 bool has_dead_owner(const std::string& name) {

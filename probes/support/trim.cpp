@@ -4,49 +4,15 @@
 #include <cmath>
 
 #include "probes/support/cache.hpp"
+#include "probes/support/cache_entries.hpp"
 #include "probes/support/temporary.hpp"
 
 namespace cuext {
 namespace {
 
-// Running commands, and build folders that CMake configured under `cuext run`, name the files in these.
-const Strings kKeptKinds = {"embedded", "shims", "work"};
-
-struct Entry {
-  fs::file_time_type used;
-  fs::path path;
-  std::uintmax_t bytes;
-};
-
-/// Other processes add and remove files meanwhile, so no error counts.
-std::uintmax_t size_of(const fs::path& path) {
-  std::error_code error;
-  if (!fs::is_directory(fs::symlink_status(path, error))) {
-    const std::uintmax_t bytes = fs::file_size(path, error);
-    return error ? 0 : bytes;
-  }
-  std::uintmax_t bytes = 0;
-  for (const fs::path& inner : list_folder(path)) bytes += size_of(inner);
-  return bytes;
-}
-
-std::vector<Entry> oldest_first() {
-  std::vector<Entry> entries;
-  for (const fs::path& kind : list_folder(cache_folder(""))) {
-    if (has(kKeptKinds, kind.filename().string())) continue;
-    for (const fs::path& path : list_folder(kind)) {
-      std::error_code gone;
-      const fs::file_time_type used = fs::last_write_time(path, gone);
-      if (!gone) entries.push_back({used, path, size_of(path)});
-    }
-  }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.used < b.used; });
-  return entries;
-}
-
-CacheUsage usage_of(const std::vector<Entry>& entries, std::uintmax_t limit) {
+CacheUsage usage_of(const std::vector<CacheEntry>& entries, std::uintmax_t limit) {
   CacheUsage usage{cache_root(), 0, limit, entries.size(), 0};
-  for (const Entry& entry : entries) usage.bytes += entry.bytes;
+  for (const CacheEntry& entry : entries) usage.bytes += entry.bytes;
   return usage;
 }
 
@@ -73,23 +39,21 @@ std::string size_text(std::uintmax_t bytes) {
 
 std::unique_ptr<FileLock> use_cache() { return FileLock::take(cache_folder("in-use"), FileLock::Mode::kShared); }
 
-CacheUsage measure_cache(std::uintmax_t limit) { return usage_of(oldest_first(), limit); }
+CacheUsage measure_cache(std::uintmax_t limit) { return usage_of(list_cache_entries(), limit); }
 
 CacheUsage trim_cache(std::uintmax_t limit, bool spare_results) {
   const std::unique_ptr<FileLock> alone = FileLock::attempt(cache_folder("in-use"));
   sweep_temporaries(cache_folder(""));
   for (const fs::path& kind : list_folder(cache_folder(""))) sweep_temporaries(kind);
-  const std::vector<Entry> entries = oldest_first();
+  const std::vector<CacheEntry> entries = list_cache_entries();
   CacheUsage usage = usage_of(entries, limit);
-  for (const Entry& entry : entries) {
+  for (const CacheEntry& entry : entries) {
     if (usage.bytes <= limit && limit != 0) break;
     const auto age = fs::file_time_type::clock::now() - entry.used;
     const bool is_result = entry.path.parent_path().filename() == "trees";
     if ((!alone && age < std::chrono::hours(24)) || (spare_results && is_result && age < std::chrono::hours(1)))
       continue;
-    std::error_code error;
-    fs::remove_all(entry.path, error);
-    if (error) continue;
+    if (!entry.remove()) continue;
     usage.bytes -= entry.bytes;
     usage.freed += entry.bytes;
     --usage.entries;

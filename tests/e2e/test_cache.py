@@ -137,12 +137,14 @@ def test_the_cache_keeps_to_its_limit_and_loses_the_oldest_first(env, tmp_path):
 
 
 def test_a_trim_spares_what_a_running_build_may_need(env, tmp_path):
-    blobs = projects.write(tmp_path / "v1/blobs", {"recent": "1", "old": "2"})
-    os.utime(blobs / "old", (1, 1))
+    env.cuext("cache", CUEXT_CACHE_DIR=tmp_path).ok()
+    recent, old = "1" * 64, "2" * 64
+    blobs = projects.write(tmp_path / "v1/blobs", {recent: "1", old: "2"})
+    os.utime(blobs / old, (1, 1))
     with (tmp_path / "v1/in-use").open("w+") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         env.cuext("cache", "clear", CUEXT_CACHE_DIR=tmp_path).ok()
-    assert [blob.name for blob in blobs.iterdir()] == ["recent"]
+    assert [blob.name for blob in blobs.iterdir()] == [recent]
 
 
 def test_a_build_that_is_killed_leaves_no_lock_and_no_half_entry(env, tmp_path):

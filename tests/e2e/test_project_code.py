@@ -85,10 +85,11 @@ def test_fetching_a_toolchain_and_shrinking_the_cache_never_run_it(env, ran, pro
     conda = stand_ins.conda(env, tmp_path / "conda", stand_ins.delivering(gxx))
     assert ran("toolchain", "install", "--only", "gcc", CUEXT_TOOLCHAIN_DIR=tmp_path / "tools", **conda) == set()
     assert list(tmp_path.glob("tools/gcc-*/bin/*"))
+    env.cuext("cache", CUEXT_CACHE_DIR=tmp_path / "cache").ok()
     for arguments in (["trim", "--max-size", "1K"], ["clear"]):
-        blobs = projects.write(tmp_path / "cache/v1/blobs", {"entry": "x" * 8192})
+        blobs = projects.write(tmp_path / "cache/v1/blobs", {"0" * 64: "x" * 8192})
         assert ran("cache", *arguments, CUEXT_CACHE_DIR=tmp_path / "cache") == set(), arguments
-        assert not (blobs / "entry").exists()
+        assert not (blobs / ("0" * 64)).exists()
 
 
 def test_doctor_only_reads_a_jit_script(ran, project):

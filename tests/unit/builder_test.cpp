@@ -105,8 +105,8 @@ TEST(TempFolders, ThoseOfAnotherHostAreSweptOnlyAfterDays) {
     return folder / name;
   };
   const std::string own = TempFolder(folder.path()).path().filename();
-  const std::vector<fs::path> folders = {left_behind(own, 1), left_behind("cuext-000000.recent", 1),
-                                         left_behind("cuext-000000.oldest", 50)};
+  const std::vector<fs::path> folders = {left_behind(own, 1), left_behind("cuext-000000.0000000000001", 1),
+                                         left_behind("cuext-000000.0000000000002", 50)};
   const TempFolder sweeping(folder.path());
   EXPECT_FALSE(is_folder(folders[0]));
   EXPECT_TRUE(is_folder(folders[1]));

@@ -81,16 +81,17 @@ TEST(Process, KeepsBothEndsOfAFlood) {
 }
 
 TEST(Files, SweepsAbandonedTemporaryFoldersButNotLiveOnes) {
-  const Folder parent({{"cuext-012345.killed/file", "x"}, {"cuext-0.1.0/file", "x"}, {"cuext-notes/file", "x"}});
+  const Folder parent(
+      {{"cuext-012345.0123456789abc/file", "x"}, {"cuext-0.1.0/file", "x"}, {"cuext-202501.backup/file", "x"}});
   const TempFolder live(parent.path());
   for (const fs::path& folder : list_folder(parent.path())) {
     fs::last_write_time(folder, fs::file_time_type::clock::now() - std::chrono::hours(50));
   }
   const TempFolder next(parent.path());
-  EXPECT_FALSE(is_folder(parent / "cuext-012345.killed"));
+  EXPECT_FALSE(is_folder(parent / "cuext-012345.0123456789abc"));
   EXPECT_TRUE(is_folder(live.path()));
   EXPECT_TRUE(is_folder(parent / "cuext-0.1.0"));
-  EXPECT_TRUE(is_folder(parent / "cuext-notes"));
+  EXPECT_TRUE(is_folder(parent / "cuext-202501.backup"));
 }
 
 TEST(Cache, ADamagedBlobIsAMissAndIsMendedByStoringAgain) {
