@@ -10,7 +10,7 @@ COMMON = Path(__file__).absolute().parent.parent / "common"
 
 setup(
     name="cuext-rasterizer",
-    version="0.1.0",
+    version="0.2.0",
     description="A differentiable rasterizer of 3D Gaussians for PyTorch, on CUDA and the CPU",
     long_description="Gaussian splatting. `compat` has the interfaces of the diff_gaussian_rasterization packages.",
     long_description_content_type="text/markdown",

@@ -2,7 +2,7 @@
 
 A scene's points are repeated with a jitter, and get uniform opacities and scales, random rotations, and harmonics of
 degree 3. All of those get gradients. Ours runs as `compat.inria`. Each peer's image is compared with ours, to show that
-all do the same work.
+all do the same work. Ours is also timed with gradients for the camera.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from cuext_rasterizer.compat import inria
 from gpu_timing import describe_machine, milliseconds, peak_megabytes, peer
 
 CASES = ((1, 1, 0.02), (8, 3, 0.01), (24, 3, 0.006))  # copies of the points, zoom, largest scale
+LEARNED = "cuext with camera gradients"
 
 
 def load_capture(path):
@@ -60,6 +61,12 @@ def with_inria(module, camera, scene):
     rasterizer = module.GaussianRasterizer(module.GaussianRasterizationSettings(*fields, *flags))
     inputs = {**scene, "means2D": torch.zeros_like(scene["means3D"], requires_grad=True)}
     return lambda: rasterizer(**inputs)[0], list(inputs.values())
+
+
+def with_learned_camera(camera, scene):
+    matrices = [tensor.clone().requires_grad_() for tensor in camera[:3]]
+    render, inputs = with_inria(inria, Camera(*matrices, *camera[3:]), scene)
+    return render, inputs + matrices
 
 
 def with_gsplat(gsplat, camera, intrinsics, scene):
@@ -118,7 +125,7 @@ def main():
         lens[:2] *= zoom
         (fx, _, cx), (_, fy, cy), _ = lens.tolist()
         camera = Camera.from_intrinsics(pose, zoom * width, zoom * height, fx, fy, cx, cy)
-        renderers = {"cuext": with_inria(inria, camera, scene)}
+        renderers = {"cuext": with_inria(inria, camera, scene), LEARNED: with_learned_camera(camera, scene)}
         if original:
             renderers["Inria"] = with_inria(original, camera, scene)
         if gsplat:
@@ -128,7 +135,7 @@ def main():
         results = measure(renderers, camera)
         cells = ["{} {:.3f} / {:.3f} / {:.0f}".format(name, *(each[name] for each in results)) for name in renderers]
         print(f"{copies * len(points)} Gaussians, {camera.width}x{camera.height}", *cells, sep=" | ", flush=True)
-        peers = [name for name in renderers if name != "cuext"]
+        peers = [name for name in renderers if name not in ("cuext", LEARNED)]
         ours, groups = renderers["cuext"][0], {name: [name] for name in peers}
         print("  dB from our image:", *(f"{name} {psnr(renderers[name][0], ours):.0f}" for name in peers))
         if original and gsplat:

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from cuext_rasterizer import reference
+from cuext_rasterizer import Camera, reference
 from cuext_rasterizer.compat import ashawkey, inria, inria_aa
 from rasterizer_scenes import assert_same, camera, gaussians
 
@@ -48,6 +48,28 @@ def test_each_flavor_returns_its_images_and_gradients_in_ndc_units(device, modul
         result.update(zip(scene, torch.autograd.grad(loss, list(scene.values()))))
     results[1]["means2d"] *= torch.tensor([view.width / 2, view.height / 2, 0], device=device)
     assert_same(*({name: tensor.detach() for name, tensor in result.items()} for result in results))
+
+
+@pytest.mark.parametrize(("module", "more", "returned"), FLAVORS)
+def test_each_flavor_gives_gradients_to_the_tensors_of_its_settings(device, module, more, returned):
+    view, (background, scene) = camera(device), their_scene(device)
+    scene = {name: tensor.detach() for name, tensor in scene.items()}
+    scene["means"][0], scene["scales"][0] = torch.tensor([3.0, 2, 0]), 0.9  # beyond the Jacobian's clamp
+    settings = rasterizer(module, view, background, **more).raster_settings
+    names = ("viewmatrix", "projmatrix", "campos", "bg", "tanfovx", "tanfovy", "scale_modifier")
+    learned = {name: torch.as_tensor(getattr(settings, name), device=device).requires_grad_() for name in names}
+    got = module.GaussianRasterizer(settings._replace(**learned))(**renamed(scene))
+
+    *matrices, background, tan_x, tan_y, modifier = learned.values()
+    lens = view.width / (2 * tan_x), view.height / (2 * tan_y), 1.3 * tan_x, 1.3 * tan_y
+    fixed = {"scale_modifier": modifier, "sh_degree": 2, "normalize": False, "depth": True, "inverse_depth": True}
+    want = reference.rasterize(Camera(*matrices, *view[3:5], *lens), **scene, background=background, **fixed, **more)
+    results = []
+    for images in (got, [getattr(want, name) for name in returned]):
+        loss = sum(image.square().sum() for image in images if image.is_floating_point())
+        results.append(dict(zip(names, torch.autograd.grad(loss, list(learned.values())))))
+    assert all(gradient.any() for gradient in results[1].values())
+    assert_same(*results)
 
 
 def test_mark_visible_is_the_near_test(device):

@@ -115,10 +115,19 @@ def test_a_nan_from_upstream_reaches_only_the_gaussians_of_its_pixel(device):
     assert set(spoilt.tolist()) == set(got.contributor_ids[:, row, column].tolist()) - {-1}
 
 
-def test_a_covariance_that_is_not_positive_does_no_harm(device):
+def test_a_covariance_that_is_not_positive_on_the_screen_is_left_out(device):
     scene = gaussians(device, covariances=True)
-    scene["covariances"] = torch.randn_like(scene["covariances"]) * 0.02
-    assert all(tensor.isfinite().all() for tensor in outcome(rasterize, camera(device), scene).values())
+    scene["covariances"][:30] = torch.randn_like(scene["covariances"][:30]) * 0.02
+    scene["means"][:2] = 0
+    scene["covariances"][:2] = torch.tensor([[1, 0, 0, -0.5, 0, 1], [-1, 0, 0, -1, 0, -1]])
+    assert not assert_matches_the_reference(camera(device), scene)["radii"][:2].any()
+
+
+@pytest.mark.parametrize("length", [1e-25, 1e25])
+def test_quaternions_whose_squares_leave_float32(device, length):
+    scene = gaussians(device)
+    scene["rotations"] *= length
+    assert_matches_the_reference(camera(device), scene)
 
 
 @pytest.mark.parametrize("layout", ["strided", "unaligned"])
@@ -201,5 +210,12 @@ def test_a_bad_camera_is_named():
         Camera.look_at((0, 0, 0), (0, 1, 0), (0, 2, 0), 8, 8)
     with pytest.raises(ValueError, match="width"):
         rasterize(camera(width=2**20), **gaussians())
-    with pytest.raises(ValueError, match="camera requires a gradient"):
-        rasterize(Camera.from_intrinsics(torch.eye(4, requires_grad=True), 8, 8, 10), **gaussians())
+    with pytest.raises(TypeError, match="position must be a tensor"):
+        rasterize(camera()._replace(position=(0, 0, 0)), **gaussians())
+
+
+def test_harmonics_beyond_the_third_degree_are_not_dropped_in_silence():
+    scene = gaussians(harmonics=25)
+    with pytest.warns(UserWarning, match="degree 4"):
+        got = rasterize(camera(), **scene)
+    assert torch.equal(got.color, rasterize(camera(), **scene, sh_degree=3).color)

@@ -64,7 +64,7 @@ def hard_to_cull(seed, **options):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_culling_leaves_the_image_as_it_is(seed):
-    """The reference tries every pixel of a square. In float32, a needle's rounding would hide a lost pixel."""
+    """The reference tries every pixel of a square."""
     assert_matches_the_reference(*hard_to_cull(seed, dtype=torch.float64), 1e-7, antialiasing=seed % 2)
 
 
@@ -81,7 +81,7 @@ def test_culling_within_a_tile_loses_no_pixel_in_either_pass(device, seed):
     gradients = [torch.autograd.grad(image, features, upstream)[0] for image in (got.color, listed)]
     assert_close(*gradients, rtol=1e-4, atol=1e-4)
     exact = rasterize(view, **{name: tensor.detach().cpu().double() for name, tensor in scene.items()})
-    assert_close(got.alpha.cpu().double(), exact.alpha, rtol=0, atol=2e-2)
+    assert_close(got.alpha.cpu().double(), exact.alpha, rtol=0, atol=5e-3)  # One alpha may tip over 1 / 255.
 
 
 def test_opaque_pixels_end_early_and_capped_alphas_have_no_gradient(device):

@@ -17,7 +17,15 @@ struct Vector {
   CUEXT_HOST_DEVICE Vector operator-(const Vector& other) const { return {x - other.x, y - other.y, z - other.z}; }
   CUEXT_HOST_DEVICE Vector operator*(T factor) const { return {x * factor, y * factor, z * factor}; }
   CUEXT_HOST_DEVICE T dot(const Vector& other) const { return x * other.x + y * other.y + z * other.z; }
+  CUEXT_HOST_DEVICE Vector cross(const Vector& other) const {
+    return {y * other.z - z * other.y, z * other.x - x * other.z, x * other.y - y * other.x};
+  }
 };
+
+template <typename To, typename From>
+CUEXT_HOST_DEVICE Vector<To> converted(const Vector<From>& v) {
+  return {static_cast<To>(v.x), static_cast<To>(v.y), static_cast<To>(v.z)};
+}
 
 template <typename T>
 CUEXT_HOST_DEVICE Vector<T> vector_at(const T* array, int64_t row) {
@@ -25,15 +33,26 @@ CUEXT_HOST_DEVICE Vector<T> vector_at(const T* array, int64_t row) {
 }
 
 // The weights of x, y and z in one coordinate of [x, y, z, 1] times the matrix.
-template <typename T>
-CUEXT_HOST_DEVICE Vector<T> column(const T* matrix, int index) {
+template <typename Real, typename T>
+CUEXT_HOST_DEVICE Vector<Real> column(const T* matrix, int index) {
   return {matrix[index], matrix[4 + index], matrix[8 + index]};
 }
 
-template <typename T>
-CUEXT_HOST_DEVICE T transformed(const Vector<T>& point, const T* matrix, int index) {
-  return point.dot(column(matrix, index)) + matrix[12 + index];
+template <typename Real, typename T>
+CUEXT_HOST_DEVICE Real transformed(const Vector<Real>& point, const T* matrix, int index) {
+  return point.dot(column<Real>(matrix, index)) + matrix[12 + index];
 }
+
+// It keeps its determinant, which would cancel if it were taken from the entries.
+template <typename T>
+struct Covariance2d {
+  T xx;
+  T xy;
+  T yy;
+  T determinant;
+
+  CUEXT_HOST_DEVICE T trace() const { return xx + yy; }
+};
 
 template <typename T>
 struct Symmetric {

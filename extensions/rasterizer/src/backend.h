@@ -38,6 +38,8 @@ class CpuBackend {
   void blend_backward(const Blend<T>& job, const Planes<const T>& upstream, int count, T* sums) const;
   template <typename T>
   void project_backward(const Projection<T>& job, const T* sums, const SceneGradient<T>& result) const;
+  template <typename T>
+  void camera_backward(const Projection<T>& job, const T* sums, CameraGradient result) const;
 
  private:
   int threads_;
@@ -53,6 +55,7 @@ class CudaBackend {
   void blend(const Blend<float>& job, const Planes<float>& images, const Contributors<float>& contributors) const;
   void blend_backward(const Blend<float>& job, const Planes<const float>& upstream, int count, float* sums) const;
   void project_backward(const Projection<float>& job, const float* sums, const SceneGradient<float>& result) const;
+  void camera_backward(const Projection<float>& job, const float* sums, CameraGradient result) const;
 
  private:
   cudaStream_t stream_;

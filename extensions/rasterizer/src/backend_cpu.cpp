@@ -6,7 +6,9 @@
 
 #include "backend.h"
 #include "blend.h"
+#include "camera_backward.h"
 #include "cuext/parallel.h"
+#include "project.h"
 #include "project_backward.h"
 
 namespace cuext::rasterizer {
@@ -30,13 +32,18 @@ void for_each_tile(const Coverage<T>& coverage, Screen screen, const Visit& visi
   }
 }
 
-// Visits a tile's pixels as (x, y, index in the tile, index in the image).
+// Visits a tile's pixels as (x, y, index in the tile, index in the image), with x and y from in_tile().
 class Tile {
  public:
   Tile(Screen screen, int64_t index)
       : screen_(screen),
         left_(static_cast<int>(index % screen.columns()) * kTileSide),
         top_(static_cast<int>(index / screen.columns()) * kTileSide) {}
+
+  template <typename T>
+  Falloff<T> falloff(const Splat<T>& splat) const {
+    return falloff_of(splat, left_, top_);
+  }
 
   template <typename Visit>
   void for_all(const Visit& visit) const {
@@ -45,11 +52,14 @@ class Tile {
 
   // At least those that the splat reaches.
   template <typename T, typename Visit>
-  void for_reached(const Splat<T>& splat, const Visit& visit) const {
+  void for_reached(const Falloff<T>& splat, const Visit& visit) const {
     constexpr int kSide = 4;
+    const T reach = reach_of(splat.opacity);
     for (int top = top_; top < top_ + kTileSide; top += kSide) {
       for (int left = left_; left < left_ + kTileSide; left += kSide) {
-        if (reaches_box<T>(splat, left, top, left + kSide - 1, top + kSide - 1)) for_box(left, top, kSide, visit);
+        const int x = in_tile(left);
+        const int y = in_tile(top);
+        if (splat.within(reach, x, y, x + kSide - 1, y + kSide - 1)) for_box(left, top, kSide, visit);
       }
     }
   }
@@ -59,7 +69,7 @@ class Tile {
   void for_box(int left, int top, int side, const Visit& visit) const {
     for (int y = top; y < std::min(top + side, screen_.height); ++y) {
       for (int x = left; x < std::min(left + side, screen_.width); ++x) {
-        visit(x, y, (y - top_) * kTileSide + x - left_, int64_t{y} * screen_.width + x);
+        visit(in_tile(x), in_tile(y), (y - top_) * kTileSide + x - left_, int64_t{y} * screen_.width + x);
       }
     }
   }
@@ -90,8 +100,8 @@ void blend_tile(const Blend<T>& job, int64_t index, const std::vector<T*>& plane
   for (int place = job.bins.starts[index]; place < job.bins.starts[index + 1] && open > 0; ++place) {
     const int64_t id = job.bins.ids[place];
     const T* values = job.values + id * job.channels.stride();
-    const Falloff<T> falloff = falloff_of(job.splats[id]);
-    tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
+    const Falloff<T> falloff = tile.falloff(job.splats[id]);
+    tile.for_reached(falloff, [&](int x, int y, int own, int64_t pixel) {
       if (states[own].ended) return;
       const bool blends = states[own].take(Hit<T>(falloff, x, y));
       if (states[own].ended) --open;
@@ -129,8 +139,8 @@ void differentiate_tile(const Blend<T>& job, int64_t index, const std::vector<co
     const int64_t id = job.bins.ids[place];
     const T* values = job.values + id * job.channels.stride();
     T* sums = rows + int64_t{place - begin} * sums_stride(job.channels);
-    const Falloff<T> falloff = falloff_of(job.splats[id]);
-    tile.for_reached(job.splats[id], [&](int x, int y, int own, int64_t pixel) {
+    const Falloff<T> falloff = tile.falloff(job.splats[id]);
+    tile.for_reached(falloff, [&](int x, int y, int own, int64_t pixel) {
       if (place >= job.ends[pixel]) return;
       const Hit<T> hit(falloff, x, y);
       if (!hit.counts) return;
@@ -138,8 +148,8 @@ void differentiate_tile(const Blend<T>& job, int64_t index, const std::vector<co
       for (int channel = 0; channel < channels; ++channel) shade += upstream(channel, pixel) * values[channel];
       const Share<T> share = states[own].take(hit, true, shade);
       RowMoments<T> moments;
-      moments.add(share.u, hit.dx);
-      moments.add_to(sums, hit.dy);
+      moments.add(share.u, hit.s);
+      moments.add_to(sums, hit.t);
       for (int channel = 0; channel < channels; ++channel) {
         sums[kMoments + channel] += share.weight * upstream(channel, pixel);
       }
@@ -213,18 +223,32 @@ template <typename T>
 void CpuBackend::project_backward(const Projection<T>& job, const T* sums, const SceneGradient<T>& result) const {
   const int width = result.harmonics == nullptr ? 0 : 3 * job.scene.stored_harmonics;
   for_each_index(job.scene.count, threads_, [&](int64_t index) {
-    const HarmonicsGradient<T> gradient = rasterizer::project_backward(job, index, sums, result);
+    HarmonicsGradient<T> gradient;
+    rasterizer::project_backward(job, index, sums, result, gradient);
     for (int at = 0; at < width; ++at) result.harmonics[index * width + at] = gradient.at(at, job.scene.used_harmonics);
   });
 }
 
+template <typename T>
+void CpuBackend::camera_backward(const Projection<T>& job, const T* sums, CameraGradient result) const {
+  const auto start = [&](int64_t row) { return row * job.scene.count / result.count; };
+  parallel_for(result.count, threads_, [&](int64_t row) {
+    double* totals = result.rows + row * kCameraTerms;
+    std::fill_n(totals, kCameraTerms, 0);
+    for (int64_t index = start(row); index < start(row + 1); ++index) {
+      rasterizer::camera_backward(job, index, sums, totals);
+    }
+  });
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define CUEXT_INSTANTIATE(T)                                                                             \
-  template void CpuBackend::project(const Projection<T>&, int32_t*) const;                               \
-  template Pairs CpuBackend::bin(const Projection<T>&, const int32_t*, int32_t*, const Allocate&) const; \
-  template void CpuBackend::blend(const Blend<T>&, const Planes<T>&, const Contributors<T>&) const;      \
-  template void CpuBackend::blend_backward(const Blend<T>&, const Planes<const T>&, int, T*) const;      \
-  template void CpuBackend::project_backward(const Projection<T>&, const T*, const SceneGradient<T>&) const
+#define CUEXT_INSTANTIATE(T)                                                                                 \
+  template void CpuBackend::project(const Projection<T>&, int32_t*) const;                                   \
+  template Pairs CpuBackend::bin(const Projection<T>&, const int32_t*, int32_t*, const Allocate&) const;     \
+  template void CpuBackend::blend(const Blend<T>&, const Planes<T>&, const Contributors<T>&) const;          \
+  template void CpuBackend::blend_backward(const Blend<T>&, const Planes<const T>&, int, T*) const;          \
+  template void CpuBackend::project_backward(const Projection<T>&, const T*, const SceneGradient<T>&) const; \
+  template void CpuBackend::camera_backward(const Projection<T>&, const T*, CameraGradient) const
 // NOLINTEND(bugprone-macro-parentheses)
 CUEXT_INSTANTIATE(float);
 CUEXT_INSTANTIATE(double);

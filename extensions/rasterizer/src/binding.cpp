@@ -19,6 +19,7 @@ namespace {
 constexpr int kMaxSide = 1 << 17;
 constexpr int kMaxChannels = 1 << 20;
 constexpr int kSplatSize = sizeof(Splat<float>) / sizeof(float);
+static_assert(sizeof(Splat<double>) == kSplatSize * sizeof(double));
 
 // Reads the arguments that all operators begin with. Their results have the type T.
 template <typename T>
@@ -130,7 +131,7 @@ class Job {
     return {call_.input<T>("view", 16),
             call_.input<T>("projection", 16),
             call_.input<T>("position", 3),
-            {positive("fx"), positive("fy")},
+            {call_.number("fx", FLT_MIN), call_.number("fy", FLT_MIN)},
             {positive("max_slope_x"), positive("max_slope_y")},
             positive("near")};
   }
@@ -240,6 +241,19 @@ void project_backward_as(BoxedCall& call) {
   call.finish({means, opacities, scales, rotations, covariances, features, shs, screen});
 }
 
+template <typename T>
+void camera_backward_as(BoxedCall& call) {
+  constexpr int64_t kFewestInRow = 128;
+  constexpr int64_t kMostRows = 4096;  // enough to fill a GPU
+  const Job<T> job(call);
+  const Projection<T> projection = job.projection(Tensor(), Tensor());
+  const int64_t count = std::min((job.count() + kFewestInRow - 1) / kFewestInRow, kMostRows);
+  const Tensor rows = call.empty({count, kCameraTerms}, at::kDouble);
+  const CameraGradient result{static_cast<int>(count), data<double>(rows)};
+  job.run([&](const auto& backend) { backend.camera_backward(projection, data<T>(call.tensor("sums")), result); });
+  call.finish({rows});
+}
+
 bool in_double(const BoxedCall& call) {
   const Tensor& means = call.tensor("means");
   if (means.scalar_type() != at::kDouble) return false;
@@ -255,6 +269,10 @@ void blend_backward(BoxedCall& call) {
 
 void project_backward(BoxedCall& call) {
   in_double(call) ? project_backward_as<double>(call) : project_backward_as<float>(call);
+}
+
+void camera_backward(BoxedCall& call) {
+  in_double(call) ? camera_backward_as<double>(call) : camera_backward_as<float>(call);
 }
 
 std::string tensors(int count) {
@@ -279,6 +297,7 @@ TORCH_LIBRARY(cuext_rasterizer, library) {
                    "Tensor? grad_color, Tensor? grad_depth, Tensor? grad_inverse_depth, Tensor? grad_alpha) -> Tensor");
   define<project_backward>(
       library, "project_backward" + shared + ", Tensor sums, int wanted, float unit_x, float unit_y) -> " + tensors(8));
+  define<camera_backward>(library, "camera_backward" + shared + ", Tensor sums) -> Tensor");
 }
 
 }  // namespace cuext::rasterizer

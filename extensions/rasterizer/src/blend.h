@@ -3,43 +3,26 @@
 
 #include <cstdint>
 
-#include "coverage.h"
+#include "falloff.h"
 
 namespace cuext::rasterizer {
 
 constexpr double kMaxAlpha = 0.99;
 constexpr double kMinLight = 1e-4;
 
-// A splat as pixels see it. At the offset (dx, dy) its alpha is opacity 2^(xx dx^2 + xy dx dy + yy dy^2).
-template <typename T>
-struct Falloff {
-  T x;
-  T y;
-  T xx;
-  T xy;
-  T yy;
-  T opacity;
-};
-
-template <typename T>
-CUEXT_HOST_DEVICE Falloff<T> falloff_of(const Splat<T>& splat) {
-  constexpr T kScale = T(-0.7213475204444817);  // -log2(e) / 2
-  return {splat.x, splat.y, kScale * splat.xx, 2 * kScale * splat.xy, kScale * splat.yy, splat.opacity};
-}
-
 template <typename T>
 struct Hit {
-  T dx;
-  T dy;
+  T s;
+  T t;
   T alpha;
   bool counts;
 
-  // Both passes must agree on `counts`, so the rounding is spelled out.
-  CUEXT_HOST_DEVICE Hit(const Falloff<T>& splat, T x, T y) : dx(splat.x - x), dy(splat.y - y) {
-    const T power = std::fma(std::fma(splat.xx, dx, splat.xy * dy), dx, splat.yy * dy * dy);
-    alpha = std::fmin(T(kMaxAlpha), splat.opacity * two_to_the(power));
-    counts = power <= 0 && alpha >= T(kMinAlpha);
-  }
+  // The pixel is from in_tile(). Both passes must agree on `counts`, so the rounding is spelled out.
+  CUEXT_HOST_DEVICE Hit(const Falloff<T>& splat, T x, T y)
+      : s(splat.s_at(x, y)),
+        t(splat.t_at(y)),
+        alpha(std::fmin(T(kMaxAlpha), splat.opacity * two_to_the(-std::fma(s, s, t * t)))),
+        counts(alpha >= T(kMinAlpha)) {}
 };
 
 // A pixel on its way from front to back.
@@ -85,26 +68,26 @@ struct Retreat {
   }
 };
 
-// The moments of u along a row of pixels, which have one dy.
+// The moments of u along a row of pixels, which have one t.
 template <typename T>
 struct RowMoments {
   T u = 0;
-  T ux = 0;
-  T uxx = 0;
+  T us = 0;
+  T uss = 0;
 
-  CUEXT_HOST_DEVICE void add(T value, T dx) {
+  CUEXT_HOST_DEVICE void add(T value, T s) {
     u += value;
-    ux += value * dx;
-    uxx += value * dx * dx;
+    us += value * s;
+    uss += value * s * s;
   }
 
-  CUEXT_HOST_DEVICE void add_to(T* sums, T dy) const {
+  CUEXT_HOST_DEVICE void add_to(T* sums, T t) const {
     sums[kU] += u;
-    sums[kUx] += ux;
-    sums[kUy] += u * dy;
-    sums[kUxx] += uxx;
-    sums[kUxy] += ux * dy;
-    sums[kUyy] += u * dy * dy;
+    sums[kUs] += us;
+    sums[kUt] += u * t;
+    sums[kUss] += uss;
+    sums[kUst] += us * t;
+    sums[kUtt] += u * t * t;
   }
 };
 
@@ -120,7 +103,7 @@ CUEXT_HOST_DEVICE void list_contributors(const Blend<T>& job, int64_t pixel, con
     bool found = false;
     while (!found && place < job.ends[pixel]) {
       id = job.bins.ids[place++];
-      found = advance.take(Hit<T>(falloff_of(job.splats[id]), static_cast<T>(x), static_cast<T>(y)));
+      found = advance.take(Hit<T>(falloff_of(job.splats[id], x, y), in_tile(x), in_tile(y)));
     }
     out.ids[rank * job.screen.pixels() + pixel] = found ? id : -1;
     out.weights[rank * job.screen.pixels() + pixel] = found ? advance.weight : 0;

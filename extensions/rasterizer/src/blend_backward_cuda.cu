@@ -42,7 +42,9 @@ struct Desk {
   __device__ __forceinline__ void sum_shares(const Patch& patch, const Staged<kWidth>* batch) {
     const int slot = lane() % kBatch;
     const int row = lane() / kBatch;
-    const float dx = batch[slot].falloff.x - patch.left;
+    const Falloff<float> splat = batch[slot].falloff;
+    const auto y = static_cast<float>(in_tile(patch.top) + row);
+    const float s = splat.s_at(in_tile(patch.left), y);
     RowMoments<float> moments;
     float sums[kTerms] = {};
 #pragma unroll
@@ -50,7 +52,7 @@ struct Desk {
       const int pixel = row * kPatchWidth + column;
       const Four<Share<float>> four = four_at(shares[slot] + pixel);
 #pragma unroll
-      for (int at = 0; at < 4; ++at) moments.add(four.items[at].u, dx - (column + at));
+      for (int at = 0; at < 4; ++at) moments.add(four.items[at].u, s + splat.s_by_x * (column + at));
 #pragma unroll
       for (int channel = 0; channel < kWidth; ++channel) {
         const Four<float> by_channel = four_at(upstream[channel] + pixel);
@@ -62,7 +64,7 @@ struct Desk {
         }
       }
     }
-    moments.add_to(sums, batch[slot].falloff.y - (patch.top + row));
+    moments.add_to(sums, splat.t_at(y));
     __syncwarp();
 #pragma unroll
     for (int term = 0; term < kTerms; ++term) terms[lane()][term] = sums[term];
@@ -93,8 +95,8 @@ __global__ void __launch_bounds__(kBlock)
   __shared__ Desk<kWidth> desks[kWarps];
   Desk<kWidth>& desk = desks[threadIdx.x / kLanes];
   const Patch patch(job.screen);
-  const auto x = static_cast<float>(patch.x);
-  const auto y = static_cast<float>(patch.y);
+  const auto x = static_cast<float>(in_tile(patch.x));
+  const auto y = static_cast<float>(in_tile(patch.y));
   const int begin = job.bins.starts[patch.tile];
   const int end = patch.inside ? job.ends[patch.pixel] : begin;
 

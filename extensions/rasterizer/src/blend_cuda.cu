@@ -14,8 +14,8 @@ template <int kWidth>
 __global__ void __launch_bounds__(kBlock) blend_kernel(const Blend<float> job, const Planes<float> images, int first) {
   __shared__ Queue<kWidth, kBatch> queues[kWarps];
   const Patch patch(job.screen);
-  const auto x = static_cast<float>(patch.x);
-  const auto y = static_cast<float>(patch.y);
+  const auto x = static_cast<float>(in_tile(patch.x));
+  const auto y = static_cast<float>(in_tile(patch.y));
   const int begin = job.bins.starts[patch.tile];
   const Walk walk{begin, 1, static_cast<unsigned>(job.bins.starts[patch.tile + 1] - begin), first};
 

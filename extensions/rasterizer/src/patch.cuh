@@ -49,11 +49,12 @@ struct Patch {
   static unsigned blocks(Screen screen, int warps) { return screen.tiles() * (kPatchesInTile / warps); }
 
   // Whether the splat can reach the box around the pixels of `lanes`.
-  __device__ __forceinline__ bool reached_by(const Splat<float>& splat, unsigned lanes) const {
+  __device__ __forceinline__ bool reached_by(const Falloff<float>& splat, unsigned lanes) const {
     const auto last = [](unsigned bits) { return kLanes - 1 - __clz(bits); };
     const unsigned columns = (lanes | lanes >> 8 | lanes >> 16 | lanes >> 24) & 0xFF;
-    return reaches_box<float>(splat, left + __ffs(columns) - 1, top + (__ffs(lanes) - 1) / kPatchWidth,
-                              left + last(columns), top + last(lanes) / kPatchWidth);
+    return splat.within(reach_of(splat.opacity), in_tile(left) + __ffs(columns) - 1,
+                        in_tile(top) + (__ffs(lanes) - 1) / kPatchWidth, in_tile(left) + last(columns),
+                        in_tile(top) + last(lanes) / kPatchWidth);
   }
 };
 
@@ -83,7 +84,8 @@ class Queue {
     for (unsigned done = 0; done < walk.count; done += kLanes) {
       const unsigned wanting = __ballot_sync(kAllLanes, wants(done));
       if (wanting == 0) return;
-      const Splat<float> splat = id >= 0 ? job.splats[id] : Splat<float>{};
+      const Splat<float> stored = id >= 0 ? job.splats[id] : Splat<float>{};
+      const Falloff<float> splat = falloff_of(stored, patch.left, patch.top);
       const bool reaches = id >= 0 && patch.reached_by(splat, wanting);
       const unsigned reaching = __ballot_sync(kAllLanes, reaches);
       if (reaches) {
@@ -111,9 +113,9 @@ class Queue {
   __device__ __forceinline__ static int wrapped(int index) { return index < kSlots ? index : index - kSlots; }
   __device__ __forceinline__ Staged<kWidth>& slot(int index) { return slots_[wrapped(index)]; }
 
-  __device__ __forceinline__ static Staged<kWidth> staged(const Splat<float>& splat, int place, int id,
+  __device__ __forceinline__ static Staged<kWidth> staged(const Falloff<float>& splat, int place, int id,
                                                           const float* values) {
-    Staged<kWidth> result{falloff_of(splat), place, id, {}};
+    Staged<kWidth> result{splat, place, id, {}};
 #pragma unroll
     for (int at = 0; at < kWidth; at += 4) {
       *reinterpret_cast<float4*>(result.values + at) = *reinterpret_cast<const float4*>(values + at);

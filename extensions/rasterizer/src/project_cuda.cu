@@ -1,7 +1,9 @@
 // The kernels with a thread for each Gaussian.
 #include "backend.h"
+#include "camera_backward.h"
 #include "cuext/cuda_check.h"
 #include "cuext/lanes.cuh"
+#include "project.h"
 #include "project_backward.h"
 
 namespace cuext::rasterizer {
@@ -25,7 +27,7 @@ __global__ void __launch_bounds__(kBlock, 6)
     project_backward_kernel(const Projection<float> job, const float* sums, const SceneGradient<float> result) {
   __shared__ HarmonicsGradient<float> staging[kBlock];
   const int64_t index = int64_t{blockIdx.x} * kBlock + threadIdx.x;
-  if (index < job.scene.count) staging[threadIdx.x] = project_backward(job, index, sums, result);
+  if (index < job.scene.count) project_backward(job, index, sums, result, staging[threadIdx.x]);
   __syncwarp();
   const int64_t first = index - lane();
   if (result.harmonics == nullptr || first >= job.scene.count) return;
@@ -37,6 +39,20 @@ __global__ void __launch_bounds__(kBlock, 6)
     write_harmonics(staged, rows, 3 * kMaxHarmonics, job.scene.used_harmonics, run);
   } else {
     write_harmonics(staged, rows, width, job.scene.used_harmonics, run);
+  }
+}
+
+// A block for each row of the result, and a warp in each block.
+__global__ void __launch_bounds__(kLanes)
+    camera_backward_kernel(const Projection<float> job, const float* sums, const CameraGradient result) {
+  float totals[kCameraTerms] = {};
+  for (int64_t index = blockIdx.x * kLanes + lane(); index < job.scene.count; index += result.count * kLanes) {
+    camera_backward(job, index, sums, totals);
+  }
+#pragma unroll
+  for (int term = 0; term < kCameraTerms; ++term) {
+    const float sum = warp_sum(totals[term]);
+    if (lane() == 0) result.rows[blockIdx.x * kCameraTerms + term] = sum;
   }
 }
 
@@ -52,6 +68,11 @@ void CudaBackend::project_backward(const Projection<float>& job, const float* su
   if (job.scene.count == 0) return;
   const unsigned blocks = blocks_for(job.scene.count, kBlock);
   CUEXT_CHECKED_LAUNCH(project_backward_kernel<<<blocks, kBlock, 0, stream_>>>(job, sums, result));
+}
+
+void CudaBackend::camera_backward(const Projection<float>& job, const float* sums, CameraGradient result) const {
+  if (result.count == 0) return;
+  CUEXT_CHECKED_LAUNCH(camera_backward_kernel<<<result.count, kLanes, 0, stream_>>>(job, sums, result));
 }
 
 }  // namespace cuext::rasterizer

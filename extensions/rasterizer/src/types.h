@@ -26,8 +26,8 @@ struct Camera {
   const T* view;
   const T* projection;  // from the world to clip space
   const T* position;
-  T focal[2];
-  T max_slope[2];  // of x / z and y / z, in the perspective Jacobian only
+  double focal[2];  // Rounded to float, they would turn a long splat.
+  T max_slope[2];   // of x / z and y / z, in the perspective Jacobian only
   T near;
 };
 
@@ -59,17 +59,43 @@ struct Scene {
   bool antialiasing;
 };
 
-// A Gaussian on the screen. At the offset (dx, dy) its squared distance is xx dx^2 + 2 xy dx dy + yy dy^2.
+// A splat's own axes, in which it is round: the Cholesky factor of its inverse covariance. A pixel at the offset
+// (dx, dy) from the splat has s = scale_x (dx - shear dy) and t = scale_y dy, and the alpha opacity 2^-(s^2 + t^2).
+// The inverse covariance itself would not do, as its rounding loses the length of a thin splat.
+template <typename T>
+struct Whitening {
+  T shear;
+  T scale_x;
+  T scale_y;
+};
+
+// What rounding to float took from a thin splat's x, y and shear, each as a fraction of the value. They keep its far
+// ends in place to a millionth of a pixel, so that the same pixels pass the threshold as in double.
+struct Remainders {
+  enum Field { kX, kY, kShear };
+  static constexpr int kBits = 10;
+  static constexpr int kLargest = (1 << (kBits - 1)) - 1;
+  static constexpr double kUnit = 0x1p-33;
+
+  uint32_t word;  // Not bit-fields, which a GPU would load apart from the rest of a splat.
+
+  CUEXT_HOST_DEVICE void add(Field field, int units) { word |= (units & ((1U << kBits) - 1)) << kBits * field; }
+
+  template <typename T>
+  CUEXT_HOST_DEVICE T fraction(Field field) const {
+    return static_cast<T>(static_cast<int32_t>(word << (32 - kBits * (field + 1))) >> (32 - kBits)) * T(kUnit);
+  }
+};
+
+// A Gaussian on the screen.
 template <typename T>
 struct alignas(16) Splat {
   T x;
   T y;
-  T xx;
-  T xy;
-  T yy;
-  T opacity;
+  Whitening<T> axes;
+  T opacity;  // 0 if no pixel can blend it
   T depth;
-  T reach;  // No pixel at a larger squared distance is blended. Negative if none is at all.
+  Remainders remainders;
 };
 
 template <typename T>
@@ -120,8 +146,8 @@ struct Blend {
 };
 
 // For each splat, a row of sums over its pixels. With u the loss's derivative by the logarithm of the splat's alpha
-// and (dx, dy) the offset from the pixel to the splat, they are the moments of u, and then the values' gradients.
-enum Sum { kU, kUx, kUy, kUxx, kUxy, kUyy, kMoments };
+// and (s, t) the pixel in the splat's axes, they are the moments of u, and then the values' gradients.
+enum Sum { kU, kUs, kUt, kUss, kUst, kUtt, kMoments };
 
 CUEXT_HOST_DEVICE int sums_stride(Channels channels) { return kMoments + channels.count(); }
 
@@ -136,6 +162,15 @@ struct SceneGradient {
   T* harmonics;
   T* screen;  // [count, 3]: by the position in pixels, times screen_unit; then 0
   T screen_unit[2];
+};
+
+// Where each field of `Camera` begins in a row of its gradient.
+enum CameraTerm { kView = 0, kProjection = 16, kPosition = 32, kFocal = 35, kMaxSlope = 37, kCameraTerms = 39 };
+
+// The camera's gradient is the sum of these rows. Each is summed over some of the Gaussians, in a fixed order.
+struct CameraGradient {
+  int count;
+  double* rows;  // [count, kCameraTerms]
 };
 
 // The first `count` splats that each pixel blends, as [count, height, width].

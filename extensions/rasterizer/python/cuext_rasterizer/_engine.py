@@ -9,17 +9,21 @@ from typing import Any, Callable, NamedTuple
 import torch
 from torch import Tensor
 
+from . import _checks
 from ._camera import Camera
+from ._scalars import Scalar, stack
 
 importlib.import_module("._C", __package__)
 _RASTERIZE = torch.ops.cuext_rasterizer.rasterize.default
 _BLEND_BACKWARD = torch.ops.cuext_rasterizer.blend_backward.default
 _PROJECT_BACKWARD = torch.ops.cuext_rasterizer.project_backward.default
-_LIGHT = -2  # among the results of `rasterize`
+_CAMERA_BACKWARD = torch.ops.cuext_rasterizer.camera_backward.default
+_IDS, _LIGHT = -3, -2  # among the results of `rasterize`
+_CAMERA_TERMS = (16, 16, 3, 4)  # of the view, the projection, the position and the intrinsics
 
 
 class Inputs(NamedTuple):
-    """Everything that gets a gradient."""
+    """The tensors that get a gradient, apart from the camera's."""
 
     means: Tensor
     opacities: Tensor
@@ -34,7 +38,7 @@ class Inputs(NamedTuple):
 
 class Options(NamedTuple):
     sh_degree: int
-    scale_modifier: float
+    scale_modifier: Scalar
     normalize: bool
     antialiasing: bool
     depth: bool
@@ -56,7 +60,19 @@ def render(inputs: Inputs, camera: Camera, options: Options) -> tuple[Tensor, ..
         raise ValueError(
             f"means2d must have 2 or 3 columns, and the rows and device of the means: it is {screen.shape}"
         )
-    outputs: tuple[Tensor, ...] = _render(*inputs, camera, options)
+    if isinstance(options.scale_modifier, Tensor):
+        if inputs.scales is not None:
+            wide = torch.promote_types(inputs.scales.dtype, torch.float32)
+            inputs = inputs._replace(scales=inputs.scales.to(wide) * options.scale_modifier)
+        options = options._replace(scale_modifier=1.0)
+    matrices = map(_checks.tensor, Camera._fields, camera[:3])
+    lens, intrinsics = camera[5:9], None
+    if any(isinstance(each, Tensor) for each in lens):
+        intrinsics = stack(lens)
+        lens = tuple(intrinsics.tolist())
+    _checks.constant("near", camera.near)
+    numbers = (camera.width, camera.height, *lens, camera.near, *options[:6])
+    outputs: tuple[Tensor, ...] = _render(*inputs, *matrices, intrinsics, numbers, options)
     return outputs
 
 
@@ -79,10 +95,11 @@ def _uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
 class _Render(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Any:
-        *tensors, screen, camera, options = arguments
-        ctx.numbers = (*camera[3:], *options[:6])
-        results = _RASTERIZE(*tensors, *camera[:3], *ctx.numbers, options.contributors)
-        ctx.save_for_backward(*tensors, *camera[:3], *results[7:])
+        *tensors, screen, view, projection, position, intrinsics, ctx.numbers, options = arguments
+        results = _RASTERIZE(*tensors, view, projection, position, *ctx.numbers, options.contributors)
+        if results[_IDS].numel() == 0:
+            _refuse_camera_unless_finite(view, projection)
+        ctx.save_for_backward(*tensors, view, projection, position, intrinsics, *results[7:])
         ctx.screen_unit, ctx.screen_columns = options.screen_unit, 3 if screen is None else screen.shape[1]
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(*results[4:7])
@@ -92,24 +109,43 @@ class _Render(torch.autograd.Function):
     @_uncompiled
     def backward(ctx: Any, *upstream: Tensor | None) -> Any:
         saved, needed = ctx.saved_tensors, ctx.needs_input_grad
-        sums = _BLEND_BACKWARD(*saved[:11], *ctx.numbers, *saved[11:], *upstream[:4])
+        sums = _BLEND_BACKWARD(*saved[:11], *ctx.numbers, *saved[12:], *upstream[:4])
         background = None
         if needed[7] and upstream[0] is not None:
             background = (upstream[0] * saved[_LIGHT]).sum((1, 2)).view(saved[7].shape)
 
         # The gradients are the peak of memory, so the splats and bins go first, unless the graph is retained.
-        saved = saved[:11]
+        saved = saved[:12]
         if hasattr(ctx, "maybe_clear_saved_tensors"):  # torch does not document it
             ctx.maybe_clear_saved_tensors()
-        wanted = sum(1 << bit for bit, need in enumerate(needed) if need)
-        *gradients, screen = _PROJECT_BACKWARD(*saved, *ctx.numbers, sums, wanted, *ctx.screen_unit)
+        wanted = sum(1 << bit for bit, need in enumerate(needed[:9]) if need)
+        gradients, screen = [None] * 7, None
+        if wanted:
+            *gradients, screen = _PROJECT_BACKWARD(*saved[:11], *ctx.numbers, sums, wanted, *ctx.screen_unit)
         if screen is not None and ctx.screen_columns == 2:
             screen = screen[:, :2]
-        gradients += [background, screen]
+        results = [*gradients, background, screen, *_camera_gradients(saved, ctx.numbers, sums, needed[9:13])]
         if torch.is_grad_enabled():
-            sources = [each for each in (*saved[:8], *upstream[:4]) if each is not None and each.requires_grad]
-            gradients = [None if each is None else _refuse_second_order(each, *sources) for each in gradients]
-        return *gradients, None, None
+            sources = [each for each in (*saved, *upstream[:4]) if each is not None and each.requires_grad]
+            results = [None if each is None else _refuse_second_order(each, *sources) for each in results]
+        return *results, None, None
+
+
+def _refuse_camera_unless_finite(view: Tensor, projection: Tensor) -> None:
+    """Such a camera sees nothing. The check waits for the GPU, so it is made only when nothing was drawn."""
+    for name, matrix, used in (("view", view, [0, 1, 2]), ("projection", projection, [0, 1, 3])):
+        if not matrix.reshape(4, 4)[:, used].isfinite().all():
+            raise ValueError(f"{name} must be finite, but has a NaN or an infinity")
+
+
+def _camera_gradients(
+    saved: tuple[Tensor, ...], numbers: tuple[Any, ...], sums: Tensor, needed: tuple[bool, ...]
+) -> list[Tensor | None]:
+    """Return those of the view, the projection, the position and the intrinsics, where they are needed."""
+    if not any(needed):
+        return [None] * len(needed)
+    terms = _CAMERA_BACKWARD(*saved[:11], *numbers, sums).sum(0).split(_CAMERA_TERMS)
+    return [term.view(like.shape).to(like) if need else None for term, like, need in zip(terms, saved[8:], needed)]
 
 
 class _FirstOrder(torch.autograd.Function):

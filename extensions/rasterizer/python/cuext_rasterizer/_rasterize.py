@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from . import _checks
 from ._camera import Camera
 from ._engine import Inputs, Options, render
+from ._scalars import Scalar, scalar
 
 
 class Rendering(NamedTuple):
@@ -27,7 +28,10 @@ class Rendering(NamedTuple):
 
 def highest_degree(shs: Tensor | None) -> int:
     """Return the highest degree, up to 3, for which `shs` has all coefficients."""
-    return min(max(math.isqrt(shs.shape[1]) - 1, 0), 3) if isinstance(shs, Tensor) and shs.dim() == 3 else 0
+    degree = max(math.isqrt(shs.shape[1]) - 1, 0) if isinstance(shs, Tensor) and shs.dim() == 3 else 0
+    if degree > 3:
+        warnings.warn(f"shs has degree {degree}, but only 3 is rendered; pass sh_degree=3 to accept that", stacklevel=3)
+    return min(degree, 3)
 
 
 def rasterize(
@@ -42,14 +46,14 @@ def rasterize(
     shs: Tensor | None = None,
     sh_degree: int | None = None,
     background: Tensor | None = None,
-    scale_modifier: float = 1.0,
+    scale_modifier: Scalar = 1.0,
     antialiasing: bool = False,
     depth: bool = False,
     inverse_depth: bool = False,
     contributors: int = 0,
     means2d: Tensor | None = None,
 ) -> Rendering:
-    """Render P Gaussians. The images are differentiable by every tensor but the camera's.
+    """Render P Gaussians. The images are differentiable by every tensor, also those of the camera.
 
     Args:
         camera: With its tensors on the device of `means`.
@@ -61,7 +65,7 @@ def rasterize(
         shs: In place of features: [P, K, 3] spherical harmonics. The colour is their sum plus 0.5, and at least 0.
         sh_degree: 0 to 3. The default is the highest that K has room for.
         background: A value for each channel. The default is zeros.
-        scale_modifier: Multiplies `scales`.
+        scale_modifier: Multiplies `scales`, and not `covariances`.
         antialiasing: Dim each Gaussian by as much as the blur of 0.3 pixels squared has spread it.
         depth, inverse_depth: Render these too.
         contributors: List this many of each pixel's first Gaussians.
@@ -69,15 +73,8 @@ def rasterize(
     """
     if not isinstance(camera, Camera):
         raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-    if torch.is_grad_enabled() and any(
-        _checks.tensor(*named).requires_grad for named in zip(Camera._fields, camera[:3])
-    ):
-        raise ValueError("camera requires a gradient, but gets none: move the Gaussians instead, or detach it")
     degree = highest_degree(shs) if sh_degree is None else _checks.integer("sh_degree", sh_degree, 0, 3)
-    listed, modifier = (
-        _checks.integer("contributors", contributors, 0),
-        _checks.number("scale_modifier", scale_modifier),
-    )
+    listed, modifier = _checks.integer("contributors", contributors, 0), scalar("scale_modifier", scale_modifier)
     inputs = Inputs(means, opacities, scales, rotations, covariances, features, shs, background, means2d)
     options = Options(degree, modifier, True, bool(antialiasing), bool(depth), bool(inverse_depth), listed)
     color, z, inverse_z, alpha, radii, ids, weights = render(inputs, camera, options)

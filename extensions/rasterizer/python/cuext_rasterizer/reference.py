@@ -1,5 +1,5 @@
 """The rasterizer in plain torch: slow, with memory for every pair of a Gaussian and a pixel, but differentiable to any
-order and by the camera too. It checks no arguments."""
+order. It checks no arguments. It works in float64, as these plain formulas lose a thin splat in float32."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ._camera import Camera
 from ._rasterize import Rendering, highest_degree
+from ._scalars import Scalar, stack
 
 _TILE = 16
 
@@ -46,10 +47,10 @@ def _project(camera: Camera, means: Tensor, covariances: Tensor) -> tuple[Tensor
     points, view = torch.cat([means, torch.ones_like(means[:, :1])], 1), camera.view.to(means)
     local, clip = points @ view, points @ camera.projection.to(means)
     centres = ((clip[:, :2] / (clip[:, 3:] + 1e-7) + 1) * means.new_tensor([camera.width, camera.height]) - 1) / 2
-    z, limits = local[:, 2], means.new_tensor([camera.max_slope_x, camera.max_slope_y])
+    z, limits = local[:, 2], stack([camera.max_slope_x, camera.max_slope_y]).to(means)
     slopes = (local[:, :2] / z[:, None]).clamp(-limits, limits)
     rows = torch.cat([torch.eye(2).to(means).expand(len(means), 2, 2), -slopes[:, :, None]], 2)
-    jacobian = rows * (means.new_tensor([camera.fx, camera.fy]) / z[:, None])[:, :, None] @ view[:3, :3].T
+    jacobian = rows * (stack([camera.fx, camera.fy]).to(means) / z[:, None])[:, :, None] @ view[:3, :3].T
     return centres, z, jacobian @ covariances @ jacobian.transpose(1, 2)
 
 
@@ -79,7 +80,7 @@ def rasterize(
     shs: Tensor | None = None,
     sh_degree: int | None = None,
     background: Tensor | None = None,
-    scale_modifier: float = 1.0,
+    scale_modifier: Scalar = 1.0,
     antialiasing: bool = False,
     depth: bool = False,
     inverse_depth: bool = False,
@@ -88,12 +89,14 @@ def rasterize(
     normalize: bool = True,
 ) -> Rendering:
     """As the package's `rasterize`, for finite inputs. Without `normalize`, rotations are used as the originals do."""
+    dtype, means = torch.promote_types(means.dtype, torch.float32), means.double()
     if covariances is None:
         assert scales is not None and rotations is not None
+        scales, rotations = scales.double(), rotations.double()
         unit = rotations / rotations.norm(dim=1, keepdim=True) if normalize else rotations
         matrices = covariance_matrices(scales * scale_modifier, unit)
     else:
-        matrices = covariances[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].view(-1, 3, 3)
+        matrices = covariances.double()[:, [0, 1, 2, 1, 3, 4, 2, 4, 5]].view(-1, 3, 3)
     if features is None:
         assert shs is not None
         directions = torch.nn.functional.normalize(means - camera.position.to(means))
@@ -103,6 +106,9 @@ def rasterize(
     depths = means.detach() @ camera.view[:3, 2].to(means) + camera.view[3, 2]
     order = depths.argsort(stable=True)
     order = order[depths[order] > camera.near]
+    with torch.no_grad():
+        blurred = _project(camera, means[order], matrices[order])[2] + 0.3 * torch.eye(2).to(means)
+    order = order[(blurred[:, 0, 0] > 0) & (_determinant(blurred) > 0)]
     centres, z, sharp = _project(camera, means[order], matrices[order])
     if means2d is not None:
         centres = centres + (means2d - means2d.detach())[order, :2]
@@ -115,15 +121,15 @@ def rasterize(
     offsets = centres[:, None] - pixels
     power = -0.5 * ((offsets @ torch.linalg.inv(blurred)) * offsets).sum(2)
     alphas = (peaks[:, None] * power.exp()).clamp(max=0.99)
-    alphas = alphas * (covered & (power <= 0) & (alphas >= 1 / 255))
+    alphas = alphas * (covered & (alphas >= 1 / 255))
     alphas = alphas * ((1 - alphas).cumprod(0) >= 1e-4)
     light = torch.cat([pixels.new_ones(1, len(pixels)), 1 - alphas]).cumprod(0)
     weights = alphas * light[:-1]
 
     def image(planes: Tensor) -> Tensor:
-        return planes.reshape(-1, camera.height, camera.width)
+        return (planes.to(dtype) if planes.is_floating_point() else planes).reshape(-1, camera.height, camera.width)
 
-    color = features[order].T @ weights
+    color = features[order].double().T @ weights
     if background is not None:
         color = color + background.reshape(-1, 1) * light[-1]
     ids, first = _first_contributors(order, weights.detach(), contributors)

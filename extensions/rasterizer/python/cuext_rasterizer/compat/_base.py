@@ -10,12 +10,15 @@ from torch import Tensor, nn
 from .. import _checks
 from .._camera import NEAR, SLOPE_MARGIN, Camera
 from .._engine import Inputs, Options, render
+from .._scalars import scalar
 
 
 class GaussianRasterizationSettings(NamedTuple):
     """The camera and options. Matrices act on row vectors, and `projmatrix` goes all the way from the world.
 
-    `prefiltered` and `debug` have no effect.
+    `prefiltered` and `debug` have no effect. Every tensor gets a gradient if it requires one; the tangents and
+    `scale_modifier` may be tensors too. The two matrices and `campos` count as independent, so compute all three
+    from a pose that is learned.
     """
 
     image_height: int
@@ -50,7 +53,8 @@ _NAMES = {
 def _camera(settings: Any) -> Camera:
     width = _checks.integer("image_width", settings.image_width, 1)
     height = _checks.integer("image_height", settings.image_height, 1)
-    tan_x, tan_y = _checks.positive("tanfovx", settings.tanfovx), _checks.positive("tanfovy", settings.tanfovy)
+    tan_x = scalar("tanfovx", settings.tanfovx, _checks.positive)
+    tan_y = scalar("tanfovy", settings.tanfovy, _checks.positive)
     return Camera(
         _checks.tensor("viewmatrix", settings.viewmatrix),
         _checks.tensor("projmatrix", settings.projmatrix),
@@ -103,7 +107,7 @@ class Rasterizer(nn.Module):
         inputs = Inputs(means3D, opacities, scales, rotations, cov3D_precomp, colors_precomp, shs, settings.bg, means2D)
         options = Options(
             sh_degree=0 if shs is None else _checks.integer("sh_degree", settings.sh_degree, 0, 3),
-            scale_modifier=_checks.number("scale_modifier", settings.scale_modifier),
+            scale_modifier=scalar("scale_modifier", settings.scale_modifier),
             normalize=False,
             antialiasing=bool(getattr(settings, "antialiasing", False)),
             depth=self._DEPTH,
