@@ -10,7 +10,7 @@ COMMON = Path(__file__).absolute().parent.parent / "common"
 
 setup(
     name="cuext-ray-marching",
-    version="0.1.0",
+    version="0.2.0",
     description="Occupancy-grid ray marching and volume compositing for PyTorch, on CUDA and the CPU",
     long_description="The ray marcher of Instant NGP. `compat` has the interfaces of torch-ngp and stable-dreamfusion.",
     long_description_content_type="text/markdown",

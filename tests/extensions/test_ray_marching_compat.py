@@ -174,7 +174,7 @@ def test_rays_of_any_precision_and_batch_shape_are_read_as_float32(device, modul
     with torch.autocast(device):
         got = march_train(module, (rays_o.view(4, 10, 3), rays_d.view(4, 10, 3), *rest))
     assert_close(got, march_train(module, (rays_o.float(), rays_d.float(), *rest)), rtol=0, atol=0)
-    assert not got[0].requires_grad
+    assert torch.autograd.grad(got[0].sum(), rays_d)[0].dtype == torch.float64
 
 
 @FLAVORS

@@ -79,6 +79,20 @@ def test_torch_ngp_training_compiles(device):
     assert_close((got, counters[0]), (with_gradients(render(counters[1]), [scale]), counters[1]), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("interface", ["own", "torch_ngp"])
+def test_gradients_by_the_rays_compile(device, interface):
+    grid, rays = OccupancyGrid(1, 4, device=device), [tensor.to(device).requires_grad_() for tensor in random_rays(20)]
+
+    def sample(rays_o, rays_d):
+        if interface == "own":
+            return grid.march(rays_o, rays_d, step_size=0.05, capacity=900)[:2]
+        ends = torch_ngp.near_far_from_aabb(rays_o, rays_d, grid.aabb)
+        return torch_ngp.march_rays_train(rays_o, rays_d, 1, grid.density_bitfield, 1, 4, *ends, max_steps=64)[:2]
+
+    got, want = (with_gradients(run(*rays), rays) for run in (compiled(sample, device), sample))
+    assert_close(got, want, rtol=1e-4, atol=1e-4)
+
+
 def test_second_derivatives_survive_tracing(device):
     sigmas, *rest = random_medium(device, (3, 9))
 

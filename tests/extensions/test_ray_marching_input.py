@@ -101,11 +101,37 @@ def test_an_infinite_far_ends_at_the_cube(device):
     assert_close(got, march(rays_o, rays_d, nears, fars, bits, **grid), rtol=0, atol=0)
 
 
-def test_rays_that_cannot_advance_get_no_samples(device):
+@pytest.fixture
+def warned(capfd, recwarn):
+    """Return whether rays have been reported as cut short. An operator's warning may go straight to stderr."""
+    torch.set_warn_always(True)
+    yield lambda: "some rays lack samples" in capfd.readouterr().err + str([each.message for each in recwarn])
+    torch.set_warn_always(False)
+
+
+def test_rays_that_cannot_advance_get_no_samples(device, warned):
     scene, grid = random_scene(device, share=1.0)
     assert march(*scene, **grid, step_size=1e-12).total == 0
+    assert warned()
     still = torch.zeros(2, 3, device=device)
     assert OccupancyGrid(1, 4, device=device).march(still, still).total == 0
+
+
+@pytest.mark.parametrize(("count", "ray"), [(3, 1), (9000, 5), (9000, 8999), (50_000, 20_000)])
+def test_one_ray_from_too_far_away_is_reported(device, warned, count, ray):
+    grid, rays_o = OccupancyGrid(1, 4, device=device), torch.tensor([0, 0, -2.0], device=device).repeat(count, 1)
+    rays_d = torch.tensor([0, 0, 1.0], device=device).expand(count, 3)
+    rays_o[0, 0] = 3  # A miss is no loss.
+    assert grid.march(rays_o, rays_d, step_size=0.5).total == 4 * (count - 1) and not warned()
+    rays_o[ray, 2] = -(2.0**22)
+    counts = grid.march(rays_o, rays_d, step_size=0.5).rays[:, 1]
+    assert warned() and counts[ray] == 2 and counts.sum() == 4 * (count - 2) + 2
+
+
+def test_steps_that_grow_reach_beyond_the_first_steps_horizon(device):
+    rays_o, rays_d = torch.zeros(1, 3, device=device), torch.eye(3, device=device)[:1]
+    samples = OccupancyGrid(2**16, 4, device=device).march(rays_o, rays_d, step_size=1e-3, dt_gamma=1 / 16)
+    assert samples.ts[-1].sum() >= 2**16
 
 
 @pytest.mark.parametrize("row", [[-1, 5], [0, -1], [25, 6], [MAX_INT, MAX_INT], [-MAX_INT - 1, MAX_INT]], ids=str)

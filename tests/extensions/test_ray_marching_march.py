@@ -181,6 +181,13 @@ def test_a_state_dict_restores_the_grid(device):
     assert_same(restored.march(*rays), grid.march(*rays))
 
 
+def test_a_grid_of_another_bound_is_refused():
+    state, other = OccupancyGrid(1.5, 8).state_dict(), OccupancyGrid(2, 8)
+    with pytest.raises(RuntimeError, match=r"saved by a grid of bound 1\.5, but this one has 2"):
+        other.load_state_dict(state, strict=False)
+    other.load_state_dict(dict(state))  # as torch-ngp's, which has no bound
+
+
 def test_perturbing_delays_each_ray_by_less_than_a_step(device):
     grid = OccupancyGrid(1, 4, device=device)
     rays_o, rays_d = torch.zeros(100, 3, device=device), torch.ones(100, 3, device=device)

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 _LARGEST = sys.float_info.max
 
@@ -47,6 +48,26 @@ def positive(name: str, value: Any) -> float:
     if result <= 0:
         raise ValueError(f"{name} must be positive, not {value}")
     return result
+
+
+def in_forward_mode() -> bool:
+    """Return whether tensors may have tangents, which `torch.no_grad` does not turn off."""
+    return forward_ad._current_level >= 0
+
+
+def needs_gradient(*values: object) -> bool:
+    """Return whether a derivative is being recorded for any of the values, in either mode."""
+    for value in values:
+        if isinstance(value, Tensor) and value.requires_grad and torch.is_grad_enabled():
+            return True
+    unpack: Any = forward_ad.unpack_dual
+    return in_forward_mode() and any(isinstance(each, Tensor) and unpack(each).tangent is not None for each in values)
+
+
+def constant(name: str, value: object) -> None:
+    """Refuse an argument that needs a gradient, for a function that depends on it but gives it none."""
+    if isinstance(value, Tensor) and needs_gradient(value):
+        raise ValueError(f"{name} requires a gradient, but cannot get one here: pass {name}.detach()")
 
 
 def choice(name: str, value: object, options: tuple[object, ...]) -> int:

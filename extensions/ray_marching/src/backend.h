@@ -46,8 +46,8 @@ class CpuBackend {
   // Counts each ray's samples and scans the counts.
   void count_samples(const March& march, int64_t* scratch) const;
 
-  // Waits for count_samples, and returns the number of samples found.
-  int64_t read_total(const March& march) const;
+  // Waits for count_samples, and returns what it found.
+  Tally read_tally(const March& march) const;
 
   // Writes the samples that fit and completes the table. It leaves padding alone.
   void write_samples(const March& march, const Samples& samples) const;
@@ -66,7 +66,7 @@ class CpuBackend {
   int threads_;
 };
 
-// Queues work on `stream`, which must belong to the current device. Only read_total waits for it.
+// Queues work on `stream`, which must belong to the current device. Only read_tally waits for it.
 class CudaBackend {
  public:
   explicit CudaBackend(cudaStream_t stream) : stream_(stream) {}
@@ -75,7 +75,7 @@ class CudaBackend {
   void for_each(int64_t count, const Task& task) const;
   void zero(void* memory, int64_t bytes) const;
   void count_samples(const March& march, int64_t* scratch) const;
-  int64_t read_total(const March& march) const;
+  Tally read_tally(const March& march) const;
   void write_samples(const March& march, const Samples& samples) const;
   template <typename T>
   void composite(const Composite<T>& job, int64_t* scratch) const;

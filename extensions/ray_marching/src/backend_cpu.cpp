@@ -116,16 +116,16 @@ void CpuBackend::zero(void* memory, int64_t bytes) const {
 void CpuBackend::count_samples(const March& march, int64_t* /*scratch*/) const {
   for_each(march.scene.rays, CountRay{march});
   int64_t total = 0;
+  bool cut_short = false;
   for (int64_t ray = 0; ray < march.scene.rays; ++ray) {
-    const int count = march.pair(ray)[0];
+    const int count = unflagged(march.pair(ray)[0], cut_short);
     march.pair(ray)[0] = march.capped(total);
     total += count;
   }
-  march.tally[0] = total;
-  march.tally[1] = march.scene.rays;
+  *march.tally = {total, march.scene.rays, cut_short ? 1 : 0};
 }
 
-int64_t CpuBackend::read_total(const March& march) const { return march.tally[0]; }
+Tally CpuBackend::read_tally(const March& march) const { return *march.tally; }
 
 void CpuBackend::write_samples(const March& march, const Samples& samples) const {
   in_blocks(march.scene.rays, kMarchedRays, threads_, [&](int64_t ray) {

@@ -132,22 +132,28 @@ void march(Call& call) {
   const int64_t least = call.integer("mean_count", -kMaxInt);
   const int align = call.integer("align", -kMaxInt);
   const Tensor table = call.empty({scene.rays, table_columns(scene.flavor)}, at::kInt);
-  const Tensor tally = call.empty({2}, at::kLong);
-  const March job{scene, call.integer("max_steps", 1), max_offset, data<int32_t>(table), data<int64_t>(tally)};
+  const Tensor tally = call.empty({sizeof(Tally) / sizeof(int64_t)}, at::kLong);
+  const March job{scene, call.integer("max_steps", 1), max_offset, data<int32_t>(table), data<Tally>(tally)};
 
-  int64_t total = 0;
+  Tally found{};
   call.run([&](const auto& backend) {
     const Tensor scratch = call.empty({kScratchWords}, at::kLong);
     backend.count_samples(job, data<int64_t>(scratch));
-    if (!fixed) total = backend.read_total(job);
+    if (!fixed) found = backend.read_tally(job);
   });
+  if (found.cut_short != 0) {
+    TORCH_WARN_ONCE(
+        "some rays lack samples: they are inside the cube at a t of over 2^23 steps, where float32 cannot add a step; "
+        "move their origins closer, or take longer steps");
+  }
+  const int64_t total = found.samples;
   if (total > kMaxInt) {
     call.fail("rays_o", "gives " + to_string(total) + " samples, too many for int32 offsets: march fewer rays at once");
   }
   const SampleTensors tensors(call, fixed ? max_offset : padded(std::max(total, least), align));
   const Samples samples = tensors.arrays();
   call.run([&](const auto& backend) { backend.write_samples(job, samples); });
-  call.for_each(samples.size - total, ClearPadding{samples, total, job.tally});
+  call.for_each(samples.size - total, ClearPadding{samples, total, &job.tally->samples});
   call.finish({tensors.positions, tensors.directions, tensors.steps, table, tally});
 }
 

@@ -23,6 +23,10 @@ struct Scene {
   CUEXT_HOST_DEVICE Interval range(const Line& line, int64_t ray, int64_t slot) const {
     return reach(grid, lattice, line, {nears[ray], fars[ray]}, jitter != nullptr ? jitter[slot] : 0);
   }
+
+  CUEXT_HOST_DEVICE bool cuts_short(const Line& line, int64_t ray) const {
+    return is_cut_short(grid, lattice, line, {nears[ray], fars[ray]});
+  }
 };
 
 struct alignas(8) Step {
@@ -66,22 +70,41 @@ struct Samples {
   }
 };
 
+// A number of samples, and whether any of the rays that they are on was cut short. The flag is the sign.
+template <typename Integer>
+CUEXT_HOST_DEVICE Integer flagged(Integer count, bool cut_short) {
+  return cut_short ? ~count : count;
+}
+
+// Returns the number, and adds the flag to `cut_short`.
+template <typename Integer>
+CUEXT_HOST_DEVICE Integer unflagged(Integer value, bool& cut_short) {
+  cut_short |= value < 0;
+  return value < 0 ? ~value : value;
+}
+
+struct Tally {
+  int64_t samples;  // that were found, whether they fit or not
+  int64_t rays;
+  int64_t cut_short;  // 1 if any ray was, else 0
+};
+
 // Marching into packed arrays takes three passes, and the ray table is all the memory that they share. Its last two
-// columns hold (count, bits of the first sample's t) after counting, (offset, the same bits) after the scan, and
-// (offset, count) after writing.
+// columns hold (flagged count, bits of the first sample's t) after counting, (offset, the same bits) after the scan,
+// and (offset, count) after writing.
 struct March {
   Scene scene;
   int max_samples;     // of one ray
   int64_t max_offset;  // Offsets stop growing here, which cuts off the samples that do not fit.
   int32_t* table;      // [rays, table_columns(flavor)]
-  int64_t* tally;      // [2]: the samples found, whether they fit or not, and the rays
+  Tally* tally;
 
   CUEXT_HOST_DEVICE int32_t* pair(int64_t ray) const { return table + (ray + 1) * table_columns(scene.flavor) - 2; }
 
-  CUEXT_HOST_DEVICE void record_count(int64_t ray, int count, float first) const {
+  CUEXT_HOST_DEVICE void record_count(int64_t ray, int count, float first, bool cut_short) const {
     int32_t* entry = pair(ray);
     if (scene.flavor == Flavor::kTorchNgp) entry[-1] = static_cast<int32_t>(ray);
-    entry[0] = count;
+    entry[0] = flagged(count, cut_short && count < max_samples);
     entry[1] = bits_of(first);
   }
 
@@ -91,7 +114,7 @@ struct March {
 
   // After the scan. It reads only offsets, so other rays may be in their last pass.
   CUEXT_HOST_DEVICE int kept_samples(int64_t ray) const {
-    return (ray + 1 < scene.rays ? pair(ray + 1)[0] : capped(tally[0])) - pair(ray)[0];
+    return (ray + 1 < scene.rays ? pair(ray + 1)[0] : capped(tally->samples)) - pair(ray)[0];
   }
 };
 
@@ -101,10 +124,11 @@ struct CountRay {
   CUEXT_HOST_DEVICE void operator()(int64_t ray) const {
     const Scene& scene = march.scene;
     const Line line = scene.line(ray);
+    const bool cut_short = scene.cuts_short(line, ray);
     float first = INFINITY;
     const auto note = [&](int, float t, float, const float*) { first = lesser(first, t); };
     const int count = walk(scene.grid, scene.lattice, line, scene.range(line, ray, ray), march.max_samples, note);
-    march.record_count(ray, count, first);
+    march.record_count(ray, count, first, cut_short);
   }
 };
 

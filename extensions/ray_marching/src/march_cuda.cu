@@ -72,12 +72,13 @@ __global__ void __launch_bounds__(kWarpBlock) count_rays(const March march) {
   const int64_t ray = warp_index();
   if (ray >= march.scene.rays) return;
   const Line line = march.scene.line(ray);
+  const bool cut_short = march.scene.cuts_short(line, ray);
   float first = INFINITY;
   const auto note = [&](int before, unsigned lanes, const LatticePoint& point, const Probe&) {
     if (before == 0) first = from_lane(point.t, __ffs(lanes) - 1);
   };
   const int count = walk_as_warp(march.scene, line, march.scene.range(line, ray, ray), march.max_samples, note);
-  if (lane() == 0) march.record_count(ray, count, first);
+  if (lane() == 0) march.record_count(ray, count, first, cut_short);
 }
 
 __global__ void __launch_bounds__(kWarpBlock) write_rays(const March march, const Samples samples) {
@@ -149,22 +150,30 @@ __device__ int64_t sum_of_earlier_threads(int64_t value, int64_t& total) {
 // For all tiles but the last, so each is whole.
 __global__ void __launch_bounds__(kScanBlock) sum_tiles(const March march, int64_t tile, int64_t* tile_totals) {
   int64_t sum = 0;
-  for (int64_t index = threadIdx.x; index < tile; index += kScanBlock) sum += march.pair(blockIdx.x * tile + index)[0];
+  bool cut_short = false;
+  for (int64_t index = threadIdx.x; index < tile; index += kScanBlock) {
+    sum += unflagged(march.pair(blockIdx.x * tile + index)[0], cut_short);
+  }
   int64_t total = 0;
   sum_of_earlier_threads(sum, total);
-  if (threadIdx.x == 0) tile_totals[blockIdx.x] = total;
+  cut_short = __syncthreads_or(cut_short) != 0;
+  if (threadIdx.x == 0) tile_totals[blockIdx.x] = flagged(total, cut_short);
 }
 
 __global__ void __launch_bounds__(kScanBlock) scan_tiles(const March march, int64_t tile, const int64_t* tile_totals) {
   int64_t total = 0;
-  if (blockIdx.x > 0) sum_of_earlier_threads(threadIdx.x < blockIdx.x ? tile_totals[threadIdx.x] : 0, total);
+  bool cut_short = false;
+  if (blockIdx.x > 0) {
+    sum_of_earlier_threads(unflagged<int64_t>(threadIdx.x < blockIdx.x ? tile_totals[threadIdx.x] : 0, cut_short),
+                           total);
+  }
   for (int64_t round = 0; round < tile; round += kScanRound) {
     const int64_t first = blockIdx.x * tile + round + threadIdx.x * kScanItems;
     int counts[kScanItems];
     int64_t sum = 0;
 #pragma unroll
     for (int item = 0; item < kScanItems; ++item) {
-      counts[item] = first + item < march.scene.rays ? march.pair(first + item)[0] : 0;
+      counts[item] = unflagged(first + item < march.scene.rays ? march.pair(first + item)[0] : 0, cut_short);
       sum += counts[item];
     }
     int64_t offset = sum_of_earlier_threads(sum, total);
@@ -174,17 +183,15 @@ __global__ void __launch_bounds__(kScanBlock) scan_tiles(const March march, int6
       offset += counts[item];
     }
   }
-  if (blockIdx.x + 1 == gridDim.x && threadIdx.x == 0) {
-    march.tally[0] = total;
-    march.tally[1] = march.scene.rays;
-  }
+  cut_short = __syncthreads_or(cut_short) != 0;
+  if (blockIdx.x + 1 == gridDim.x && threadIdx.x == 0) *march.tally = {total, march.scene.rays, cut_short ? 1 : 0};
 }
 
 }  // namespace
 
 void CudaBackend::count_samples(const March& march, int64_t* scratch) const {
   const int64_t rays = march.scene.rays;
-  if (rays == 0) return zero(march.tally, 2 * sizeof(int64_t));
+  if (rays == 0) return zero(march.tally, sizeof(Tally));
   if (rays >= kManyRays) {
     for_each(rays, CountRay{march});
   } else {
@@ -196,17 +203,17 @@ void CudaBackend::count_samples(const March& march, int64_t* scratch) const {
   CUEXT_CHECKED_LAUNCH(scan_tiles<<<tiles, kScanBlock, 0, stream_>>>(march, tile, scratch));
 }
 
-int64_t CudaBackend::read_total(const March& march) const {
+Tally CudaBackend::read_tally(const March& march) const {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   check_cuda(cudaStreamIsCapturing(stream_, &capture), "cudaStreamIsCapturing", __FILE__, __LINE__);
   if (capture != cudaStreamCaptureStatusNone) {
     throw std::invalid_argument("a CUDA graph cannot wait for the number of samples: give march() a capacity");
   }
-  int64_t total = 0;
-  check_cuda(cudaMemcpyAsync(&total, march.tally, sizeof total, cudaMemcpyDeviceToHost, stream_), "cudaMemcpyAsync",
+  Tally tally{};
+  check_cuda(cudaMemcpyAsync(&tally, march.tally, sizeof tally, cudaMemcpyDeviceToHost, stream_), "cudaMemcpyAsync",
              __FILE__, __LINE__);
   check_cuda(cudaStreamSynchronize(stream_), "cudaStreamSynchronize", __FILE__, __LINE__);
-  return total;
+  return tally;
 }
 
 void CudaBackend::write_samples(const March& march, const Samples& samples) const {

@@ -38,27 +38,47 @@ struct Lattice {
   float gamma;
 
   CUEXT_HOST_DEVICE float step(float t) const { return clamp(t * gamma, dt_min, dt_max); }
+
+  // The t from which float32 might not add the step, for a ray that starts at `start`.
+  CUEXT_HOST_DEVICE float horizon(float start) const {
+    constexpr float kResolvable = 8388608;                         // float32 cannot add a step to more steps than this
+    const bool keeps_up = start >= 0 && gamma * kResolvable >= 1;  // The step grows with t until it is dt_max.
+    return kResolvable * (keeps_up ? dt_max : step(start));
+  }
 };
+
+CUEXT_HOST_DEVICE Interval inside_cube(const Grid& grid, const Line& line) {
+  const float cube[6] = {-grid.bound, -grid.bound, -grid.bound, grid.bound, grid.bound, grid.bound};
+  return line.inside(cube);
+}
 
 // The part of a ray's lattice to follow: from `near`, moved on by `jitter` steps, to below the result's `far`.
 // Every step in it advances t, so no loop over it can hang. A ray that cannot be followed gets an empty interval.
 CUEXT_HOST_DEVICE Interval reach(const Grid& grid, const Lattice& lattice, const Line& line, Interval asked,
                                  float jitter) {
-  constexpr float kLongRay = 65536;       // steps
-  constexpr float kResolvable = 8388608;  // float32 cannot add a step to more steps than this
+  constexpr float kLongRay = 65536;  // steps
   constexpr Interval kNothing{0, 0};
   const float start = fmaf(lattice.step(asked.near), jitter, asked.near);
   const float dt = lattice.step(start);
-  const float limit = kResolvable * dt;
+  const float limit = lattice.horizon(start);
   if (!line.finite() || !(start < asked.far) || !(fabsf(start) < limit)) return kNothing;
   if (asked.far - start > kLongRay * dt) {
     // Outside the cube a ray only meets its surface again, which is not worth following towards infinity.
-    const float cube[6] = {-grid.bound, -grid.bound, -grid.bound, grid.bound, grid.bound, grid.bound};
-    const Interval inside = line.inside(cube);
+    const Interval inside = inside_cube(grid, line);
     if (!(inside.near <= lesser(inside.far, limit)) || !is_finite(inside.far)) return kNothing;
     asked.far = lesser(asked.far, inside.far);
   }
   return {start, lesser(asked.far, limit)};
+}
+
+// Whether `reach` has to leave out a part of the ray that is inside the cube, as float32 cannot step there.
+CUEXT_HOST_DEVICE bool is_cut_short(const Grid& grid, const Lattice& lattice, const Line& line, Interval asked) {
+  const float limit = lattice.horizon(asked.near);
+  const bool starts = asked.near > -limit;
+  if (!(asked.near < asked.far) || (starts && asked.far <= limit) || !line.finite()) return false;
+  const Interval inside = inside_cube(grid, line);
+  const float first_lost = greater(inside.near, starts ? greater(asked.near, limit) : asked.near);
+  return is_finite(inside.far) && first_lost <= lesser(asked.far, inside.far);
 }
 
 struct Probe {

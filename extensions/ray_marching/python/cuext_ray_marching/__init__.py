@@ -5,7 +5,8 @@ the same maths in plain torch.
 """
 
 from ._composite import composite
-from ._march import intersect_box, march
+from ._intersect import intersect_box
+from ._march import march
 from ._occupancy import OccupancyGrid
 from ._types import Rendering, Samples
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from . import _checks, reference
+from ._gradients import refuse_backward
 from ._ops import OWN, TORCH_NGP, ops
 from ._types import Rendering
 
@@ -38,8 +39,24 @@ def composite_as(
     flavor: int, sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, threshold: float, binarize: bool
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Return weights, opacity, depth and colour. For torch-ngp, the weights are empty."""
+    _checks.constant("deltas" if flavor == TORCH_NGP else "ts", ts)
     weights, opacity, depth, color = ops.composite.default(sigmas, rgbs, ts, threshold, binarize, flavor, rays)
     return weights, opacity, depth, color
+
+
+def composite_alive(
+    medium: tuple[Tensor, Tensor, Tensor, float, bool, int],
+    state: tuple[int, int, Tensor, Tensor],
+    sums: tuple[Tensor, Tensor, Tensor],
+) -> None:
+    """Add an inference step's samples to the opacity, depth and colour in `sums`. The tuples are as in the schema."""
+    ops.composite_alive.default(*medium, *state, *sums)
+    if _checks.needs_gradient(*medium[:3], *sums):
+        message = "composite_rays is for inference and has no gradients: use composite_rays_train"
+        if _checks.in_forward_mode():
+            raise NotImplementedError(message)
+        # Not now, as rendering outside torch.no_grad is harmless.
+        refuse_backward(message, *sums)
 
 
 def composite(sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, T_thresh: float = 1e-4) -> Rendering:
@@ -53,7 +70,6 @@ def composite(sigmas: Tensor, rgbs: Tensor, ts: Tensor, rays: Tensor, T_thresh: 
             overlap. One that reaches outside the samples counts as empty.
         T_thresh: A ray ends with the first sample that leaves less of its light than this.
     """
-    if _checks.tensor("ts", ts).requires_grad and torch.is_grad_enabled():
-        raise ValueError("ts requires a gradient, but only sigmas and rgbs get one: pass ts.detach()")
+    _checks.tensor("ts", ts)
     weights, opacity, depth, color = composite_as(OWN, sigmas, rgbs, ts, rays, T_thresh, False)
     return Rendering(color, opacity, depth, weights)

@@ -7,7 +7,8 @@ import math
 from torch import Tensor
 
 from . import _checks
-from ._ops import MAX_INT, OWN, ops
+from ._ops import MAX_INT, OWN
+from ._sampling import Scene, march_packed
 from ._types import Samples
 
 DIAGONAL = 2 * math.sqrt(3)  # of the cube [-1, 1]^3
@@ -15,6 +16,7 @@ DIAGONAL = 2 * math.sqrt(3)  # of the cube [-1, 1]^3
 
 def checked_length(name: str, value: float) -> float:
     """Return `value` as a float that is positive in float32 too."""
+    _checks.constant(name, value)
     result = _checks.number(name, value)
     if not 2.0**-126 <= result < 2.0**127:
         raise ValueError(f"{name} must be positive and finite in float32, not {value}")
@@ -27,16 +29,6 @@ def checked_resolution(resolution: int) -> int:
     if result & (result - 1):
         raise ValueError(f"resolution must be a power of two, not {result}")
     return result
-
-
-def intersect_box(rays_o: Tensor, rays_d: Tensor, aabb: Tensor, min_near: float = 0.0) -> tuple[Tensor, Tensor]:
-    """Return the t at which each of the rays [..., 3] enters and leaves a box, as two float32 [N].
-
-    `aabb` is three minima, then three maxima. Nears are raised to `min_near`. A ray has nothing to sample unless
-    near < far: a miss gives float32's largest value for both.
-    """
-    nears, fars = ops.intersect_box.default(rays_o, rays_d, aabb, min_near)
-    return nears, fars
 
 
 def march(
@@ -56,7 +48,10 @@ def march(
     contract: bool = False,
     capacity: int | None = None,
 ) -> Samples:
-    """Step along each ray from near to far, and return the points that lie in occupied cells. They have no gradient.
+    """Step along each ray from near to far, and return the points that lie in occupied cells.
+
+    Positions and directions are differentiable by `rays_o` and `rays_d`, with each sample's t held fixed. So nothing
+    flows back through `nears`, `fars` or `jitter`, and it is an error if one of them is learned apart from the rays.
 
     Args:
         rays_o, rays_d: Origins and directions [..., 3], N of each. Distances are in units of the direction's length.
@@ -70,12 +65,10 @@ def march(
         capacity: Return exactly this many rows, and do not wait for the GPU. See `Samples.total`.
     """
     cascades, resolution = _checks.integer("cascades", cascades, 1, 32), checked_resolution(resolution)
-    dt_min = checked_length("step_size", step_size)
-    dt_max = max(dt_min, DIAGONAL * checked_length("bound", bound) / resolution)
-    rays = (rays_o, rays_d, nears, fars)
+    dt_min, bound = checked_length("step_size", step_size), checked_length("bound", bound)
+    steps = (dt_min, max(dt_min, DIAGONAL * bound / resolution), dt_gamma)
     grid = (bound, cascades, resolution, bool(contract))
-    limits = (MAX_INT if max_steps is None else max_steps, 0, capacity)
-    positions, directions, ts, table, tally = ops.march.default(
-        *rays, density_bitfield, jitter, *grid, dt_min, dt_max, dt_gamma, OWN, 0, *limits
-    )
+    scene = Scene(rays_o, rays_d, nears, fars, density_bitfield, jitter, *grid, *steps, OWN)
+    limit = MAX_INT if max_steps is None else max_steps
+    positions, directions, ts, table, tally = march_packed(scene, 0, limit, 0, capacity)
     return Samples(positions, directions, ts, table, tally[0])

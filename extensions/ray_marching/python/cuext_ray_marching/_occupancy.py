@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Callable
+from typing import Any, Callable
 
 import torch
 from torch import Tensor, nn
 
 from . import _checks
-from ._march import DIAGONAL, checked_resolution, intersect_box, march
+from ._march import DIAGONAL, checked_resolution, march
 from ._ops import ops
 from ._types import Samples
+
+_BOUND = "cuext_bound"  # in a state_dict's metadata, so that its keys stay torch-ngp's
 
 
 class OccupancyGrid(nn.Module):
@@ -28,6 +30,7 @@ class OccupancyGrid(nn.Module):
 
     def __init__(self, bound: float = 1.0, resolution: int = 128, *, device: torch.device | str | None = None) -> None:
         super().__init__()
+        _checks.constant("bound", bound)
         self.bound = _checks.positive("bound", bound)
         if self.bound > 2**31:
             raise ValueError(f"bound must be at most 2^31, not {bound}")
@@ -42,6 +45,17 @@ class OccupancyGrid(nn.Module):
 
     def extra_repr(self) -> str:
         return f"bound={self.bound}, resolution={self.resolution}, cascades={self.cascades}"
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        getattr(destination, "_metadata", {}).get(prefix[:-1], {})[_BOUND] = self.bound
+
+    def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *rest: Any) -> None:
+        saved, errors = metadata.get(_BOUND, self.bound), rest[-1]
+        if saved != self.bound and any(prefix + name in state for name in ("density_grid", "density_bitfield")):
+            errors.append(f"{prefix}density_grid was saved by a grid of bound {saved}, but this one has {self.bound}")
+        else:
+            super()._load_from_state_dict(state, prefix, metadata, *rest)
 
     def occupied_fraction(self) -> float:
         """Return the share of all cascades' cells that are occupied."""
@@ -114,7 +128,8 @@ class OccupancyGrid(nn.Module):
         `perturb` starts each ray a random fraction of a step later. `step_size` defaults to a 1024th of the finest
         cascade's diagonal.
         """
-        nears, fars = intersect_box(rays_o, rays_d, self.aabb, min_near)
+        _checks.constant("min_near", min_near)
+        nears, fars = ops.intersect_box.default(rays_o, rays_d, self.aabb, min_near)  # Marching holds t fixed.
         return march(
             rays_o,
             rays_d,

@@ -76,7 +76,7 @@ def _march(rays_o: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
     flavor, _align, _max_steps, _mean_count, capacity = arguments[-5:]
     size = torch.library.get_ctx().new_dynamic_size() if capacity is None else capacity
     table = _ints(rays_o, rays_o.numel() // 3, _columns(flavor))
-    return (*_samples(rays_o, size), table, rays_o.new_empty(2, dtype=torch.int64))
+    return (*_samples(rays_o, size), table, rays_o.new_empty(3, dtype=torch.int64))
 
 
 @_fake

@@ -53,17 +53,21 @@ def march(
     def step(t: Tensor) -> Tensor:
         return (t * dt_gamma).clamp(min=step_size).clamp(max=longest)
 
-    t = nears if jitter is None else _fma(step(nears), jitter, nears)
+    t = (nears if jitter is None else _fma(step(nears), jitter, nears)).detach()
     resume, counts = t, torch.zeros_like(nears, dtype=torch.int32)
     rounds = []
     while True:  # All rays take one step in each round.
         dt = step(t)
-        points = _fma(t[:, None], rays_d, rays_o).clamp(-bound, bound)
+        free = _fma(t[:, None], rays_d, rays_o)
+        clamped = free.detach().clamp(-bound, bound)
+        # A coordinate that only rounding has put outside the cube keeps its gradient.
+        inside = (free - clamped).abs() < 2**-21 * (rays_o.abs() + (t[:, None] * rays_d).abs()) + 2**-126
+        points = clamped + torch.where(inside, free - free.detach(), 0)
         norm = points.abs().amax(1)
         cascade = torch.frexp(torch.maximum(norm, dt * resolution / 2))[1].clamp(0, cascades - 1).long()
         half_width = (1 << cascade).float().clamp(max=bound)[:, None]
-        contracted = (norm > 1) & contract
-        points = torch.where(contracted[:, None], points * ((2 - 1 / norm) / norm)[:, None], points)
+        contracted, outer = (norm > 1) & contract, norm.clamp(min=1)[:, None]
+        points = torch.where(contracted[:, None], points * ((2 - 1 / outer) / outer), points)
         cells = (_fma(points, 1 / half_width, 1) * resolution / 2).clamp(0, resolution - 1).floor()
         bit = cascade * resolution**3 + morton(cells)
         occupied = (density_bitfield[bit // 8] >> bit % 8 & 1).bool()

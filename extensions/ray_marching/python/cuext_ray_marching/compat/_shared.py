@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from .. import _checks
+from .._intersect import intersect_box, intersect_sphere
 from .._march import checked_length
 from .._ops import TORCH_NGP, ops
+from .._sampling import Scene
 
 # 2 sqrt(3) in float32. Dividing it in float64 and then rounding gives the originals' steps to the bit.
 _DIAGONAL = 3.464101552963257
@@ -37,7 +39,7 @@ def scene(
     dt_gamma: float,
     max_steps: int,
     contract: bool,
-) -> tuple[Any, ...]:
+) -> Scene:
     """Return the leading arguments of both marching operators.
 
     `rays` is origins, directions, starts and ends; `grid` is bound, bitfield, C and H. `marched` is the number of
@@ -57,21 +59,8 @@ def scene(
         if count < 0:
             raise ValueError(f"n_alive must not be negative, but is {count}")
         jitter = torch.rand(count, dtype=torch.float32, device=rays_o.device)
-    lattice = (dt_min, dt_max, dt_gamma)
-    return (
-        rays_o,
-        rays_d,
-        starts,
-        ends,
-        bitfield,
-        jitter,
-        bound,
-        cascades,
-        resolution,
-        bool(contract),
-        *lattice,
-        flavor,
-    )
+    cells, lattice = (bound, cascades, resolution, bool(contract)), (dt_min, dt_max, dt_gamma)
+    return Scene(rays_o, rays_d, starts, ends, bitfield, jitter, *cells, *lattice, flavor)
 
 
 def near_far_from_aabb(rays_o: Tensor, rays_d: Tensor, aabb: Tensor, min_near: float = 0.2) -> tuple[Tensor, Tensor]:
@@ -81,8 +70,7 @@ def near_far_from_aabb(rays_o: Tensor, rays_d: Tensor, aabb: Tensor, min_near: f
     """
     rays_o = beside("rays_o", rays_o, aabb, rays_d)
     rays_d, aabb = beside("rays_d", rays_d, rays_o), beside("aabb", aabb, rays_o)
-    nears, fars = ops.intersect_box.default(rays_o, rays_d, aabb, min_near)
-    return nears, fars
+    return intersect_box(rays_o, rays_d, aabb, min_near)
 
 
 def sph_from_ray(rays_o: Tensor, rays_d: Tensor, radius: float) -> Tensor:
@@ -91,8 +79,7 @@ def sph_from_ray(rays_o: Tensor, rays_d: Tensor, radius: float) -> Tensor:
     The columns are the angle from +y and the angle atan2(z, x), each scaled to [-1, 1].
     """
     rays_o = beside("rays_o", rays_o, rays_d)
-    angles: Tensor = ops.intersect_sphere.default(rays_o, beside("rays_d", rays_d, rays_o), radius)
-    return angles
+    return intersect_sphere(rays_o, beside("rays_d", rays_d, rays_o), radius)
 
 
 def morton3D(coords: Tensor) -> Tensor:

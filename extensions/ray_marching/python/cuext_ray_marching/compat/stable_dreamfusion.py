@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from .._composite import composite_as
+from .._composite import composite_alive, composite_as
 from .._ops import STABLE_DREAMFUSION, ops
+from .._sampling import march_alive, march_packed
 from ._shared import morton3D, morton3D_invert, near_far_from_aabb, packbits, scene, sph_from_ray
 
 __all__ = [
@@ -45,10 +46,13 @@ def march_rays_train(
     max_steps: int = 1024,
     contract: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Return every ray's samples, packed in ray order: xyzs [M, 3], dirs [M, 3], ts [M, 2] and rays [N, 2]."""
+    """Return every ray's samples, packed in ray order: xyzs [M, 3], dirs [M, 3], ts [M, 2] and rays [N, 2].
+
+    xyzs and dirs are differentiable by the rays, with each sample's t held fixed.
+    """
     lines, grid = (rays_o, rays_d, nears, fars), (bound, density_bitfield, C, H)
     leading = scene(STABLE_DREAMFUSION, lines, grid, None, perturb, dt_gamma, max_steps, contract)
-    xyzs, dirs, ts, rays, _ = ops.march.default(*leading, 0, max_steps, 0, None)
+    xyzs, dirs, ts, rays, _ = march_packed(leading, 0, max_steps, 0, None)
     return xyzs, dirs, ts, rays
 
 
@@ -86,8 +90,7 @@ def march_rays(
     """
     lines, grid = (rays_o, rays_d, rays_t, far), (bound, density_bitfield, C, H)
     leading = scene(STABLE_DREAMFUSION, lines, grid, n_alive, perturb, dt_gamma, max_steps, contract)
-    xyzs, dirs, ts = ops.march_alive.default(*leading, 0, n_alive, n_step, rays_alive)
-    return xyzs, dirs, ts
+    return march_alive(leading, 0, n_alive, n_step, rays_alive)
 
 
 def composite_rays(
@@ -109,5 +112,5 @@ def composite_rays(
     A ray that has ended gets -1 in `rays_alive`. The others have their `rays_t` moved on.
     """
     medium = (sigmas, rgbs, ts, T_thresh, bool(binarize), STABLE_DREAMFUSION)
-    ops.composite_alive.default(*medium, n_alive, n_step, rays_alive, rays_t, weights_sum, depth, image)
+    composite_alive(medium, (n_alive, n_step, rays_alive, rays_t), (weights_sum, depth, image))
     return ()

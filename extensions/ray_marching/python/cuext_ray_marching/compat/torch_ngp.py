@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from .. import _checks
-from .._composite import composite_as
-from .._ops import MAX_INT, TORCH_NGP, ops
+from .._composite import composite_alive, composite_as
+from .._ops import MAX_INT, TORCH_NGP
+from .._sampling import march_alive, march_packed
 from ._shared import morton3D, morton3D_invert, near_far_from_aabb, packbits, scene, sph_from_ray
 
 __all__ = [
@@ -48,7 +49,8 @@ def march_rays_train(
 
     No ray is ever dropped. Unless `force_all_rays` is set, M is at least `mean_count`. A positive `align` then raises
     it to the next larger multiple. Padding is zero. `step_counter`, int32 [2], gains the numbers of samples and of
-    rays, and stops at int32's largest value.
+    rays, and stops at int32's largest value. xyzs and dirs are differentiable by the rays, with each sample's t held
+    fixed.
     """
     if step_counter is not None:
         if _checks.tensor("step_counter", step_counter).dtype != torch.int32:
@@ -58,9 +60,9 @@ def march_rays_train(
     lines, grid = (rays_o, rays_d, nears, fars), (bound, density_bitfield, C, H)
     leading = scene(TORCH_NGP, lines, grid, None, perturb, dt_gamma, max_steps, False)
     least = 0 if force_all_rays else mean_count
-    xyzs, dirs, deltas, rays, tally = ops.march.default(*leading, align, max_steps, least, None)
+    xyzs, dirs, deltas, rays, tally = march_packed(leading, align, max_steps, least, None)
     if step_counter is not None:
-        step_counter.copy_((tally.to(step_counter.device) + step_counter).clamp_(max=MAX_INT))
+        step_counter.copy_((tally[:2].to(step_counter.device) + step_counter).clamp_(max=MAX_INT))
     return xyzs, dirs, deltas, rays
 
 
@@ -99,8 +101,7 @@ def march_rays(
     """
     lines, grid = (rays_o, rays_d, rays_t, far), (bound, density_bitfield, C, H)
     leading = scene(TORCH_NGP, lines, grid, n_alive, perturb, dt_gamma, max_steps, False)
-    xyzs, dirs, deltas = ops.march_alive.default(*leading, align, n_alive, n_step, rays_alive)
-    return xyzs, dirs, deltas
+    return march_alive(leading, align, n_alive, n_step, rays_alive)
 
 
 def composite_rays(
@@ -122,5 +123,5 @@ def composite_rays(
     ray's origin.
     """
     medium = (sigmas, rgbs, deltas, T_thresh, False, TORCH_NGP)
-    ops.composite_alive.default(*medium, n_alive, n_step, rays_alive, rays_t, weights_sum, depth, image)
+    composite_alive(medium, (n_alive, n_step, rays_alive, rays_t), (weights_sum, depth, image))
     return ()
