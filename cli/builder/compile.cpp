@@ -4,6 +4,8 @@
 #include <variant>
 
 #include "cli/builder/cub_symbols.hpp"
+#include "cli/builder/flag_files.hpp"
+#include "cli/builder/header_search.hpp"
 #include "cli/builder/host_only.hpp"
 #include "cli/builder/invoke.hpp"
 #include "cli/builder/memory.hpp"
@@ -116,21 +118,43 @@ std::variant<Invocation, std::string> compile_once(const CompileJob& job, const 
                                                    const fs::path& folder, const Pool& pool, FileHashes& stamps,
                                                    Compiled& compiled) {
   const EditWatch watch;
+  const Strings named = read_flag_files(job.flags, job.project).files;
   for (const std::string& file : names.files) stamps[file];
+  for (const std::string& file : named) stamps[file];
   for (auto& [file, stamp] : stamps) stamp = file_stamp(job.project / file);
   compiled.added_includes = find_missing_includes(job, names, folder / "includes");
   CompileJob mended = job;
   for (const MissingInclude& missing : compiled.added_includes) append(mended.flags, {"-include", missing.header});
   const Invocation invocation = invoke_best(mended, names, folder, pool, compiled);
+  const HeaderSearch search =
+      repeat_header_search(mended, header_search_path(mended, folder / "search"), invocation.files);
+  Strings files = invocation.files;
+  append(files, named);
+  append(files, search.binaries);
+
   std::string changed;
-  for (const std::string& file : invocation.files) {
-    const fs::path path = job.project / file;
-    const bool is_system = fs::path(file).is_absolute() && !names.files.contains(file);
-    const std::string state = is_system ? file_stamp(path) : sha256_file(path);
+  const auto check = [&](const std::string& file) {
     const auto [known, is_new] = stamps.emplace(file, "");
-    if (state.empty() || (is_new ? watch.saw(path) : known->second != file_stamp(path))) changed = file;
-    (is_system ? compiled.system_files : compiled.project_files)[file] = state;
+    if (is_new ? watch.saw(job.project / file) : known->second != file_stamp(job.project / file)) changed = file;
+  };
+  Dependencies& dependencies = compiled.dependencies;
+  for (const std::string& file : std::set<std::string>(files.begin(), files.end())) {
+    const bool is_system = fs::path(file).is_absolute() && !names.files.contains(file);
+    const std::string state = is_system ? file_stamp(file) : sha256_file(job.project / file);
+    (is_system ? dependencies.stamps : dependencies.contents)[file] = state;
+    if (state.empty()) changed = file;
+    check(file);
   }
+  const auto was_read = [&](const std::string& file) {
+    return dependencies.stamps.contains(file) || dependencies.contents.contains(file);
+  };
+  for (const std::string& file : search.found) {
+    if (!was_read(file)) check(file);  // it may have appeared after the compiler had looked
+  }
+  for (const std::string& file : search.tested) {
+    if (!was_read(file)) dependencies.kinds[file] = kind_of(job.project, file);
+  }
+  dependencies.absent = search.absent;
   if (changed.empty()) return invocation;
   return changed;
 }

@@ -60,6 +60,12 @@ class CommandLine {
     return text;
   }
 
+  /// A path that the compiler has printed: from the project if it is staged, and past any alias.
+  std::string as_recorded(const std::string& printed) const {
+    const std::string path = replace_all(restore(printed), job_.project.string() + "/", "");
+    return is_within(path, folder_ / "links") ? real_path(path).string() : tidy_path(job_.project, path);
+  }
+
   /// For line information, which names every file by its absolute path.
   PathMap all_paths() const {
     PathMap paths = paths_;
@@ -163,6 +169,12 @@ std::string checked(const Outcome& outcome, const Strings& argv, const fs::path&
   throw ToolFailure{shell_join(argv), output.empty() ? outcome.problem() : output};
 }
 
+/// nvcc -E takes only one.
+void keep_newest_arch(Strings& argv) {
+  const Archs archs = take_arch_flags(argv);
+  if (!archs.empty()) append(argv, gencode_flags({{archs.back().capability, archs.back().suffix}}));
+}
+
 Strings with(Strings argv, const Strings& more) {
   append(argv, more);
   return argv;
@@ -211,22 +223,50 @@ Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, c
   if (listed.empty()) throw ToolFailure{job.compiler, "error: the compiler did not list the files that it read"};
   const fs::path stand_ins = plain_folder("headers");
   for (const std::string& name : listed) {
-    const std::string file = replace_all(command.restore(name), job.project.string() + "/", "");
-    if (is_within(file, folder / "links")) {  // reached through an aliased compiler
-      result.files.push_back(real_path(file));
-    } else if (!is_within(file, folder) && !is_within(file, stand_ins)) {
-      result.files.push_back(tidy_path(job.project, file));
-    }
+    const std::string file = command.as_recorded(name);
+    if (!is_within(file, folder) && !is_within(file, stand_ins)) result.files.push_back(file);
   }
   return result;
+}
+
+SearchPath header_search_path(const CompileJob& job, const fs::path& folder) {
+  fs::create_directories(folder);
+  CommandLine command(job, folder);
+  Strings argv = command.build({});
+  argv.back() = folder / ("empty" + fs::path(job.source).extension().string());
+  write_file(argv.back(), "");
+  if (job.is_cuda()) keep_newest_arch(argv);
+  append(argv, {job.is_cuda() ? "-Xcompiler=-v" : "-v", "-E", "-o", folder / "empty.ii"});
+  // The list comes before any header is read, so it does not matter whether one of those fails.
+  const Outcome outcome = run(tool_command(argv, job.project, folder));
+  if (!contains(outcome.output, "End of search list.")) {
+    checked(outcome, argv, job.project, folder);
+    throw ToolFailure{job.compiler, "error: the compiler did not list the folders that it searches"};
+  }
+
+  SearchPath path;
+  Strings* list = nullptr;
+  const auto named = [&](const std::string& name) {
+    const std::string recorded = command.as_recorded(name + "/");
+    return recorded.empty() ? "." : recorded.ends_with('/') ? recorded.substr(0, recorded.size() - 1) : recorded;
+  };
+  for (const std::string& line : split(outcome.output.substr(0, outcome.output.find("End of search list.")), "\n")) {
+    if (const std::optional<std::string> quoted = after(line, "ignoring nonexistent directory \"")) {
+      path.missing.push_back(named(quoted->substr(0, quoted->size() - 1)));
+    } else if (line.ends_with("search starts here:")) {
+      list = contains(line, "<...>") ? &path.folders : &path.for_quotes;
+    } else if (list != nullptr && line.starts_with(' ')) {
+      list->push_back(named(line.substr(1)));
+    }
+  }
+  return path;
 }
 
 std::string preprocess(const CompileJob& job, const fs::path& folder, const NarrowHeaders& narrow) {
   fs::create_directories(folder);
   CommandLine command(job, folder);
   Strings argv = command.build(narrow);
-  const Archs archs = job.is_cuda() ? take_arch_flags(argv) : Archs{};  // nvcc -E takes only one
-  if (!archs.empty()) append(argv, gencode_flags({{archs.back().capability, archs.back().suffix}}));
+  if (job.is_cuda()) keep_newest_arch(argv);
   const Outcome outcome = run(tool_command(with(argv, {"-E", "-o", folder / "unit.ii"}), job.project, folder));
   if (!outcome.ok()) {
     blame_full_disk(folder, outcome.output);

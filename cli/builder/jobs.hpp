@@ -61,12 +61,10 @@ struct Compiled {
   std::string cub;       // "versioned" or "exposed" if the object holds CUB's static variables
   std::string warnings;  // what the compiler printed
   double seconds = 0;
-  FileHashes project_files;
-  std::map<std::string, std::string> system_files;  // a stamp of each
-  bool retried = false;                             // it ran out of memory at first; never set in the cache
+  Dependencies dependencies;  // the project's files go by content, and the system's by stamp
+  bool retried = false;       // it ran out of memory at first; never set in the cache
 };
-CUEXT_JSON(Compiled, object, headers, method, fallback, added_includes, cub, warnings, seconds, project_files,
-           system_files, retried)
+CUEXT_JSON(Compiled, object, headers, method, fallback, added_includes, cub, warnings, seconds, dependencies, retried)
 
 struct ModuleJob {
   std::string name;
@@ -77,16 +75,17 @@ struct ModuleJob {
   fs::path linker;
   Strings device_link_flags;
   Strings link_flags;
-  std::string context;   // a hash of the tools and of the libraries that are linked
+  std::string context;   // a hash of the tools
   Strings generated;     // the files that setup.py wrote
   FileHashes originals;  // what the user's copies of those hold, and the files that setup.py made them from
+  Strings missing_dirs;  // the project's include folders that don't exist
   FileHashes repaired;   // what the user's copies hold of the files that were repaired
   bool repair = true;
   Fingerprint known;  // all of the fingerprint that does not depend on what the compiler reads
 };
 CUEXT_JSON(Fingerprint, sources, abi, provenance)
 CUEXT_JSON(ModuleJob, name, file, project, units, nvcc, linker, device_link_flags, link_flags, context, generated,
-           originals, repaired, repair, known)
+           originals, missing_dirs, repaired, repair, known)
 
 struct BuiltModule {
   std::string binary;       // a blob in the cache

@@ -2,8 +2,11 @@
 
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/invoke.hpp"
+#include "cli/builder/link_inputs.hpp"
+#include "cli/builder/module_fingerprint.hpp"
 #include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
+#include "probes/support/edits.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
@@ -11,13 +14,11 @@
 namespace cuext {
 namespace {
 
-std::string module_key(const ModuleJob& job, const BuiltModule& module) {
-  Key key;
-  key.add("fingerprint", module.fingerprint).add("context", job.context);
-  key.add("flags", job.link_flags).add("device flags", job.device_link_flags);
-  for (const Compiled& unit : module.units) key.add("object", unit.object);
-  return key.hex();
-}
+struct Linked {
+  std::string binary;
+  Dependencies dependencies;
+};
+CUEXT_JSON(Linked, binary, dependencies)
 
 /// Joins relocatable device code, and returns the object that holds it.
 fs::path link_device_code(const ModuleJob& job, const Strings& objects, const fs::path& folder) {
@@ -32,70 +33,76 @@ fs::path link_device_code(const ModuleJob& job, const Strings& objects, const fs
   return folder / "device.o";
 }
 
-/// The stage only links to a large library, so it can change after the fingerprint has taken its hash.
-void check_linked_files(const ModuleJob& job) {
-  for (const auto& [file, hash] : job.known.sources) {
-    if (file.ends_with(".py") || has(job.generated, file) || sha256_file(job.project / file) == hash) continue;
-    throw ToolFailure{job.linker, fmt::format("{}: error: it changed during the build; build again", file)};
-  }
+/// Covers all but what the linker will find.
+std::string module_key(const ModuleJob& job, const std::vector<Compiled>& units) {
+  Key key;
+  key.add("fingerprint", fingerprint_of(job, units, {}).text()).add("context", job.context);
+  key.add("flags", job.link_flags).add("device flags", job.device_link_flags);
+  for (const Compiled& unit : units) key.add("object", unit.object);
+  return key.hex();
 }
 
-Fingerprint fingerprint_of(const ModuleJob& job, const std::vector<Compiled>& units) {
-  Fingerprint fingerprint = job.known;
-  for (size_t i = 0; i < units.size(); ++i) {
-    const fs::path source = job.units.at(i).source;
-    fingerprint.provenance["headers " + (source.is_absolute() ? source.filename() : source).string()] =
-        units[i].headers;
-    if (source.is_absolute()) {
-      const auto read = units[i].project_files.find(source);
-      fingerprint.provenance["outside " + source.filename().string()] =
-          read == units[i].project_files.end() ? sha256_file(source) : read->second;
-    }
-    if (!units[i].added_includes.empty()) fingerprint.provenance["repair missing-std-include"] = "applied";
-    if (job.repair && !units[i].cub.empty()) fingerprint.provenance["repair cub-symbol-clash"] = "applied";
-    for (const auto& [file, hash] : units[i].project_files) {
-      if (fs::path(file).is_absolute()) continue;
-      if (job.repaired.contains(file)) fingerprint.provenance["repaired " + file] = hash;
-      if (!has(job.generated, file)) {
-        fingerprint.sources[file] = job.repaired.contains(file) ? job.repaired.at(file) : hash;
-        continue;
-      }
-      // The user's tree does not hold this text, so verify compares what it was made from.
-      fingerprint.provenance["generated " + file] = hash;
-      fingerprint.sources.insert(job.originals.begin(), job.originals.end());
-    }
+/// Writes module.so, and returns what that took.
+Dependencies run_linker(const ModuleJob& job, const Strings& objects, bool hides_cub, const std::string& fingerprint,
+                        const fs::path& folder) {
+  write_file(folder / "note.s", note_assembly(fingerprint));
+  Strings argv = {job.linker, "-shared", "-pthread", "-o", folder / "module.so", folder / "note.s"};
+  append(argv, objects);
+  append(argv, job.link_flags);
+  if (hides_cub) hide_cub_symbols(argv, folder);
+  argv.emplace_back(kTraceFlag);
+  std::string trace;
+  try {
+    trace = run_tool(argv, job.project, folder);
+  } catch (ToolFailure& failure) {
+    failure.output = without_trace(failure.output, job.project);
+    throw;
   }
-  return fingerprint;
+  return link_dependencies(job.linker, job.link_flags, trace, job.project, folder);
 }
 
 }  // namespace
 
 std::optional<BuiltModule> find_linked(const ModuleJob& job, const std::vector<Compiled>& units) {
-  BuiltModule module{"", fingerprint_of(job, units).text(), units, true};
-  module.binary = read_as<std::string>(recall("modules", module_key(job, module))).value_or("");
-  return find_blob(module.binary) ? std::optional(module) : std::nullopt;
+  for (const Json& entry : recall("links", module_key(job, units))) {
+    const std::optional<Linked> linked = read_as<Linked>(entry);
+    if (linked && linked->dependencies.first_change(job.project).empty() && find_blob(linked->binary))
+      return BuiltModule{linked->binary, fingerprint_of(job, units, linked->dependencies).text(), units, true};
+  }
+  return std::nullopt;
 }
 
 BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const fs::path& folder) {
-  BuiltModule module{"", fingerprint_of(job, units).text(), units, false};
-  write_file(folder / "note.s", note_assembly(module.fingerprint));
   Strings objects;
   for (size_t i = 0; i < units.size(); ++i) {  // named after their sources, for the linker's messages
     const std::string name = fs::path(job.units.at(i).source).filename();
     objects.push_back(folder / fmt::format("{}-{}.o", i, is_plain(name) ? name : "unit"));
     replace_with_copy(blob_path(units[i].object), objects.back());
   }
+  const EditWatch watch;
   if (!job.device_link_flags.empty()) objects.push_back(link_device_code(job, objects, folder));
-  Strings argv = {job.linker, "-shared", "-pthread", "-o", folder / "module.so", folder / "note.s"};
-  append(argv, objects);
-  append(argv, job.link_flags);
-  if (job.repair && std::any_of(units.begin(), units.end(), [](const Compiled& unit) { return !unit.cub.empty(); })) {
-    hide_cub_symbols(argv, folder);
+  const bool hides_cub =
+      job.repair && std::any_of(units.begin(), units.end(), [](const Compiled& unit) { return !unit.cub.empty(); });
+
+  // The fingerprint is linked in, and only the linker can say which of the project's files belong in it.
+  BuiltModule module{"", fingerprint_of(job, units, {}).text(), units, false};
+  Dependencies used = run_linker(job, objects, hides_cub, module.fingerprint, folder);
+  if (const std::string whole = fingerprint_of(job, units, used).text(); whole != module.fingerprint) {
+    module.fingerprint = whole;
+    run_linker(job, objects, hides_cub, whole, folder);
   }
-  run_tool(argv, job.project, folder);
-  check_linked_files(job);
+  // The stage only links to a large library, so it can change after the fingerprint has taken its hash.
+  std::string changed = used.first_change(job.project);
+  for (const auto& [file, hash] : used.contents) {
+    const bool is_known = job.known.sources.contains(file) && !has(job.generated, file);
+    if (is_known && job.known.sources.at(file) != hash) changed = file + " changed";
+  }
+  for (const auto& entry : used.stamps) {
+    if (watch.saw(entry.first)) changed = entry.first + " changed";
+  }
+  if (!changed.empty()) throw ToolFailure{job.linker, fmt::format("error: {} during the build; build again", changed)};
   module.binary = store_blob(folder / "module.so");
-  remember("modules", module_key(job, module), module.binary);
+  remember_among("links", module_key(job, units), Linked{module.binary, used});
   return module;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/builder/object_cache.hpp"
 
+#include "cli/builder/outcome.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
@@ -23,48 +24,29 @@ bool depends_on_environment(const CompileJob& job, const SourceNames& names, con
   if (compiled.headers != "none" || names.mentions(kEnvironmentMacros) ||
       names.mentions({"", "c10/*", "pybind11/*", "Python.h"}))
     return true;
-  return std::any_of(compiled.system_files.begin(), compiled.system_files.end(), [&](const auto& file) {
+  const auto is_environments = [&](const auto& file) {
     return std::any_of(job.environment_dirs.begin(), job.environment_dirs.end(),
                        [&](const std::string& folder) { return file.first.starts_with(folder + "/"); });
-  });
-}
-
-/// The first file that is not as `compiled` read it; empty if all are.
-std::string changed_file(const CompileJob& job, const Compiled& compiled) {
-  for (const auto& [file, hash] : compiled.project_files) {
-    if (sha256_file(job.project / file) != hash) return file;
-  }
-  for (const auto& [file, stamp] : compiled.system_files) {
-    if (file_stamp(file) != stamp) return file;
-  }
-  return {};
+  };
+  const Dependencies& used = compiled.dependencies;
+  return std::any_of(used.stamps.begin(), used.stamps.end(), is_environments) ||
+         std::any_of(used.kinds.begin(), used.kinds.end(), is_environments);
 }
 
 std::string history_key(const std::string& module, const CompileJob& job) {
   return Key().add("module", module).add("source", job.source).hex();
 }
 
-/// "-O3 is new, -O2 is gone".
-std::string difference(const Strings& before, const Strings& now) {
-  Strings parts;
-  for (const auto& [from, other, verb] : {std::tuple{&now, &before, " is new"}, {&before, &now, " is gone"}}) {
-    const auto only = std::find_if(from->begin(), from->end(),
-                                   [other = other](const std::string& word) { return !has(*other, word); });
-    if (only != from->end()) parts.push_back(*only + verb);
-  }
-  return parts.empty() ? "their order" : join(parts, ", ");
-}
-
 std::string reason_for(const CompileJob& job, const Latest& latest) {
   const CompileJob& old = latest.job;
-  if (const std::string file = changed_file(job, latest.compiled); !file.empty()) return file + " changed";
+  if (std::string change = latest.compiled.dependencies.first_change(job.project); !change.empty()) return change;
   for (const auto& [name, value] : job.context) {
     if (!old.context.contains(name) || old.context.at(name) != value) return name + " changed";
   }
-  if (old.flags != job.flags) return "the flags changed: " + difference(old.flags, job.flags);
+  if (old.flags != job.flags) return "the flags changed: " + word_difference(old.flags, job.flags);
   if (old.environment_dirs != job.environment_dirs) return "it is for another torch or Python";
   if (old.include_dirs != job.include_dirs)
-    return "the include folders changed: " + difference(old.include_dirs, job.include_dirs);
+    return "the include folders changed: " + word_difference(old.include_dirs, job.include_dirs);
   if (old.torch_headers != job.torch_headers) return "--full-headers changed";
   if (old.repair != job.repair) return "--no-repair changed";
   if (job.is_cuda() && old.launcher.empty() != job.launcher.empty()) return "--launcher changed";
@@ -102,7 +84,8 @@ std::optional<Compiled> find_compiled(const CompileJob& job) {
   for (const std::string& key : {object_key(without_environment(job)), object_key(job)}) {
     for (const Json& entry : recall("objects", key)) {
       std::optional<Compiled> compiled = read_as<Compiled>(entry);
-      if (compiled && changed_file(job, *compiled).empty() && find_blob(compiled->object)) return compiled;
+      if (compiled && compiled->dependencies.first_change(job.project).empty() && find_blob(compiled->object))
+        return compiled;
     }
   }
   return std::nullopt;

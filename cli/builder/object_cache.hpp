@@ -12,7 +12,7 @@ CompileJob without_environment(CompileJob job);
 /// Covers all but the content of files, and not where the project is.
 std::string command_key(const CompileJob& job);
 
-/// An earlier result, if every file that it read is as it was. Project files are compared by content.
+/// An earlier result, if all that it depended on is as it was.
 std::optional<Compiled> find_compiled(const CompileJob& job);
 
 /// An object that owes nothing to torch or Python is stored so that every environment finds it.

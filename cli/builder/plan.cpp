@@ -1,6 +1,8 @@
 #include "cli/builder/plan.hpp"
 
 #include "cli/builder/device_flags.hpp"
+#include "cli/builder/link_inputs.hpp"
+#include "cli/builder/outcome.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/repairs.hpp"
 #include "cli/pairing/companions.hpp"
@@ -73,22 +75,6 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   return job;
 }
 
-/// A new header can hide one that was read before, or change what __has_include says. The JIT's folder may be any
-/// folder, so there only the headers within the sources' reach count.
-void note_header_names(std::vector<CompileJob>& units, bool is_jit, const PlanInputs& inputs) {
-  const auto hash_of = [](const Strings& names) { return Key().add("headers", names).hex(); };
-  Strings headers = inputs.stage.names();
-  append(headers, inputs.recipe.written);
-  std::erase_if(headers, [](const std::string& name) { return !is_header(name); });
-  const std::string of_all = hash_of(headers);
-  for (CompileJob& job : units) {
-    std::string& hash = job.context["the list of the project's headers"] = of_all;
-    if (!is_jit) continue;
-    const std::set<std::string> reached = included_files(job.project, {job.source}, job.scanned_dirs);
-    hash = hash_of({reached.begin(), reached.end()});
-  }
-}
-
 /// A wheel's module names no folder of this machine, and finds the wheel's own libraries from where it lies.
 void make_rpath_portable(Strings& flags, const Extension& extension, const Recipe& recipe) {
   const Pattern absolute("^-Wl,(--?rpath[,=]|-R,?)/[^,]*$");
@@ -112,46 +98,18 @@ Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& 
   }
   append(job.link_flags, extension.link_flags);
   if (inputs.choices.portable) make_rpath_portable(job.link_flags, extension, inputs.recipe);
-  Strings libraries = extension.libraries;
-  for (const std::string& library : libraries) job.link_flags.push_back(link_argument(library, staged_folders));
+  for (const std::string& library : extension.libraries)
+    job.link_flags.push_back(link_argument(library, staged_folders));
   append(job.link_flags, host_link_flags(inputs.machine, inputs.pairing.compiler));
   append(job.link_flags, {"-lstdc++", "-lm"});  // for a host compiler that is a C driver, which leaves them out
   // Installed, the module then finds torch's libraries by itself. An absolute path would tie it to this environment.
   const fs::path to_root = fs::path("/").lexically_relative(fs::path("/" + extension.file).parent_path());
   job.link_flags.push_back(fmt::format("-Wl,-rpath,$ORIGIN/{}/torch/lib", to_root));
 
-  Strings candidates;
-  for (const std::string& flag : extension.link_flags) {
-    if (flag.starts_with("-L")) folders.push_back(flag.substr(2));
-    if (flag.starts_with("-l")) libraries.push_back(flag.substr(2));
-    if (!flag.starts_with("-")) candidates.push_back(flag);
-  }
-  for (const fs::path folder : folders) {
-    for (const std::string& name : libraries) {
-      append(candidates, {folder / ("lib" + name + ".so"), folder / ("lib" + name + ".a")});
-    }
-  }
-  Key key = tool_key(inputs);
-  Strings own;
-  for (const std::string& file : candidates) {
-    if (!is_file(job.project / file)) continue;
-    if (fs::path(file).is_absolute()) key.add(file, file_stamp(file));
-    if (fs::path(file).is_relative()) own.push_back(fs::path(file).lexically_normal());
-  }
-  job.context = key.hex();
+  job.context = tool_key(inputs).hex();
+  Strings own = named_link_inputs(read_flag_files(job.link_flags, job.project), {}, job.project);
+  std::erase_if(own, [](const std::string& file) { return file.starts_with('/'); });
   return own;
-}
-
-/// Flags as one line that names no place on this machine.
-std::string portable_flags(const Strings& flags) {
-  Strings words;
-  for (const std::string& flag : flags) {
-    const size_t slash = flag.find('/');
-    const bool absolute = slash == 0 || (slash != std::string::npos && (contains("=,\" ", flag.substr(slash - 1, 1)) ||
-                                                                        (slash == 2 && flag[0] == '-')));
-    words.push_back(absolute ? flag.substr(0, slash) + "<path>" : flag);
-  }
-  return join(words, " ");
 }
 
 void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& linked, const PlanInputs& inputs) {
@@ -167,7 +125,7 @@ void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& 
   const bool has_cuda = std::any_of(job.units.begin(), job.units.end(), [](auto& unit) { return unit.is_cuda(); });
   Fingerprint& known = job.known =
       start_fingerprint(repaired.extension, has_cuda ? repaired.archs : Archs{}, inputs.machine, inputs.pairing);
-  if (inputs.choices.portable) known.provenance[kForWheel] = "yes";
+  known.provenance.merge(choice_lines(inputs.choices));
   note(known.sources, recipe.scripts);
   note(known.sources, linked);
   job.generated = recipe.written;
@@ -253,6 +211,15 @@ void check_sources(const Extension& extension, const Stage& stage) {
   }
 }
 
+FingerprintPart choice_lines(const BuildChoices& choices) {
+  FingerprintPart lines;
+  if (choices.portable) lines[kForWheel] = "yes";
+  if (choices.full_headers) lines["option --full-headers"] = "yes";
+  if (!choices.repair) lines["option --no-repair"] = "yes";
+  if (choices.line_info) lines["option --line-info"] = "yes";
+  return lines;
+}
+
 FingerprintPart environment_abi(const Machine& machine) {
   const Torch& torch = *machine.torch;
   return {{"python", machine.python.abi},
@@ -275,13 +242,19 @@ ModuleJob plan_module(const Extension& extension, const PlanInputs& inputs, Find
   job.nvcc = inputs.pairing.toolkit.nvcc;
   job.linker = inputs.pairing.compiler.path;
   for (const std::string& source : extension.sources) job.units.push_back(plan_unit(source, repaired, inputs));
-  note_header_names(job.units, extension.is_jit, inputs);
+  for (const CompileOptions* options : {&extension.cxx, &extension.nvcc}) {
+    for (const std::string& folder : options->include_dirs) {
+      if (!folder.starts_with('/') && !is_folder(job.project / folder)) job.missing_dirs.push_back(folder);
+    }
+  }
   if (!extension.device_link_flags.empty()) {
     job.device_link_flags = repaired.extension.device_link_flags;
     append(job.device_link_flags, gencode_flags(repaired.archs));
   }
   const Strings linked = plan_link(job, extension, inputs);
   note_known_inputs(job, repaired, linked, inputs);
+  job.known.provenance.merge(outcome_of(extension, inputs.stage, inputs.machine.python));
+  if (!extension.is_jit) job.known.provenance["declared modules"] = module_list(inputs.recipe);
   return job;
 }
 

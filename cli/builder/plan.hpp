@@ -33,6 +33,9 @@ ModuleJob plan_module(const Extension& extension, const PlanInputs& inputs, Find
 Fingerprint start_fingerprint(const Extension& extension, const Archs& archs, const Machine& machine,
                               const Pairing& pairing);
 
+/// The lines of a fingerprint's provenance that tell the user's choices.
+FingerprintPart choice_lines(const BuildChoices& choices);
+
 /// The lines of a fingerprint's ABI part that come from the environment.
 FingerprintPart environment_abi(const Machine& machine);
 

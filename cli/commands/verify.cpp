@@ -1,6 +1,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/verify/verification.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/support/variables.hpp"
 
 namespace cuext {
 namespace {
@@ -20,6 +21,7 @@ Findings rebuild(const std::vector<Rebuild>& rebuilds, const Options& asked) {
   for (const Rebuild& each : rebuilds) {
     progress("rebuilding " + each.source);
     Options options = each.options(asked);
+    const DefaultVariables switches(each.switches);
     Report built;
     try {
       build(options, built);

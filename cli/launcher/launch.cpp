@@ -47,8 +47,6 @@ class Launch {
     mend(job.flags, job.include_dirs, names);
     if (is_nvcc_) append(job.flags, split_compile_flags(job.flags, settings_.toolkit));
     if (is_nvcc_ && settings_.choices.line_info) add_line_info(job.flags);
-    job.context["the list of the project's headers"] =
-        Key().add("headers", Strings(names.files.begin(), names.files.end())).hex();
     return compile_here(job);
   }
 
@@ -158,11 +156,11 @@ class Launch {
     if (!compiled->added_includes.empty())
       entry_.findings.push_back(missing_include_finding(owner_, compiled->added_includes));
     Strings files;
-    for (const auto& [file, hash] : compiled->project_files) {
+    for (const auto& [file, hash] : compiled->dependencies.contents) {
       files.push_back(located(file));
       entry_.files[files.back()] = hash;
     }
-    for (const auto& [file, stamp] : compiled->system_files) files.push_back(file);
+    for (const auto& [file, stamp] : compiled->dependencies.stamps) files.push_back(file);
     if (!call_.depfile.empty()) write_file(here_ / call_.depfile, depfile_text(call_.target, files));
     write_file(here_ / call_.object, read_file(blob_path(compiled->object)).value());
     entry_.source = located(job.source);

@@ -1,7 +1,10 @@
 #include "cli/lock/inputs.hpp"
 
 #include "cli/builder/compile.hpp"
+#include "cli/builder/flag_files.hpp"
+#include "cli/builder/outcome.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
@@ -22,11 +25,24 @@ Fingerprint expected_inputs(const ModuleJob& job, const Stage& stage) {
     for (const std::string& file : names.files) {
       if (!has(job.generated, file)) add_source(fingerprint, file, stage);
     }
+    for (const std::string& file : read_flag_files(unit.flags, unit.project).files) {
+      if (!has(job.generated, file)) add_source(fingerprint, file, stage);
+    }
     for (const std::string& file : names.includes.contains("") ? stage.names() : Strings{}) {
       if (is_header(file)) add_source(fingerprint, file, stage);  // a macro may spell any of them
     }
     fingerprint.provenance["headers"] = unit.torch_headers.empty() ? "full" : "narrow";
     fingerprint.provenance["repairs"] = unit.repair ? "on" : "off";
+  }
+  // How cuext itself compiles may change from one release to the next, and is no part of a lock.
+  std::erase_if(fingerprint.provenance, [](const auto& line) {
+    return matches_any({"flags *", "repair *", "option --full-headers", "option --no-repair", "declared modules"},
+                       line.first);
+  });
+  for (const std::string& name : kFlagVariables) {
+    Strings flags = shell_split(env_var(name));
+    std::erase_if(flags, [](const std::string& flag) { return contains(portable_flags({flag}), "<path>"); });
+    if (!flags.empty()) fingerprint.provenance["flags " + name] = join(flags, " ");
   }
   return fingerprint;
 }

@@ -1,6 +1,8 @@
 #include "cli/lock/lock.hpp"
 
+#include "cli/builder/outcome.hpp"
 #include "cli/builder/plan.hpp"
+#include "probes/project/source_scan.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/pattern.hpp"
 
@@ -31,22 +33,14 @@ void add_differences(Strings& lines, const std::string& prefix, const Fingerprin
   }
 }
 
-/// Only the words that differ, since flags are many.
 void add_provenance(Strings& lines, const std::string& module, FingerprintPart locked, FingerprintPart now) {
-  const auto only_in = [](const std::string& one, const std::string& other) {
-    Strings words = split(one, " ");
-    std::erase_if(words, [&](const std::string& word) { return has(split(other, " "), word); });
-    return words.empty() ? "without" : join(words, " ");
-  };
-  for (auto& entry : locked) {
-    const auto twin = now.find(entry.first);
-    if (!entry.first.starts_with("flags ") || twin == now.end()) continue;
-    const std::string before = only_in(entry.second, twin->second);
-    const std::string since = only_in(twin->second, entry.second);
-    if (before == since) continue;
-    entry.second = before;
-    twin->second = since;
-  }
+  for (const auto& entry : outcome_differences(locked, now))
+    lines.push_back(fmt::format("{}: {}", module, entry.second));
+  // Without an outcome, a lock has the project's flags only among cuext's own.
+  const Strings choices = lacks_outcome(locked) ? Strings{"headers", "repairs", "build"}
+                                                : Strings{"headers", "repairs", "build", "option *", "flags *"};
+  for (FingerprintPart* part : {&locked, &now})
+    std::erase_if(*part, [&](const auto& line) { return !matches_any(choices, line.first); });
   add_differences(lines, module + ": ", locked, now);
 }
 
@@ -60,6 +54,12 @@ void add_sources(Strings& lines, const FingerprintPart& locked, const Fingerprin
   for (const auto& entry : now) {
     if (!locked.contains(entry.first)) add("new", entry.first);
   }
+}
+
+bool is_program_text(const fs::path& file) {
+  return is_header(file) ||
+         has(Strings{".py", ".c", ".cc", ".cpp", ".cxx", ".cu", ".cmake", ".in"}, file.extension()) ||
+         file.filename() == "CMakeLists.txt";
 }
 
 void add_packages(Strings& lines, const Lock& locked, const Lock& now) {
@@ -105,13 +105,6 @@ Lock make_lock(const Machine& machine, const Pairing& pairing, std::map<std::str
   for (auto& [name, fingerprint] : modules) {
     fingerprint.abi.clear();
     for (const char* key : {kNvccKey, kCompilerKey, kForWheel}) fingerprint.provenance.erase(key);
-    // One lock serves build and wheel on every machine, so what only a place or a wheel's RPATH decides is left out.
-    for (auto& [key, value] : fingerprint.provenance) {
-      Strings words = split(value, " ");
-      std::erase_if(words,
-                    [](const std::string& word) { return contains(word, "-idirafter") || contains(word, "<path>"); });
-      value = join(words, " ");
-    }
   }
   lock.modules = std::move(modules);
   return lock;
@@ -129,8 +122,15 @@ std::optional<Finding> find_drift(const Lock& locked, const Lock& now, bool is_w
       lines.push_back("new module: " + name);
       continue;
     }
-    add_sources(lines, locked.modules.at(name).sources, module.sources);
-    if (!has_other_tools) add_provenance(lines, name, locked.modules.at(name).provenance, module.provenance);
+    const Fingerprint& pinned = locked.modules.at(name);
+    FingerprintPart sources = module.sources;
+    if (lacks_outcome(pinned.provenance)) {  // nor did it have each library and response file
+      std::erase_if(sources, [&](const auto& source) {
+        return !pinned.sources.contains(source.first) && !is_program_text(source.first);
+      });
+    }
+    add_sources(lines, pinned.sources, sources);
+    if (!has_other_tools) add_provenance(lines, name, pinned.provenance, module.provenance);
   }
   for (const auto& entry : locked.modules) {
     if (is_whole && !now.modules.contains(entry.first)) lines.push_back("module gone: " + entry.first);

@@ -1,5 +1,6 @@
 #include "cli/prebuilt/choose.hpp"
 
+#include "cli/builder/outcome.hpp"
 #include "cli/builder/plan.hpp"
 #include "cli/verify/compare.hpp"
 #include "cli/verify/gpu_code.hpp"
@@ -22,6 +23,9 @@ Strings module_misfits(const std::string& module, const Fingerprint& built, cons
   FingerprintPart abi = environment_abi(wanted.machine);
   abi.erase("python");  // the wheel's tag says that
   Strings misfits = compare_abi(module, built, abi).value_or(Finding{}).evidence;
+  for (const auto& entry : wanted.choices) {
+    if (!built.provenance.contains(entry.first)) misfits.push_back("it was built without the " + entry.first);
+  }
   if (!built.abi.contains("archs")) return misfits;
   const Archs archs = parse_archs(built.abi.at("archs"));
   for (const Arch& arch : wanted.archs) {
@@ -37,18 +41,49 @@ std::optional<Strings> misfits_of(const Listed& wheel, const Wanted& wanted) {
   if (!manifest || manifest->schema != WheelManifest{}.schema)
     return Strings{"its manifest is damaged, or is a later cuext's"};
   try {
-    if (!is_of_project(*manifest, wanted.project)) return std::nullopt;
+    if (!is_of_project(*manifest, wanted.target.folder)) return std::nullopt;
     Strings misfits = tag_misfits(wheel.file, wanted.machine.python, wanted.machine.host);
     for (const auto& [module, text] : manifest->fingerprints) {
       for (const std::string& misfit : module_misfits(module, Fingerprint::parse(text), wanted)) {
         if (!has(misfits, misfit)) misfits.push_back(misfit);
       }
     }
-    append(misfits, changed_files(*manifest, wanted.project));
+    append(misfits, changed_files(*manifest, wanted.target.folder));
     return misfits;
   } catch (const std::invalid_argument& problem) {
     return Strings{fmt::format("its fingerprint can't be read: {}", problem.what())};
   }
+}
+
+/// What only running setup.py shows.
+struct DeclaredFit {
+  Strings misfits;
+  Strings switches;
+  Findings unchecked;
+};
+
+DeclaredFit declared_fit(const Listed& wheel, const Wanted& wanted, const std::optional<FileHashes>& packed) {
+  DeclaredFit fit;
+  const WheelManifest manifest = wheel.manifest;
+  for (const auto& [module, text] : manifest.fingerprints) {
+    const Fingerprint built = Fingerprint::parse(text);
+    OutcomeComparison comparison = wanted.outcome.compare(wanted.target, built, std::nullopt, packed);
+    if (!comparison.problem.empty()) comparison.differences.push_back("it can't be compared: " + comparison.problem);
+    for (const std::string& line : comparison.differences) {
+      if (!has(fit.misfits, line)) fit.misfits.push_back(line);
+    }
+    fit.switches = comparison.switches;
+    append(comparison.not_found, comparison.unsettled);
+    if (!comparison.not_found.empty()) {
+      fit.unchecked.push_back(note("not-checked",
+                                   fmt::format("not all that went into the wheel of {} can be compared here", module),
+                                   first_places(comparison.not_found))
+                                  .with_fix("If those may have changed, build without --prebuilt."));
+    }
+    if (lacks_outcome(built.provenance) && !wanted.target.is_bundled())
+      fit.unchecked.push_back(earlier_fingerprint(module));
+  }
+  return fit;
 }
 
 /// What only the binaries show. Throws Stop if they are not what was listed.
@@ -87,15 +122,15 @@ Finding nothing_fits(const Shelf& shelf, const Wanted& wanted, const std::vector
     evidence.push_back(fmt::format("and {} more", candidates.size() - kMostNamedWheels));
   return warning("no-prebuilt-wheel",
                  candidates.empty()
-                     ? fmt::format("{} has no wheel of {}, so it is compiled", shelf.title(), wanted.project)
-                     : fmt::format("no wheel in {} fits {}, so it is compiled", shelf.title(), wanted.project),
+                     ? fmt::format("{} has no wheel of {}, so it is compiled", shelf.title(), wanted.target.folder)
+                     : fmt::format("no wheel in {} fits {}, so it is compiled", shelf.title(), wanted.target.folder),
                  evidence);
 }
 
 }  // namespace
 
-std::optional<Tree> choose_prebuilt(const Shelf& shelf, const Wanted& wanted, const fs::path& scratch,
-                                    Findings& findings) {
+std::optional<PrebuiltWheel> choose_prebuilt(const Shelf& shelf, const Wanted& wanted, const fs::path& scratch,
+                                             Findings& findings) {
   std::vector<Candidate> candidates;
   for (const Listed& wheel : shelf.wheels()) {
     if (const std::optional<Strings> misfits = misfits_of(wheel, wanted)) candidates.push_back({&wheel, *misfits});
@@ -105,11 +140,16 @@ std::optional<Tree> choose_prebuilt(const Shelf& shelf, const Wanted& wanted, co
   bool is_explained = !shelf.is_open();
   for (size_t i = 0; i < candidates.size() && candidates[i].misfits.empty(); ++i) {
     const Listed& wheel = *candidates[i].wheel;
+    candidates[i].misfits = declared_fit(wheel, wanted, std::nullopt).misfits;  // before anything is downloaded
+    if (!candidates[i].misfits.empty()) continue;
     try {
       const Unpacked unpacked =
           unpack_tree(shelf.fetch(wheel, scratch), scratch / std::to_string(i), wanted.machine.python);
-      candidates[i].misfits = binary_misfits(unpacked, wheel, wanted);
-      if (candidates[i].misfits.empty()) return unpacked.tree;
+      const DeclaredFit fit = declared_fit(wheel, wanted, unpacked.tree.receipt.files);
+      candidates[i].misfits = fit.misfits.empty() ? binary_misfits(unpacked, wheel, wanted) : fit.misfits;
+      if (!candidates[i].misfits.empty()) continue;
+      append(findings, fit.unchecked);
+      return PrebuiltWheel{unpacked.tree, fit.switches};
     } catch (const Stop& stop) {
       findings.push_back(stop.finding.as(Severity::kWarning));
       is_explained = true;

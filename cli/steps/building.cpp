@@ -4,6 +4,8 @@
 #include "cli/builder/editor.hpp"
 #include "cli/builder/link.hpp"
 #include "cli/builder/memory.hpp"
+#include "cli/builder/module_fingerprint.hpp"
+#include "cli/builder/own_build_inputs.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/plan.hpp"
 #include "cli/builder/std_includes.hpp"
@@ -56,9 +58,9 @@ void note_outcome(const ModuleJob& job, const BuiltModule& module, Findings& fin
 void check_one_version(const std::string& name, const BuiltModule& module) {
   FileHashes seen;
   for (const Compiled& unit : module.units) {
-    for (const auto* files : {&unit.project_files, &unit.system_files}) {
+    for (const auto* files : {&unit.dependencies.contents, &unit.dependencies.stamps}) {
       for (const auto& [file, state] : *files) {
-        const std::string key = file + (files == &unit.system_files ? "\n" : "");  // a stamp is no hash
+        const std::string key = file + (files == &unit.dependencies.stamps ? "\n" : "");  // a stamp is no hash
         if (seen.emplace(key, state).first->second == state) continue;
         throw Stop(error("stale-binary", fmt::format("{} changed during the build of {}", file, name),
                          {"its sources were compiled with different versions of it, so nothing is delivered"})
@@ -71,8 +73,8 @@ void check_one_version(const std::string& name, const BuiltModule& module) {
 /// The module is true to its fingerprint, but no longer to the user's folder.
 void note_edits(const std::string& name, const BuiltModule& module, const fs::path& folder, Findings& findings) {
   Strings edited;
-  for (const auto& [file, hash] : Fingerprint::parse(module.fingerprint).sources) {
-    if (const std::string now = sha256_file(folder / file); !now.empty() && now != hash) edited.push_back(file);
+  for (const auto& [file, state] : changed_sources(Fingerprint::parse(module.fingerprint), folder)) {
+    if (state != "missing") edited.push_back(file);
   }
   if (edited.empty()) return;
   findings.push_back(warning("stale-binary", name + " holds what these files were before they changed during the build",
@@ -120,6 +122,15 @@ void load_and_sign(std::vector<BuildResult>& results, Loader& loader, const Mach
       }
     }
     result.tree = assemble_result(result, machine.python);
+  }
+}
+
+void keep_switches_of(const BuildResult& result) {
+  if (result.project->target.is_bundled()) return;
+  const Recipe& recipe = result.project->recipe;
+  for (const BuiltModule& module : result.modules) {
+    const Fingerprint built = Fingerprint::parse(module.fingerprint);
+    keep_switches(built, module.binary, recipe.has_own_build ? own_build_switches(built) : recipe.switches);
   }
 }
 
@@ -238,6 +249,9 @@ std::vector<BuildResult> Building::run() try {
     if (options_.out && !options_.portable) check_out(results.back().tree, *options_.out);
   }
   load_and_sign(results, loader, machine_, report_);
+  if (options_.install || options_.out) {
+    for (const BuildResult& result : results) keep_switches_of(result);
+  }
   report_.pairing->proof = "torch";
   return results;
 } catch (const std::exception&) {

@@ -1,5 +1,6 @@
 #include "cli/steps/prebuilt.hpp"
 
+#include "cli/builder/plan.hpp"
 #include "cli/pairing/targets.hpp"
 #include "cli/prebuilt/choose.hpp"
 #include "cli/steps/aliases.hpp"
@@ -14,33 +15,49 @@
 
 namespace cuext {
 
-void deliver_prebuilt(std::vector<Target>& targets, Options& options, Report& report) {
-  const Machine machine = survey_runtime(options);
-  check_destination(options, machine.python);
+PrebuiltWheels::PrebuiltWheels(std::vector<Target>& targets, Options& options, Report& report)
+    : options_(options), report_(report), machine_(survey_runtime(options)) {
+  check_destination(options, machine_.python);
   Archs archs =
-      named_archs(options) ? parse_named_archs(*options.archs, machine.driver) : visible_archs(machine.driver);
+      named_archs(options) ? parse_named_archs(*options.archs, machine_.driver) : visible_archs(machine_.driver);
   if (archs.empty() && options.archs) archs = parse_archs_if_any(options.archs->value);
-  const Shelf shelf(*options.prebuilt, machine.python, report.findings);
+  const FingerprintPart choices =
+      choice_lines({.repair = !options.no_repair, .launcher = {}, .line_info = options.line_info});
+  const Shelf shelf(*options.prebuilt, machine_.python, report.findings);
+  OutcomeCheck outcome(options, machine_, std::nullopt);
   std::erase_if(targets, [&](const Target& target) {
-    const TempFolder scratch = make_scratch();
-    std::optional<Tree> tree = choose_prebuilt(shelf, {target.folder, machine, archs}, scratch.path(), report.findings);
-    if (!tree) return false;
-    if (report.exit_status(options.strict) != 0) return true;
-    set_source(*tree, target.source);
-    check_alias_of(target, *tree, options);
-    if (options.out) check_out(*tree, *options.out);
-    const fs::path root = deliver(*tree, options, machine.python, report.findings);
-    for (const std::string& name : tree->receipt.modules) {
-      const std::string file = module_file(*tree, name);
-      const std::string fingerprint = read_binary(root / file).fingerprint.value_or("");
-      const std::string state =
-          fmt::format("taken from the wheel {}{}", tree->stem, options.install ? ", and installed" : "");
-      report.modules.push_back({name, root / file, sha256(fingerprint), true, state, split(fingerprint, "\n"),
-                                std::map<std::string, std::string>{}});
+    Taken& taken = taken_.emplace_back(target);
+    const std::optional<PrebuiltWheel> wheel =
+        choose_prebuilt(shelf, {target, machine_, archs, choices, outcome}, taken.scratch.path(), report.findings);
+    if (!wheel) {
+      taken_.pop_back();
+      return false;
     }
-    deliver_alias_of(target, options, machine.python, report);
+    taken.tree = wheel->tree;
+    taken.switches = wheel->switches;
+    set_source(taken.tree, target.source);
+    check_alias_of(target, taken.tree, options);
+    if (options.out) check_out(taken.tree, *options.out);
     return true;
   });
+}
+
+void PrebuiltWheels::deliver_all() {
+  for (const Taken& taken : taken_) {
+    const Tree& tree = taken.tree;
+    const fs::path root = deliver(tree, options_, machine_.python, report_.findings);
+    for (const std::string& name : tree.receipt.modules) {
+      const std::string file = module_file(tree, name);
+      const std::string fingerprint = read_binary(tree.root / file).fingerprint.value();
+      const std::string state =
+          fmt::format("taken from the wheel {}{}", tree.stem, options_.install ? ", and installed" : "");
+      report_.modules.push_back({name, root / file, sha256(fingerprint), true, state, split(fingerprint, "\n"),
+                                 std::map<std::string, std::string>{}});
+      if (!taken.switches.empty())
+        keep_switches(Fingerprint::parse(fingerprint), tree.receipt.files.at(file), taken.switches);
+    }
+    deliver_alias_of(taken.target, options_, machine_.python, report_);
+  }
 }
 
 }  // namespace cuext

@@ -14,7 +14,8 @@ namespace {
 
 constexpr int kDefaultSetupTimeout = 60;
 
-RecipeRequest request_for(const Options& options, const Machine& machine, const std::optional<Pairing>& pairing) {
+RecipeRequest common_request(const Options& options, const Machine& machine, const Archs& archs,
+                             const fs::path& toolkit, const fs::path& nvcc_folder) {
   RecipeRequest request;
   request.limit = std::chrono::seconds(options.setup_timeout.value_or(kDefaultSetupTimeout));
   request.env["GIT_OPTIONAL_LOCKS"] = "0";
@@ -23,20 +24,11 @@ RecipeRequest request_for(const Options& options, const Machine& machine, const 
   request.env["PYTHONUTF8"] = "1";
   // The switch by which many projects are told to declare their CUDA sources although no GPU is visible.
   request.env["FORCE_CUDA"] = env_var_if_set("FORCE_CUDA").value_or("1");
-  const Archs archs = pairing ? pairing->archs : parse_archs("7.5");
+  request.env["CUDA_HOME"] = toolkit;
+  request.env["TORCH_CUDA_ARCH_LIST"] = join(arch_names(archs), ";");
+  request.env["PATH"] = join({nvcc_folder, machine.python.executable.parent_path(), env_var("PATH")}, ":");
+  if (machine.has_gpu_here()) request.gpus = to_text(machine.driver.gpus);
   if (!machine.has_gpu_here()) request.capability = archs.back().capability;
-  Strings path = {machine.python.executable.parent_path(), env_var("PATH")};
-  if (pairing) {
-    request.env["CUDA_HOME"] = pairing->toolkit.root;
-    request.env["CXX"] = plain_alias(pairing->compiler.path, plain_folder("shims") / "links");  // setuptools splits it
-    request.env["TORCH_CUDA_ARCH_LIST"] = join(arch_names(archs), ";");
-    path.insert(path.begin(), pairing->toolkit.nvcc.parent_path());
-  } else {  // only the names of the modules are wanted, but CUDAExtension() insists on some toolkit
-    const auto works = [](const Toolkit& toolkit) { return toolkit.problem.empty(); };
-    const auto toolkit = std::find_if(machine.toolkits.begin(), machine.toolkits.end(), works);
-    request.env["CUDA_HOME"] = toolkit == machine.toolkits.end() ? "/usr/local/cuda" : toolkit->root;
-  }
-  request.env["PATH"] = join(path, ":");
   return request;
 }
 
@@ -64,20 +56,40 @@ Finding explain(const RecipeFailure& failure, const Target& target, const Recipe
 
 }  // namespace
 
+RecipeRequest request_without_pairing(const Options& options, const Machine& machine, const Archs& archs,
+                                      const fs::path& toolkit) {
+  return common_request(options, machine, archs.empty() ? parse_archs("7.5+PTX") : archs, toolkit, toolkit / "bin");
+}
+
+RecipeRequest request_for(const Options& options, const Machine& machine, const std::optional<Pairing>& pairing) {
+  if (!pairing) {  // only the names of the modules are wanted, but CUDAExtension() insists on some toolkit
+    const auto works = [](const Toolkit& toolkit) { return toolkit.problem.empty(); };
+    const auto toolkit = std::find_if(machine.toolkits.begin(), machine.toolkits.end(), works);
+    return request_without_pairing(options, machine, {},
+                                   toolkit == machine.toolkits.end() ? "/usr/local/cuda" : toolkit->root);
+  }
+  const Toolkit& toolkit = pairing->toolkit;
+  RecipeRequest request = common_request(options, machine, pairing->archs, toolkit.root, toolkit.nvcc.parent_path());
+  request.env["CXX"] = plain_alias(pairing->compiler.path, plain_folder("shims") / "links");  // setuptools splits it
+  return request;
+}
+
 Project::Project(const Target& named, const Options& options, const Machine& machine,
                  const std::optional<Pairing>& pairing)
-    : target(named),
-      stage(stage_project(named.folder, scratch.path() / "stage")),
-      request(request_for(options, machine, pairing)) {
-  request.jit_scripts = target.jit_scripts;
-  if (target.folder != target.named)  // one of perhaps many, each of which takes seconds
-    request.on_run = [script = script_of(target)] { progress(fmt::format("reading {}", script)); };
-  std::variant<Recipe, RecipeFailure> result = read_recipe(stage, machine.python, request);
-  if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, target, request));
-  recipe = std::get<Recipe>(std::move(result));
+    : Project(named, machine.python, request_for(options, machine, pairing)) {
   if (recipe.extensions.empty() && target.folder == target.named) {
     throw BadInput(error("no-extension", fmt::format("{} declares no extension", script_of(target))));
   }
+}
+
+Project::Project(const Target& named, const Python& python, RecipeRequest asked)
+    : target(named), stage(stage_project(named.folder, scratch.path() / "stage")), request(std::move(asked)) {
+  request.jit_scripts = target.jit_scripts;
+  if (target.folder != target.named)  // one of perhaps many, each of which takes seconds
+    request.on_run = [script = script_of(target)] { progress(fmt::format("reading {}", script)); };
+  std::variant<Recipe, RecipeFailure> result = read_recipe(stage, python, request);
+  if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, target, request));
+  recipe = std::get<Recipe>(std::move(result));
 }
 
 Project::Project(const Target& caller, const Extension& extension)

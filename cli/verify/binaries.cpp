@@ -13,12 +13,10 @@ namespace {
 bool check_fingerprint(Subject& subject, const Machine& machine) {
   const Fingerprint& built = subject.fingerprint.emplace(Fingerprint::parse(*subject.binary.fingerprint));
   if (subject.target) {
-    FingerprintPart now;
     for (const auto& entry : built.sources) {
       subject.sources.files.push_back((subject.target->folder / entry.first).lexically_normal());
-      now[entry.first] = sha256_file(subject.target->folder / entry.first);
     }
-    subject.changed_sources = compare_sources(subject.name(), built, now);
+    subject.changed_sources = compare_sources(subject.name(), built, subject.target->folder);
   }
   const std::optional<Finding> other_abi = compare_abi(subject.name(), built, environment_abi(machine));
   if (other_abi) subject.findings.push_back(*other_abi);

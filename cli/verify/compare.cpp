@@ -1,5 +1,7 @@
 #include "cli/verify/compare.hpp"
 
+#include "cli/builder/module_fingerprint.hpp"
+
 namespace cuext {
 namespace {
 
@@ -7,21 +9,21 @@ constexpr size_t kMostNamed = 3;
 
 }  // namespace
 
-std::optional<Finding> compare_sources(const std::string& module, const Fingerprint& built,
-                                       const FingerprintPart& now) {
+std::optional<Finding> compare_sources(const std::string& module, const Fingerprint& built, const fs::path& folder) {
   Strings files;
   Strings evidence;
-  for (const auto& [file, hash] : built.sources) {
-    if (now.at(file) == hash) continue;
+  bool are_all_new = true;
+  for (const auto& [file, state] : changed_sources(built, folder)) {
     files.push_back(file);
-    evidence.push_back(fmt::format("{}: {}", now.at(file).empty() ? "missing" : "changed", file));
+    evidence.push_back(fmt::format("{}: {}", state, file));
+    are_all_new = are_all_new && state == "new";
   }
   if (files.empty()) return std::nullopt;
   const size_t more = files.size() - std::min(files.size(), kMostNamed);
   files.resize(files.size() - more);
   return error("stale-binary",
-               fmt::format("{} was built from another version of {}{}", module, join(files, ", "),
-                           more == 0 ? "" : fmt::format(" and {} more", more)),
+               fmt::format("{} was built {} {}{}", module, are_all_new ? "before there was" : "from another version of",
+                           join(files, ", "), more == 0 ? "" : fmt::format(" and {} more", more)),
                evidence);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/pairing/known.hpp"
 #include "cli/pairing/targets.hpp"
+#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
@@ -25,7 +26,10 @@ Archs archs_to_keep(const Subject& subject, const Machine& machine) {
 }  // namespace
 
 Strings Rebuild::command(const Options& asked, const Python& python) const {
-  Strings words = {"cuext", "build", source, "--python", python.executable};
+  Strings words = switches.empty() ? Strings{} : Strings{"env"};
+  for (const auto& [name, value] : switches) words.push_back(fmt::format("{}={}", name, value));
+  append(words, {"cuext", "build", source, "--python", python.executable});
+  append(words, flags);
   append(words, out ? Strings{"--out", *out} : Strings{"--install"});
   if (!archs.empty()) append(words, {"--arch", archs});
   if (asked.from) append(words, {"--from", fs::absolute(*asked.from)});
@@ -39,6 +43,9 @@ Options Rebuild::options(Options asked) const {
   asked.targets = {source};
   asked.out = out;
   asked.install = !out;
+  asked.full_headers |= has(flags, "--full-headers");
+  asked.no_repair |= has(flags, "--no-repair");
+  asked.line_info |= has(flags, "--line-info");
   asked.strict = false;  // a repair is a warning
   if (!archs.empty()) asked.archs = Setting{archs, {Origin::Kind::kNamed, "--arch"}};
   return asked;
@@ -46,6 +53,12 @@ Options Rebuild::options(Options asked) const {
 
 Rebuild plan_rebuild(const Subject& subject, const Options& options, const Machine& machine) {
   Rebuild rebuild{subject.target->source, std::nullopt, ""};
+  rebuild.switches = subject.switches;
+  std::erase_if(rebuild.switches, [](const auto& entry) { return env_var_if_set(entry.first).has_value(); });
+  for (const std::string flag : {"--full-headers", "--no-repair", "--line-info"}) {
+    if (subject.fingerprint && subject.fingerprint->provenance.contains("option " + flag))
+      rebuild.flags.push_back(flag);
+  }
   // Where a copy lies outside the environment, the new one has to go there to win. An install beats an editable one,
   // and leaves another project's folder alone.
   const Copy& copy = subject.copy;

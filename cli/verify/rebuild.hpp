@@ -8,8 +8,10 @@ namespace cuext {
 
 struct Rebuild {
   std::string source;
-  std::optional<fs::path> out;  // else it is installed
-  std::string archs;            // for --arch, if the default won't do
+  std::optional<fs::path> out;                    // else it is installed
+  std::string archs;                              // for --arch, if the default won't do
+  std::map<std::string, std::string> switches{};  // the variables that it was built with, and that are unset now
+  Strings flags{};                                // of cuext's own that it was built with
 
   Strings command(const Options& asked, const Python& python) const;
   Options options(Options asked) const;

@@ -52,8 +52,18 @@ Project& SourceReader::project(const Target& target) {
   for (Project& known : projects_) {
     if (known.target.folder == target.folder) return known;
   }
+  const Machine& surveyed = machine();
+  return projects_.emplace_back(target, options_, surveyed, verdict_.pairing);
+}
+
+const Machine& SourceReader::machine() {
   if (!survey_) verdict_ = survey_.emplace(options_).choose();
-  return projects_.emplace_back(target, options_, survey_->machine, verdict_.pairing);
+  return survey_->machine;
+}
+
+OutcomeCheck& SourceReader::outcome_check() {
+  const Machine& surveyed = machine();
+  return outcome_check_ ? *outcome_check_ : outcome_check_.emplace(options_, surveyed, verdict_.pairing);
 }
 
 std::optional<SourceReader::Planned> SourceReader::plan(Subject& subject) {

@@ -4,6 +4,7 @@
 
 #include "cli/builder/schedule.hpp"
 #include "cli/project/source_repairs.hpp"
+#include "cli/steps/outcome_check.hpp"
 #include "cli/steps/project.hpp"
 #include "cli/steps/survey.hpp"
 #include "cli/verify/subject.hpp"
@@ -22,6 +23,8 @@ class SourceReader {
   /// Throws Stop if setup.py fails.
   const Recipe& recipe(const Target& target) { return project(target).recipe; }
 
+  OutcomeCheck& outcome_check();
+
   /// Fills in the `sources` of each. A failure becomes their problem.
   void read(const std::vector<Subject*>& subjects, Loader& loader);
 
@@ -31,6 +34,7 @@ class SourceReader {
     Order order;
   };
 
+  const Machine& machine();
   Project& project(const Target& target);
   std::optional<Planned> plan(Subject& subject);
   void build_and_load(const std::vector<Planned>& planned, Loader& loader);
@@ -39,6 +43,7 @@ class SourceReader {
   std::optional<Survey> survey_;
   Verdict verdict_;
   Projects projects_;
+  std::optional<OutcomeCheck> outcome_check_;
   std::map<const Project*, SourceRepairs> repairs_;
 };
 

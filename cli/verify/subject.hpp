@@ -32,7 +32,10 @@ struct Subject {
   Binary binary{};
   Strings gpu_code{};
   std::optional<Fingerprint> fingerprint{};
-  std::optional<Finding> changed_sources{};  // since the fingerprint was made
+  std::optional<Finding> changed_sources{};       // since the fingerprint was made
+  bool is_partly_compared = false;                // with its sources; a finding says what was not
+  std::map<std::string, std::string> switches{};  // the variables that it was built with
+  bool has_unknown_switches = false;              // which a rebuild would lose
   std::optional<Interface> interface {};
   SourceSide sources{};
   bool fails_to_import = false;

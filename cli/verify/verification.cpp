@@ -3,8 +3,10 @@
 #include "cli/pairing/targets.hpp"
 #include "cli/verify/binaries.hpp"
 #include "cli/verify/copies.hpp"
+#include "cli/verify/declaration.hpp"
 #include "cli/verify/staleness.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/trim.hpp"
 
 namespace cuext {
 namespace {
@@ -31,6 +33,7 @@ class Verification {
     } catch (const std::runtime_error& problem) {
       report_.findings.push_back(warning("not-checked", "the Python callers could not be read", {problem.what()}));
     }
+    check_declarations();
     read_sources();
     const std::vector<CallVerdict> verdicts = judge_calls(callers_, subjects_);
     follow_missing_and_jit();
@@ -51,6 +54,17 @@ class Verification {
     for (const Subject& subject : subjects_) {
       search_.binaries.push_back(subject.name());
       search_.wrappers.insert(subject.wrappers.begin(), subject.wrappers.end());
+    }
+  }
+
+  void check_declarations() {
+    std::unique_ptr<FileLock> in_use;
+    for (Subject& subject : subjects_) {
+      if (!subject.fingerprint || !subject.target) continue;
+      check_declaration(subject, [&]() -> OutcomeCheck& {
+        if (!in_use) in_use = use_cache();
+        return reader_.outcome_check();
+      });
     }
   }
 
@@ -95,7 +109,7 @@ class Verification {
     if (finding.severity != Severity::kNote && finding.id != "silent-jit-build") {
       append(finding.evidence, copy_lines(subject));
     }
-    if (rebuilding_helps && subject.target) {
+    if (rebuilding_helps && subject.target && !subject.has_unknown_switches) {
       const Rebuild rebuild = plan_rebuild(subject, options_, machine_);
       finding = finding.with_command(rebuild.command(options_, machine_.python));
       const bool fails = finding.severity <= (options_.strict ? Severity::kWarning : Severity::kError);
@@ -107,8 +121,13 @@ class Verification {
   /// Says how far the sources were compared, and returns the state of a module that has no error.
   std::string report_coverage(const Subject& subject) {
     const std::string& name = subject.name();
+    if (subject.has_unknown_switches) return "may have been built with other switches";
     if (subject.matches_fingerprint()) {
-      return fmt::format("matches torch and its {} source files", subject.fingerprint->sources.size());
+      Strings switches;
+      for (const auto& entry : subject.switches) switches.push_back(entry.first);
+      return fmt::format("matches torch and its {} source files{}{}", subject.fingerprint->sources.size(),
+                         switches.empty() ? "" : ", built with " + join(switches, ", "),
+                         subject.is_partly_compared ? "; the rest is not checked" : "");
     }
     if (subject.fingerprint) {
       add(subject,

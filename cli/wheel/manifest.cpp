@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "cli/builder/module_fingerprint.hpp"
+#include "cli/builder/own_build_inputs.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
@@ -35,6 +37,7 @@ WheelManifest make_manifest(const Stage& stage, const Recipe& recipe, const std:
   std::multimap<std::string, std::string> packed;
   for (const auto& [file, hash] : recipe.payload) packed.emplace(fs::path(file).filename(), hash);
   Strings files = {"pyproject.toml", "setup.cfg", "MANIFEST.in"};
+  append(files, settings_files(recipe));  // which may give the version or the requirements
   for (const fs::path file : stage.names()) {
     const auto [first, end] = packed.equal_range(file.filename());
     const std::string hash = first == end ? "" : sha256_file(stage.original / file);
@@ -51,13 +54,13 @@ WheelManifest make_manifest(const Stage& stage, const Recipe& recipe, const std:
 }
 
 Strings changed_files(const WheelManifest& manifest, const fs::path& project) {
+  std::map<std::string, std::string> changed = changed_sources({manifest.files, {}, {}}, project);
+  for (const auto& entry : manifest.fingerprints)
+    changed.merge(changed_sources(Fingerprint::parse(entry.second), project));
+  Strings lines;
+  for (const auto& [file, state] : changed) lines.push_back(fmt::format("{}: {}", state, file));
   FileHashes files = sources_of(manifest);
   files.insert(manifest.files.begin(), manifest.files.end());
-  Strings lines;
-  for (const auto& [file, hash] : files) {
-    const std::string now = fs::path(file).is_absolute() ? "" : sha256_file(project / file);
-    if (now != hash) lines.push_back(fmt::format("{}: {}", now.empty() ? "missing" : "changed", file));
-  }
   for (const std::string& file : python_files_in(project, manifest.packages)) {
     if (!files.contains(file) && !has(lines, "new: " + file)) lines.push_back("new: " + file);
   }

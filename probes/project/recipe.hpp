@@ -5,12 +5,11 @@
 #include <variant>
 
 #include "probes/project/stage.hpp"
+#include "probes/support/dependencies.hpp"
 #include "probes/support/process.hpp"
 #include "probes/toolchain/python.hpp"
 
 namespace cuext {
-
-using FileHashes = std::map<std::string, std::string>;
 
 struct CompileOptions {
   Strings include_dirs;
@@ -43,10 +42,13 @@ struct Recipe {
   Strings executables;         // those of `payload` that are
   Strings scripts;             // setup.py and the project's modules that it imported
   Strings read;                // every project file that it opened
+  Strings settings;            // those of them that its own code opened, and not setuptools
+  Strings switches;            // the variables that its own code read
   Strings written;             // the files that it generated or changed
   bool has_own_build = false;  // it runs CMake or the like; only the names of the extensions are known
 };
-CUEXT_JSON(Recipe, name, stem, extensions, payload, executables, scripts, read, written, has_own_build)
+CUEXT_JSON(Recipe, name, stem, extensions, payload, executables, scripts, read, settings, switches, written,
+           has_own_build)
 
 struct RecipeFailure {
   enum class Kind { kFailed, kTimedOut, kUnsupported };
@@ -61,10 +63,11 @@ struct RecipeRequest {
   int capability = 0;  // setup.py is told of a GPU like this; 0 leaves torch's own answer
   std::chrono::seconds limit{};
   std::function<void()> on_run{};  // called if the cache has no answer
+  std::string gpus{};              // what torch would tell it of the real ones
   Strings jit_scripts{};           // to run instead of setup.py
 };
 
-/// Runs the staged setup.py, unless nothing that it read last time has changed.
+/// Runs the staged setup.py, unless all that it depended on last time is as it was.
 std::variant<Recipe, RecipeFailure> read_recipe(const Stage& stage, const Python& python, const RecipeRequest& request);
 
 /// Lets setup.py build in the stage by its own means, with no time limit. The modules are then among the payload.

@@ -1,0 +1,14 @@
+// What a module takes from outside its repository. No path of these may travel in a binary, so they are found again by
+// following its declaration, and known by name and content.
+#pragma once
+
+#include "probes/binary/fingerprint.hpp"
+#include "probes/project/recipe.hpp"
+
+namespace cuext {
+
+/// "outside NAME" with the hash of each source, header, response file and static library, and "found NAME" for each
+/// such header that an #if asks about. Those of the system's, the toolkit's and Python's packages are left out.
+FingerprintPart outside_files(const Extension& extension, const Stage& stage, const Python& python);
+
+}  // namespace cuext

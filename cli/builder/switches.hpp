@@ -1,0 +1,24 @@
+// The variables that chose what a module holds, such as NUM_CHANNELS. Their values never travel in a binary, so they
+// are kept in a private folder of the user's, for `verify` to compare and to rebuild with.
+#pragma once
+
+#include "probes/binary/fingerprint.hpp"
+#include "probes/project/recipe.hpp"
+
+namespace cuext {
+
+using Switches = std::map<std::string, std::string>;
+
+/// Less those that only say where or how fast to build, or that cuext sets itself.
+Strings without_settings_of_the_machine(Strings variables);
+
+/// Those of `variables` that are set now.
+Switches switches_now(const Strings& variables);
+
+/// Notes the values that `variables` and the flag variables have now. `binary` is the hash of the module's file.
+void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables);
+
+/// Nothing unless the module was built by this user, and all of its switches are known.
+std::optional<Switches> kept_switches(const Fingerprint& built, const fs::path& file);
+
+}  // namespace cuext
