@@ -69,9 +69,11 @@ class Environment:
         (self.site / "borrowed.pth").write_text("".join(f"{path}\n" for path in borrowed))
         self.cwd = folder / "cwd"
         self.cwd.mkdir()
+        self.state = folder / "state"
         inherited = {name: value for name, value in os.environ.items() if name not in CHOICES}
         path = os.pathsep.join([str(BINARY.parent), os.environ["PATH"], str(Path(sys.executable).parent)])
         self.variables = {**inherited, "CUEXT_CACHE_DIR": str(cache), "VIRTUAL_ENV": str(folder), "PATH": path}
+        self.variables["XDG_STATE_HOME"] = str(self.state)
 
     def reset(self):
         """Remove whatever a test installed, or left in the working folder."""
