@@ -12,6 +12,7 @@
 #include "cli/toolchain/exports.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
+#include "probes/support/recache.hpp"
 #include "probes/support/system.hpp"
 
 namespace cuext {
@@ -58,6 +59,7 @@ int run_command(const Strings& arguments) {
   try {
     const std::optional<Handler> handler = parse_command_line(arguments, options);
     if (!handler) return 0;
+    if (options.rebuild) start_recaching();
     (*handler)(options, report);
   } catch (const Stop& stop) {
     report.findings.push_back(stop.finding);

@@ -91,11 +91,15 @@ void add_fetch(CLI::App& command, Options& options) {
                    "Download an nvcc, gcc, CMake or Ninja if one is needed");
 }
 
+void add_rebuild(CLI::App& command, Options& options) {
+  command.add_flag("--rebuild", options.rebuild, "Trust nothing in the cache");
+}
+
 void add_checks(CLI::App& command, Options& options) {
   command.add_flag("--locked", options.locked, "Fail unless tools, torch, archs and sources are those of cuext.lock");
   command.add_flag("--check-reproducible", options.check_reproducible,
                    "Build a second time, apart, and fail if the bytes differ");
-  command.add_flag("--rebuild", options.rebuild, "Trust nothing in the cache");
+  add_rebuild(command, options);
 }
 
 void add_flavor(CLI::App& command, Options& options) {
@@ -161,6 +165,7 @@ void define_project_commands(CLI::App& app, Options& options) {
   add_path(doctor, "--save", options.save, "FILE", "Write the facts, without user or host names");
   add_path(doctor, "--from", options.from, "FILE", "Judge the facts in this file instead of this machine");
   add_libtorch(doctor, options);
+  add_rebuild(doctor, options);
 
   CLI::App& build = add_command(app, "build", "Build extensions, with a fingerprint", options);
   build.add_option("TARGET", options.targets, "What to build: " + kinds)->required();
@@ -187,6 +192,7 @@ void define_project_commands(CLI::App& app, Options& options) {
       app, "verify", "Check the binaries that Python would load against sources, callers, torch and GPUs", options);
   add_one_target(verify, "PROJECT", options, "What to check (default: every extension): " + kinds);
   verify.add_flag("--fix", options.fix, "Rebuild and reinstall what is stale, then check again");
+  add_rebuild(verify, options);
   add_path(verify, "--from", options.from, "FILE", "Check for the GPUs and driver in a file from doctor --save");
 }
 
@@ -206,12 +212,14 @@ void define_failure_commands(CLI::App& app, Options& options) {
   debug.add_flag("--no-sanitizer", options.no_sanitizer, "Use only blocking launches: faster, and less exact")
       ->excludes("--sanitizer");
   add_build_choices(debug, options);
+  add_rebuild(debug, options);
 }
 
 void define_toolchain_commands(CLI::App& app, Options& options) {
   CLI::App& run = add_command(app, "run", "Run a command with the pairing: cuext run [OPTIONS] -- COMMAND...", options);
   run.prefix_command();
   run.add_flag("--no-explain", options.no_explain, "Leave the command its own outputs, and do not explain a failure");
+  add_rebuild(run, options);
   CLI::App& env = add_command(app, "env", "Print the pairing's variables: eval \"$(cuext env)\"", options);
   env.add_option("--shell", options.shell, "The shell to write for (default: the one that runs cuext)")
       ->check(CLI::IsMember({"sh", "bash", "zsh", "fish"}));

@@ -79,7 +79,7 @@ std::string place_of(const fs::path& file, long line, const fs::path& root) {
 
 std::string full_log(std::string_view text) {
   const fs::path path = cache_folder("logs") / (sha256(text).substr(0, 16) + ".log");
-  write_file(path, text);
+  write_private_file(path, text);
   return "full log: " + path.string();
 }
 

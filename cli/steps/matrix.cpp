@@ -31,6 +31,7 @@ ChildReport build_cell(const Cell& cell, const Options& options, const Machine& 
   if (options.tools.host_compiler) append(argv, {"--host-compiler", options.tools.host_compiler->value});
   if (options.jobs) argv.push_back(fmt::format("--jobs={}", *options.jobs));
   if (options.check_reproducible) argv.emplace_back("--check-reproducible");
+  if (options.rebuild) argv.emplace_back("--rebuild");
   if (options.flavor) argv.push_back("--as=" + *options.flavor);
   if (options.strict) argv.emplace_back("--strict");
   return run_cuext(argv, {{"PYTHONPATH", std::nullopt}}, cell.name() + ": ");

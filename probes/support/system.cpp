@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "probes/support/files.hpp"
+#include "probes/support/recache.hpp"
 
 namespace cuext {
 namespace {
@@ -38,7 +39,8 @@ Strings whole_environment() {
   Strings entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
-    if (!has(Strings{"_", "PWD", "OLDPWD", "SHLVL"}, text.substr(0, text.find('=')))) entries.push_back(text);
+    const std::string name = text.substr(0, text.find('='));
+    if (!has(Strings{"_", "PWD", "OLDPWD", "SHLVL"}, name) && !is_recache_variable(name)) entries.push_back(text);
   }
   std::sort(entries.begin(), entries.end());
   return entries;
