@@ -1,11 +1,17 @@
 #include "cli/wheel/wheel.hpp"
 
+#include <utility>
+
 #include "cli/commands/commands.hpp"
 #include "cli/steps/aliases.hpp"
 #include "cli/steps/build_steps.hpp"
 #include "cli/steps/matrix.hpp"
 #include "cli/steps/twice.hpp"
+#include "cli/wheel/journal.hpp"
 #include "cli/wheel/old_libstdcxx.hpp"
+#include "cli/wheel/replacement.hpp"
+#include "cli/wheel/torch_requirement.hpp"
+#include "probes/support/locks.hpp"
 #include "probes/support/space.hpp"
 
 namespace cuext {
@@ -22,6 +28,11 @@ void write_wheels(Building& building, const Options& options, const Machine& mac
     if (options.check_reproducible) check_reproducible(result, made.back(), options, machine, report);
     report_modules(result, *options.out / made.back().filename(), "", report);
     pack_alias_of(project.target, options, machine.python, project.scratch.path() / "alias", made, report);
+  }
+  std::optional<PassingLock> lock;  // the shards of a matrix may write wheels of one name
+  if (report.exit_status(options.strict) == 0) {
+    lock.emplace(*options.out / kDestinationLock);
+    append(report.findings, check_replacements(made, *options.out, machine.python));
   }
   if (report.exit_status(options.strict) != 0) {
     report.modules.clear();
@@ -51,7 +62,9 @@ void wheel(Options& options, Report& report) {
     if (!prepare_build(survey, options, report)) return;
     Machine& machine = survey.machine;
     link_for_target(*machine.torch, report.pairing->compiler);
-    Building building(read_projects(targets, options, machine, *report.pairing), options, machine, report);
+    Projects projects = read_projects(targets, options, machine, *report.pairing);
+    for (const Project& project : projects) check_torch_requirements(project.recipe, machine);  // before the long part
+    Building building(std::move(projects), options, machine, report);
     write_wheels(building, options, machine, report);
   });
 }

@@ -7,8 +7,15 @@ namespace {
 
 /// "cu130torch2.11".
 std::string torch_label(const Torch& torch) {
-  const std::string cuda = replace_all(Version::parse(torch.cuda).release(), ".", "");
-  return fmt::format("{}torch{}", torch.cuda.empty() ? "cpu" : "cu" + cuda, Version::parse(torch.version).release());
+  return fmt::format("{}torch{}", torch_variant(torch), Version::parse(torch.version).release());
+}
+
+Strings metadata_fields(std::string_view metadata) { return split(metadata.substr(0, metadata.find("\n\n")), "\n"); }
+
+/// Empty for any other field.
+std::string torch_requirement_in(const std::string& field) {
+  const Strings found = Pattern(R"(^Requires-Dist: *(torch *([^\w.-].*)?)$)", Pattern::Style::kAnyCase).groups(field);
+  return found.empty() ? "" : found[0];
 }
 
 }  // namespace
@@ -25,12 +32,24 @@ std::string with_label(const std::string& version, const Torch& torch) {
   return version + (contains(version, "+") ? "." : "+") + torch_label(torch);
 }
 
-std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch) {
+std::string torch_variant(const Torch& torch) {
+  return torch.cuda.empty() ? "cpu" : "cu" + replace_all(Version::parse(torch.cuda).release(), ".", "");
+}
+
+Strings torch_requirements(const std::string& metadata) {
+  Strings requirements;
+  for (const std::string& field : metadata_fields(metadata)) requirements.push_back(torch_requirement_in(field));
+  std::erase(requirements, "");
+  return requirements;
+}
+
+std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch,
+                         const Strings& redundant) {
   const size_t body = std::min(metadata.find("\n\n"), metadata.size());
-  const Pattern any_torch(R"(^Requires-Dist: *torch *([^\w.;-][^;]*)?$)", Pattern::Style::kAnyCase);
   Strings fields;
-  for (const std::string& field : split(std::string_view(metadata).substr(0, body), "\n")) {
-    if (!any_torch.is_in(field)) fields.push_back(field.starts_with("Version:") ? "Version: " + version : field);
+  for (const std::string& field : metadata_fields(metadata)) {
+    if (has(redundant, torch_requirement_in(field))) continue;
+    fields.push_back(field.starts_with("Version:") ? "Version: " + version : field);
   }
   fields.push_back(fmt::format("Requires-Dist: torch=={}.*", Version::parse(torch.version).release()));
   return join(fields, "\n") + (body < metadata.size() ? metadata.substr(body) : "\n");

@@ -13,7 +13,13 @@ std::string label_in(const std::string& version);
 
 /// Adds the label to the local part of a version, or of a stem such as "name-1.0".
 std::string with_label(const std::string& version, const Torch& torch);
-/// METADATA with that version, requiring this minor release of torch instead of whichever it did.
-std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch);
+/// "cu130" or "cpu".
+std::string torch_variant(const Torch& torch);
+
+/// The values of METADATA's Requires-Dist fields that name torch.
+Strings torch_requirements(const std::string& metadata);
+/// METADATA with that version, requiring this minor release of torch instead of the `redundant` requirements.
+std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch,
+                         const Strings& redundant);
 
 }  // namespace cuext

@@ -6,6 +6,7 @@
 #include "cli/wheel/old_libstdcxx.hpp"
 #include "cli/wheel/platform.hpp"
 #include "cli/wheel/rpath.hpp"
+#include "cli/wheel/torch_requirement.hpp"
 #include "cli/wheel/unpack.hpp"
 #include "probes/support/cache.hpp"
 
@@ -39,7 +40,8 @@ class WheelContent {
     }
     const std::string dist_info = recipe.stem + ".dist-info/";
     std::string& metadata = recipe.payload.at(dist_info + "METADATA");
-    metadata = store_text(metadata_for(read_file(blob_path(metadata)).value(), version(), torch));
+    metadata = store_text(metadata_for(read_file(blob_path(metadata)).value(), version(), torch,
+                                       check_torch_requirements(inputs.recipe, inputs.machine)));
     recipe.payload[dist_info + kWheelManifestName] =
         store_text(to_text(make_manifest(inputs.stage, inputs.recipe, modules), 2) + "\n");
   }

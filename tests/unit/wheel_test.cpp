@@ -41,11 +41,13 @@ TEST(Wheel, TheLabelJoinsALocalVersion) {
   EXPECT_EQ(label_in("1.0+cu121"), "");
 }
 
-TEST(Wheel, OnlyAPlainRequirementOfTorchIsReplaced) {
+TEST(Wheel, OnlyARedundantRequirementOfTorchIsReplaced) {
   const std::string kept =
       "Requires-Dist: torchvision\nRequires-Dist: torch-scatter\nRequires-Dist: torch; extra == \"x\"\n";
-  EXPECT_EQ(metadata_for("Version: 1\nRequires-Dist: Torch (<2)\n" + kept + "Requires-Dist: torch\n\nVersion: 1\n",
-                         "1+x", torch_of("2.11.0", "13.0")),
+  const std::string metadata =
+      "Version: 1\nRequires-Dist: Torch (>2)\n" + kept + "Requires-Dist: torch\n\nVersion: 1\n";
+  EXPECT_EQ(torch_requirements(metadata), (Strings{"Torch (>2)", "torch; extra == \"x\"", "torch"}));
+  EXPECT_EQ(metadata_for(metadata, "1+x", torch_of("2.11.0", "13.0"), {"Torch (>2)", "torch"}),
             "Version: 1+x\n" + kept + "Requires-Dist: torch==2.11.*\n\nVersion: 1\n");
 }
 
