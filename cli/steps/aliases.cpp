@@ -25,7 +25,7 @@ void deliver_alias_of(const Target& target, const Options& options, const Python
   const Alias& alias = options.aliases.at(target.folder);
   const TempFolder scratch = make_scratch();
   const Tree tree = alias_tree(alias, scratch.path());
-  if (options.out) copy_out(tree, *options.out);
+  if (options.out) copy_out({whole_copy(tree, *options.out)});
   const fs::path root = options.install ? install(tree, python) : *options.out;
   append(report.findings, find_alias_shadows(alias, root, starting_folders(fs::current_path()), python));
   report_alias(alias, root, report);

@@ -1,5 +1,7 @@
 #include "cli/steps/build_steps.hpp"
 
+#include <span>
+
 #include "cli/pairing/checks.hpp"
 #include "cli/steps/aliases.hpp"
 #include "cli/steps/delivery.hpp"
@@ -46,8 +48,12 @@ std::vector<Delivered> build_and_deliver(Building& building, const Options& opti
   }
   if (report.reproducible == false) return {};
   std::vector<Delivered> delivered;
-  for (const BuildResult& result : results) {
-    const fs::path root = deliver(result.tree, options, machine.python, report.findings);
+  std::vector<Deliverable> all;
+  for (const BuildResult& result : results) all.push_back({result.tree, &result.project->stage});
+  const std::vector<Placed> placed = deliver_all(all, options, machine.python, report.findings);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const BuildResult& result = results[i];
+    const fs::path& root = placed[i].root;
     delivered.push_back({result.project->target.folder, root, result.project->recipe.extensions});
     const bool stays = !options.out && !options.debugs;
     report_modules(result, root,
@@ -55,6 +61,8 @@ std::vector<Delivered> build_and_deliver(Building& building, const Options& opti
                    : stays         ? ", but not installed; add --install or --out"
                                    : "",
                    report);
+    for (ModuleReport& module : std::span(report.modules).last(result.modules.size()))
+      module.path = placed[i].modules.at(module.name);
     deliver_alias_of(result.project->target, options, machine.python, report);
   }
   return delivered;

@@ -4,6 +4,7 @@
 #include "cli/steps/full_disk.hpp"
 #include "cli/verify/winner.hpp"
 #include "cli/wheel/copy_out.hpp"
+#include "cli/wheel/in_place.hpp"
 #include "cli/wheel/install.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
@@ -28,22 +29,59 @@ void check_reachable(const Tree& tree, const fs::path& root, const Python& pytho
   }
 }
 
-/// A delivery that ran out of room would leave new files among old ones, so it does not start.
-void check_room(const Tree& tree, const fs::path& folder, const std::string& advice) {
-  const FileHashes& files = tree.receipt.files;
-  const auto is_there = [&](const auto& file) {
-    return !tree.is_importable(file.first) || sha256_file(folder / file.first) == file.second;
-  };
+/// A delivery that would run out of room does not start. A file may be written several `times`.
+void check_room(const Output& output, int times, const std::string& advice) {
+  const FileHashes& files = output.receipt.files;
+  const auto is_there = [&](const auto& file) { return sha256_file(output.folder / file.first) == file.second; };
   std::uintmax_t bytes = 0;
-  for (const auto& file : files) {  // a script also gets its bytecode
-    std::error_code absent;
-    const std::uintmax_t size = fs::file_size(tree.root / file.first, absent);
-    if (!absent) bytes += size * (file.first.ends_with(".py") ? 3 : 1);
-  }
+  for (const auto& [name, file] : output.content)  // a script also gets its bytecode
+    bytes += fs::file_size(file) * (times + (name.ends_with(".py") ? 2 : 0));
   try {
-    require_space(folder, bytes, 2 * files.size());
+    require_space(output.folder, bytes, 2 * files.size());
   } catch (const fs::filesystem_error&) {
-    if (!std::all_of(files.begin(), files.end(), is_there)) throw Stop(full_disk(folder, advice));
+    if (!std::all_of(files.begin(), files.end(), is_there)) throw Stop(full_disk(output.folder, advice));
+  }
+}
+
+Placed placed_under(const Tree& tree, const fs::path& root) {
+  Placed placed{root, {}};
+  for (size_t i = 0; i < tree.binaries.size(); ++i)
+    placed.modules[tree.receipt.modules.at(i)] = root / tree.binaries[i];
+  return placed;
+}
+
+std::vector<Placed> deliver_out(const std::vector<Deliverable>& all, const Options& options) {
+  const fs::path& out = *options.out;
+  const bool is_named = std::any_of(options.targets.begin(), options.targets.end(),
+                                    [&](const std::string& target) { return same_file(target, out); });
+  std::vector<Placed> placed;
+  std::vector<Output> outputs;
+  std::vector<InPlace> in_place;
+  for (const auto& [tree, stage] : all) {
+    placed.push_back(placed_under(tree, out));
+    std::optional<InPlace> plan = InPlace::plan(tree, stage, out, is_named);
+    append(outputs, plan ? plan->outputs() : std::vector{whole_copy(tree, out)});
+    if (!plan) continue;
+    if (const std::optional<Finding> conflict = plan->find_hiding_file()) throw Stop(*conflict);
+    for (size_t i = 0; i < tree.binaries.size(); ++i)
+      placed.back().modules[tree.receipt.modules.at(i)] = plan->place(tree.binaries[i]);
+    in_place.push_back(std::move(*plan));
+  }
+  for (const Output& output : outputs) check_room(output, 1, kMoveOut);
+  copy_out(outputs);
+  for (const InPlace& plan : in_place) plan.link();
+  return placed;
+}
+
+/// A folder in which the user has edited a file is left to them.
+Placed deliver_to_cache(const Tree& tree) {
+  for (std::string name = to_text(tree.receipt);; name += "+") {
+    Output output = whole_copy(tree, cache_folder("trees") / sha256(name).substr(0, 16));
+    output.is_private = true;
+    if (find_conflict(output)) continue;
+    copy_out({output});
+    mark_used(output.folder);
+    return placed_under(tree, output.folder);
   }
 }
 
@@ -67,20 +105,27 @@ void check_destination(Options& options, const Python& python) {
   for (const auto& entry : options.aliases) check_alias_room(entry.second, options.out, options.install, python);
 }
 
-fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings) {
-  if (options.out) check_room(tree, *options.out, kMoveOut);
-  if (options.install && !python.install_dirs.empty()) check_room(tree, python.install_dirs[0], "use --out");
-  if (options.out) copy_out(tree, *options.out);
-  if (options.install) {
-    fs::path root = install(tree, python);
-    check_reachable(tree, root, python, findings);
-    return root;
+std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Options& options, const Python& python,
+                                Findings& findings) {
+  for (const Deliverable& each : all) {  // the wheel is kept too
+    if (options.install && !python.install_dirs.empty())
+      check_room(whole_copy(each.tree, python.install_dirs[0]), 2, "use --out");
   }
-  if (options.out) return *options.out;
-  fs::path kept = cache_folder("trees") / sha256(to_text(tree.receipt)).substr(0, 16);
-  copy_out(tree, kept);
-  mark_used(kept);
-  return kept;
+  std::vector<Placed> placed = options.out ? deliver_out(all, options) : std::vector<Placed>(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Tree& tree = all[i].tree;
+    if (options.install) {
+      placed[i] = placed_under(tree, install(tree, python));
+      check_reachable(tree, placed[i].root, python, findings);
+    } else if (!options.out) {
+      placed[i] = deliver_to_cache(tree);
+    }
+  }
+  return placed;
+}
+
+fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings) {
+  return deliver_all({{tree}}, options, python, findings).at(0).root;
 }
 
 }  // namespace cuext

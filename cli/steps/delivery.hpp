@@ -1,4 +1,4 @@
-// Putting a built project where the user wants it: into the environment, into --out, or else into the cache.
+// Putting built projects where the user wants them: into the environment, into --out, or else into the cache.
 #pragma once
 
 #include "cli/options/options.hpp"
@@ -10,7 +10,20 @@ namespace cuext {
 /// Refuses before the long part what would otherwise fail after it, and makes --out absolute.
 void check_destination(Options& options, const Python& python);
 
-/// Returns the folder from which the tree is importable. Throws Stop.
+struct Deliverable {
+  const Tree& tree;
+  const Stage* stage = nullptr;  // null for a tree from a wheel
+};
+
+struct Placed {
+  fs::path root;                            // from which the tree is importable; for a build in place, --out
+  std::map<std::string, fs::path> modules;  // the file of each
+};
+
+/// Returns where each has gone. A conflict under --out stops all before any is delivered. Throws Stop.
+std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Options& options, const Python& python,
+                                Findings& findings);
+/// Returns the root.
 fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings);
 
 }  // namespace cuext

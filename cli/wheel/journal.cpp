@@ -1,11 +1,13 @@
 #include "cli/wheel/journal.hpp"
 
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
 namespace cuext {
 namespace {
 
 constexpr int kJournalSchema = 1;
+constexpr const char* kJournalPrefix = ".cuext-unfinished-";
 
 std::vector<Receipt> read_unfinished(const fs::path& file) {
   const Json json = read_json(file);
@@ -16,8 +18,7 @@ std::vector<Receipt> read_unfinished(const fs::path& file) {
 }  // namespace
 
 Journal::Journal(const fs::path& folder, const std::string& name)
-    : file_(folder / fmt::format(".cuext-unfinished-{}", sha256(name).substr(0, 16))),
-      unfinished_(read_unfinished(file_)) {}
+    : file_(folder / (kJournalPrefix + sha256(name).substr(0, 16))), unfinished_(read_unfinished(file_)) {}
 
 void Journal::begin(const std::vector<Receipt>& affected) const {
   std::vector<Receipt> all = unfinished_;
@@ -30,6 +31,14 @@ void Journal::begin(const std::vector<Receipt>& affected) const {
 void Journal::finish() const {
   std::error_code ignored;
   fs::remove(file_, ignored);
+}
+
+std::vector<Receipt> unfinished_in(const fs::path& folder) {
+  std::vector<Receipt> receipts;
+  for (const fs::path& file : list_folder(folder)) {
+    if (file.filename().native().starts_with(kJournalPrefix)) append(receipts, read_unfinished(file));
+  }
+  return receipts;
 }
 
 }  // namespace cuext

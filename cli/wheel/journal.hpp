@@ -25,4 +25,7 @@ class Journal {
   std::vector<Receipt> unfinished_;
 };
 
+/// What deliveries of any distribution have not finished in `folder`.
+std::vector<Receipt> unfinished_in(const fs::path& folder);
+
 }  // namespace cuext

@@ -19,6 +19,7 @@ Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, con
     receipt.modules.push_back(extension.name);
     receipt.files[extension.file] = modules[i].binary;
     tree.binaries.push_back(extension.file);
+    if (!extension.in_place.empty()) tree.in_place[extension.file] = extension.in_place;
   }
   for (const auto& [file, blob] : receipt.files) {
     replace_with_copy(blob_path(blob), root / file);
@@ -31,6 +32,11 @@ Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, con
   receipt.files[wheel_file] = sha256_file(root / wheel_file);
   set_source(tree, source);
   return tree;
+}
+
+std::optional<fs::path> project_of(const Tree& tree) {
+  const fs::path source = tree.receipt.source;
+  return source.is_absolute() ? std::optional(real_path(source)) : std::nullopt;
 }
 
 void set_source(Tree& tree, const std::string& source) {

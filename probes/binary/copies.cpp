@@ -28,17 +28,6 @@ std::string text_member(const Json& json, const std::string& pointer) {
   return json.is_object() && json.contains(place) ? read_as<std::string>(json.at(place)).value_or("") : "";
 }
 
-/// From direct_url.json, which installers write for all but packages from an index.
-std::string source_in(const fs::path& dist_info) {
-  const Json direct = read_json(dist_info / "direct_url.json");
-  std::string url = text_member(direct, "/url");
-  const std::string subfolder = text_member(direct, "/subdirectory");
-  const std::string commit = text_member(direct, "/vcs_info/commit_id");
-  if (!commit.empty()) return fmt::format("{} at {}", url, commit);
-  if (!url.starts_with("file://")) return url;
-  return unquote_url(url.substr(7)) + (subfolder.empty() ? "" : "/" + subfolder);
-}
-
 void read_metadata(const fs::path& dist_info, Copy& copy) {
   copy.distribution = replace_all(dist_info.stem().string(), "-", " ");
   copy.installer = trim(read_file(dist_info / "INSTALLER").value_or(""));
@@ -95,6 +84,17 @@ std::vector<std::pair<fs::path, std::string>> editable_installs(const Python& py
 
 }  // namespace
 
+/// From direct_url.json, which installers write for all but packages from an index.
+std::string source_in(const fs::path& dist_info) {
+  const Json direct = read_json(dist_info / "direct_url.json");
+  std::string url = text_member(direct, "/url");
+  const std::string subfolder = text_member(direct, "/subdirectory");
+  const std::string commit = text_member(direct, "/vcs_info/commit_id");
+  if (!commit.empty()) return fmt::format("{} at {}", url, commit);
+  if (!url.starts_with("file://")) return url;
+  return unquote_url(url.substr(7)) + (subfolder.empty() ? "" : "/" + subfolder);
+}
+
 fs::path CopyTracer::owner_of(const fs::path& root, const fs::path& file) {
   const auto [owners, is_new] = owners_.try_emplace({root, file.extension()});
   if (is_new) owners->second = owners_of_files(root, file.extension());
@@ -110,6 +110,31 @@ bool CopyTracer::trace_editable(Copy& copy) {
     copy.source = source;
   }
   return !copy.source.empty();
+}
+
+const std::vector<FoundReceipt>& CopyTracer::receipts_in(const fs::path& root) {
+  const auto [receipts, is_new] = receipts_.try_emplace(root);
+  if (is_new) receipts->second = find_receipts({root});
+  return receipts->second;
+}
+
+/// Its receipt is in the project, which need not be the folder that it is imported from.
+void CopyTracer::trace_in_place(Copy& copy) {
+  const fs::path file = real_path(copy.file);
+  std::vector<fs::path> projects(folders_.begin(), folders_.end());
+  for (fs::path folder = file; folder.has_relative_path();) projects.push_back(folder = folder.parent_path());
+  for (const fs::path& project : projects) {
+    for (const FoundReceipt& found : receipts_in(project)) {
+      for (const auto& [module, name] : found.receipt.in_place) {
+        if (fs::is_symlink(found.file.parent_path()) || real_path(project / name) != file) continue;
+        if (copy.kind == Copy::Kind::kOnPath) copy.kind = Copy::Kind::kInPlace;
+        copy.installer = "cuext";
+        copy.source = copy.built_in = project;
+        if (found.receipt.files.contains(name)) copy.written_hash = found.receipt.files.at(name);
+        return;
+      }
+    }
+  }
 }
 
 std::string Copy::kind_name() const {
@@ -140,13 +165,13 @@ Copy CopyTracer::trace(const fs::path& file, const std::string& module) {
     copy.written_hash = hex_of_base64(after(recorded[0], "sha256=").value_or(""));
     copy.written_size = parse_number(recorded[1]);
   }
-  if (!receipts_.contains(root)) receipts_[root] = find_receipts({root});
-  for (const FoundReceipt& found : receipts_.at(root)) {
+  for (const FoundReceipt& found : receipts_in(root)) {
     if (!found.receipt.files.contains(relative) || (!owner.empty() && found.file.parent_path() != owner)) continue;
     copy.installer = "cuext";
     copy.source = found.receipt.source;
     copy.written_hash = found.receipt.files.at(relative);
   }
+  if (copy.kind != Copy::Kind::kInstalled) trace_in_place(copy);
   return copy;
 }
 

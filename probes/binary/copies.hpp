@@ -17,6 +17,7 @@ struct Copy {
   std::string torch_pin{};     // the exact version that its metadata asks for
   std::string written_hash{};  // the file's SHA-256 and size when it was put there, as far as they were recorded
   std::optional<long> written_size{};
+  fs::path built_in{};  // the project, if cuext built it in place
 
   std::string kind_name() const;
 };
@@ -33,6 +34,8 @@ class CopyTracer {
   /// The .dist-info that lists `file`; empty if none does.
   fs::path owner_of(const fs::path& root, const fs::path& file);
   bool trace_editable(Copy& copy);
+  void trace_in_place(Copy& copy);
+  const std::vector<FoundReceipt>& receipts_in(const fs::path& root);
 
   const Python& python_;
   Strings folders_;
@@ -40,6 +43,9 @@ class CopyTracer {
   std::map<fs::path, std::vector<FoundReceipt>> receipts_;                           // by root
   std::optional<std::vector<std::pair<fs::path, std::string>>> editables_;           // each record, and its source
 };
+
+/// The path or URL that a distribution was installed from; empty for one from an index.
+std::string source_in(const fs::path& dist_info);
 
 /// The top-level names of each distribution that has several, as a binary and the package that wraps it.
 std::vector<Strings> names_installed_together(const Python& python);

@@ -15,11 +15,13 @@ struct Receipt {
   std::string name;    // of the distribution
   std::string source;  // the project's absolute path, or a bundled extension's name; in a wheel, only the latter
   Strings modules;
-  std::map<std::string, std::string> files;  // the SHA-256 of each, by its path in the wheel
+  std::map<std::string, std::string> files;       // the SHA-256 of each, by its path from the folder of the .dist-info
+  std::map<std::string, std::string> in_place{};  // the file of each module, if they were put beside the sources
 
   bool operator==(const Receipt&) const = default;
 };
-CUEXT_JSON(Receipt, schema, name, source, modules, files)
+void to_json(Json& json, const Receipt& receipt);
+void from_json(const Json& json, Receipt& receipt);
 
 struct FoundReceipt {
   fs::path file;

@@ -85,6 +85,14 @@ def from_environment(*names: str) -> list[str]:
     return [flag for name in names for flag in shlex.split(os.environ.get(name, ""))]
 
 
+def in_place(file: str, distribution: Any, paths: Paths) -> str:
+    """Return where `build_ext --inplace` puts the module that a wheel holds as `file`."""
+    build_py = distribution.get_command_obj("build_py")
+    build_py.ensure_finalized()
+    folder, name = os.path.split(file)
+    return paths.relative(os.path.join(build_py.get_package_dir(folder.replace(os.sep, ".")), name))
+
+
 def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, Any]:
     """Return the fields of cuext::Extension; `command` is the build_ext that was about to compile it."""
     macros = [*(command.define or []), *extension.define_macros]
@@ -106,7 +114,7 @@ def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, 
     return {
         "name": name,
         "file": command.get_ext_filename(name),
-        "in_place": command.get_ext_filename(name),
+        "in_place": in_place(command.get_ext_filename(name), command.distribution, paths),
         "sources": list(dict.fromkeys(paths.relative(source) for source in extension.sources)),
         "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
         "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
@@ -119,13 +127,13 @@ def describe_extension(extension: Any, command: Any, paths: Paths) -> dict[str, 
     }
 
 
-def named_only(name: str, file: str) -> dict[str, Any]:
+def named_only(name: str, file: str, place: str = "") -> dict[str, Any]:
     """Return the fields of a cuext::Extension that the project compiles by itself."""
     options: dict[str, Any] = {"include_dirs": [], "flags": []}
     lists: dict[str, Any] = {
         key: [] for key in ("sources", "device_link_flags", "library_dirs", "libraries", "link_flags")
     }
-    files = {"file": file, "in_place": file}
+    files = {"file": file, "in_place": place}
     return {"name": name, **files, "cxx": options, "nvcc": options, "arch_list": "", "is_jit": False, **lists}
 
 
@@ -143,7 +151,7 @@ def describe_load(arguments: dict[str, Any], paths: Paths) -> dict[str, Any]:
     include_dirs = [paths.relative(folder) for folder in folders]
     cxx, nvcc = flags("extra_cflags"), flags("extra_cuda_cflags")
     return {
-        **named_only(arguments["name"], arguments["name"] + ".so"),
+        **named_only(arguments["name"], arguments["name"] + ".so", arguments["name"] + ".so"),
         "sources": sources,
         "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
         "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
