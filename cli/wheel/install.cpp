@@ -6,6 +6,7 @@
 #include "cli/wheel/archive.hpp"
 #include "cli/wheel/copy_out.hpp"
 #include "cli/wheel/journal.hpp"
+#include "cli/wheel/kept_wheel.hpp"
 #include "cli/wheel/metadata.hpp"
 #include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
@@ -20,7 +21,8 @@ std::optional<fs::path> find_installed(const Tree& tree, const Python& python) {
       return !tree.is_importable(file.first) || sha256_file(found.root() / file.first) == file.second;
     };
     const FileHashes& files = tree.receipt.files;
-    if (found.receipt == tree.receipt && std::all_of(files.begin(), files.end(), intact)) return found.root();
+    if (found.receipt != tree.receipt || has_lost_its_wheel(found.file.parent_path())) continue;
+    if (std::all_of(files.begin(), files.end(), intact)) return found.root();
   }
   return std::nullopt;
 }
@@ -87,11 +89,14 @@ Strings installer_for(const Python& python) {
                  .with_command({python.executable, "-m", "ensurepip"}));
 }
 
-/// Packs the tree in `scratch`, and returns the command that installs it.
-Command installing_command(const Tree& tree, const Python& python, const fs::path& scratch) {
+fs::path pack_in(const fs::path& scratch, const Tree& tree, const Python& python) {
   const std::string tag = tree.binaries.empty() ? kPureTag : python.wheel_tag;
-  const fs::path wheel = scratch / fmt::format("{}-{}.whl", tree.stem, tag);
+  fs::path wheel = scratch / fmt::format("{}-{}.whl", tree.stem, tag);
   pack(tree, python, wheel, false);
+  return wheel;
+}
+
+Command installing_command(const fs::path& wheel, const Python& python, const fs::path& scratch) {
   Command command{.argv = installer_for(python), .cwd = scratch, .env = {{"TMPDIR", scratch}}, .must_finish = true};
   command.argv.push_back(wheel);
   // With PYTHONPATH, pip would take a copy in an --out folder for the one to replace.
@@ -151,8 +156,10 @@ fs::path install(const Tree& tree, const Python& python) {
   present = find_installed(tree, python);
   if (present && journal.unfinished().empty()) return *present;
   progress(fmt::format("installing {} for {}", tree.stem, python.executable));
-  const Command installer = installing_command(tree, python, scratch.path());
+  const KeptWheel wheel(pack_in(scratch.path(), tree, python), site);
+  const Command installer = installing_command(wheel.path(), python, scratch.path());
   const Outcome outcome = run_journalled(installer, tree, site, journal, python);
+  wheel.settle(outcome.ok());
   if (!outcome.ok()) {
     Strings evidence = first_error(outcome.output);
     evidence.push_back(full_log(shell_join(installer.argv) + "\n\n" + outcome.output));
