@@ -7,6 +7,7 @@
 #include "cli/launcher/launch.hpp"
 #include "cli/options/completion.hpp"
 #include "cli/options/flags.hpp"
+#include "cli/prebuilt/credentials.hpp"
 #include "cli/report/annotations.hpp"
 #include "cli/steps/full_disk.hpp"
 #include "cli/toolchain/exports.hpp"
@@ -28,7 +29,8 @@ std::string rendered(const Report& report, const Options& options, std::FILE* st
 }
 
 /// Ends as the command does.
-int start_command(const Options& options, const Environment& exports) {
+int start_command(const Options& options, Environment exports) {
+  exports[kAuthVariable] = auth_variable();  // the command may be a script that starts cuext
   Report report;
   const Ending ending = run_explained(options, exports, report);
   if (!report.findings.empty()) {
@@ -77,7 +79,8 @@ int run_command(const Strings& arguments) {
   return finish(report, options);
 }
 
-int dispatch(const Strings& arguments) {
+int dispatch(int argc, char** argv) {
+  const Strings arguments(argv + 1, argv + argc);
   if (arguments == Strings{kDriverCommand}) return std::puts(("\n" + to_text(query_driver())).c_str()) < 0 ? 1 : 0;
   if (!arguments.empty() && arguments[0] == kCompleteCommand)
     return print(complete(command_words(), {arguments.begin() + 1, arguments.end()}), stdout) ? 0 : 1;
@@ -86,6 +89,7 @@ int dispatch(const Strings& arguments) {
     if (arguments.size() == 2 && arguments[0] == kJobCommand) return run_job(arguments[1]);
     if (arguments.size() > 2 && arguments[0] == kLaunchCommand)
       return launch(read_json(arguments[1]), {arguments.begin() + 2, arguments.end()});
+    hide_credentials(argc, argv);
     return run_command(arguments);
   } catch (const Interrupted& interruption) {
     die_of(interruption);
@@ -98,4 +102,4 @@ int dispatch(const Strings& arguments) {
 }  // namespace
 }  // namespace cuext
 
-int main(int argc, char** argv) { return cuext::dispatch({argv + 1, argv + argc}); }
+int main(int argc, char** argv) { return cuext::dispatch(argc, argv); }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import html.parser
 import http.client
+import json
 import os
 import pathlib
 import urllib.parse
@@ -12,6 +13,7 @@ import urllib.request
 from typing import Any
 
 from cuext_archive import pour
+from cuext_credentials import Credentials, public
 from cuext_helper import serve
 
 MOST_TEXT = 256 << 20
@@ -30,29 +32,27 @@ class Links(html.parser.HTMLParser):
 
 
 class Index:
-    """An index at a URL, which may hold a user and password, or in a folder."""
+    """An index at a URL, or in a folder."""
 
-    def __init__(self, place: str, seconds: int) -> None:
+    def __init__(self, place: str, given: dict[str, str], seconds: int) -> None:
         parts = urllib.parse.urlsplit(pathlib.Path(place).as_uri() if place.startswith("/") else place)
         path = parts.path[: -len("index.html")] if parts.path.endswith("/index.html") else parts.path
-        self.base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path.rstrip('/')}/"
+        self.base = f"{parts.scheme}://{parts.netloc}{path.rstrip('/')}/"
         self.is_local = parts.scheme == "file"
         self.seconds = seconds
-        passwords = urllib.request.HTTPPasswordMgrWithPriorAuth()
-        if parts.username:
-            user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
-            passwords.add_password(None, urllib.parse.urljoin(self.base, "/"), user, password, is_authenticated=True)
-        self.opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords))
+        self.credentials = Credentials(self.base, given)
+        self.opener = urllib.request.build_opener(self.credentials)
 
     def open(self, url: str) -> Any:
         """Return a stream. A server's index can't name a file of this machine."""
-        if urllib.parse.urlsplit(url).scheme not in (("file",) if self.is_local else ("http", "https")):
-            raise ValueError(f"it links to {url}")
-        if self.is_local:
-            url += "index.html" if url.endswith("/") else ""
-            path = urllib.request.url2pathname(urllib.parse.urlsplit(url).path)
-            if os.path.exists(path) and not os.path.isfile(path):
-                raise ValueError(f"{path} is not a regular file")
+        if not self.is_local:
+            return self.opener.open(self.credentials.request(url), None, self.seconds)
+        if urllib.parse.urlsplit(url).scheme != "file":
+            raise ValueError(f"it links to {public(url)}")
+        url += "index.html" if url.endswith("/") else ""
+        path = urllib.request.url2pathname(urllib.parse.urlsplit(url).path)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise ValueError(f"{path} is not a regular file")
         return self.opener.open(url, None, self.seconds)
 
     def text(self, name: str) -> str:
@@ -75,7 +75,7 @@ class Index:
         links.feed(self.text(page))
         for link in links.targets:
             url, fragment = urllib.parse.urldefrag(urllib.parse.urljoin(urllib.parse.urljoin(self.base, page), link))
-            if urllib.parse.unquote(url.rpartition("/")[2]) != os.path.basename(target):
+            if urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2]) != os.path.basename(target):
                 continue
             digest = self.save(url, target)
             return {"listed": fragment.partition("sha256=")[2].lower(), "actual": digest}
@@ -84,13 +84,18 @@ class Index:
 
 def answer(request: dict[str, Any]) -> dict[str, str]:
     """Return `text`, or the hashes of a download, or `problem`."""
+    with open(request["credentials"], encoding="utf-8") as file:
+        given = json.load(file)
     try:
-        index = Index(request["index"], request["seconds"])
+        index = Index(request["index"], given, request["seconds"])
+    except ValueError:
+        return {"problem": "the URL's host or port is not valid"}
+    try:
         if "target" in request:
             return index.download(request["name"], request["target"])
         return {"text": index.text(request["name"])}
     except (OSError, ValueError, http.client.HTTPException) as error:
-        return {"problem": str(getattr(error, "reason", error) if not hasattr(error, "code") else error) or repr(error)}
+        return {"problem": index.credentials.describe(error)}
 
 
 if __name__ == "__main__":

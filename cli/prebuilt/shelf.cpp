@@ -1,5 +1,6 @@
 #include "cli/prebuilt/shelf.hpp"
 
+#include "cli/prebuilt/credentials.hpp"
 #include "cli/report/progress.hpp"
 #include "cli/wheel/archive.hpp"
 #include "probes/support/files.hpp"
@@ -11,18 +12,27 @@ namespace cuext {
 
 Shelf::Shelf(const std::string& place, const Python& python, Findings& findings)
     : place_(place), title_(place), python_(python) {
-  const Strings url = Pattern("^((?:https?|file)://)(?:[^/]*@)?(.*)$", Pattern::Style::kAnyCase).groups(place);
-  if (!url.empty()) {
-    title_ = url[0] + url[1];
+  const bool is_url = Pattern("^(https?|file)://", Pattern::Style::kAnyCase).is_in(place);
+  const UrlParts url = is_url ? UrlParts::of(place) : UrlParts{};
+  if (url.userinfo.find_first_of("/?#") != std::string::npos) {
+    throw BadInput(
+        error("usage", "--prebuilt: it is not clear where the URL's password ends and its host begins")
+            .with_fix("In a password, write / as %2F, ? as %3F and # as %23. After the host, write @ as %40."));
+  }
+  credentials_.emplace(
+      to_text({{"userinfo", url.userinfo}, {"query", url.query}, {"variable", auth_variable().value_or("")}}));
+  if (is_url) {
+    title_ = place_ = url.public_url();
   } else if (is_folder(place) || is_file(place)) {
     place_ = real_path(place);
   } else {
-    throw BadInput(error("target-not-found", fmt::format("--prebuilt: '{}' is no folder, wheel or URL", place))
-                       .with_fix("Name a folder of wheels, or the URL at which one that cuext index wrote is served."));
+    throw BadInput(
+        error("target-not-found", fmt::format("--prebuilt: '{}' is no folder, wheel or URL", redacted(place)))
+            .with_fix("Name a folder of wheels, or the URL at which one that cuext index wrote is served."));
   }
   try {
-    if (!url.empty() || is_file(fs::path(place_) / kListingName)) read_listing();
-    if (url.empty()) read_loose_wheels(findings);
+    if (is_url || is_file(fs::path(place_) / kListingName)) read_listing();
+    if (!is_url) read_loose_wheels(findings);
   } catch (const Stop& stop) {
     is_open_ = false;
     findings.push_back(stop.finding.as(Severity::kWarning));
@@ -30,7 +40,7 @@ Shelf::Shelf(const std::string& place, const Python& python, Findings& findings)
 }
 
 Json Shelf::ask(Json request) const {
-  request.update({{"index", place_}, {"seconds", query_limit().count()}});
+  request.update({{"index", place_}, {"credentials", credentials_->path()}, {"seconds", query_limit().count()}});
   const HelperReply reply = call_helper({.python = python_.executable,
                                          .script = "cuext_download",
                                          .request = request,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/prebuilt/index.hpp"
+#include "probes/support/memory_file.hpp"
 
 namespace cuext {
 
@@ -10,7 +11,7 @@ class Shelf {
   /// What can't be read gets a warning in `findings`. Throws BadInput if `place` is neither a URL nor there.
   Shelf(const std::string& place, const Python& python, Findings& findings);
 
-  /// With no password.
+  /// With no password or token.
   const std::string& title() const { return title_; }
   const std::vector<Listed>& wheels() const { return wheels_; }
   /// False if the index could not be read.
@@ -26,6 +27,7 @@ class Shelf {
 
   std::string place_;
   std::string title_;
+  std::optional<MemoryFile> credentials_;  // a request is a file, which a kill would leave behind
   const Python& python_;
   std::vector<Listed> wheels_;
   std::map<std::string, fs::path> loose_;  // the wheels that no listing has, by name
