@@ -1,5 +1,8 @@
 #include "cli/options/target.hpp"
 
+#include "cli/prebuilt/credentials.hpp"
+#include "cli/project/missing_extensions.hpp"
+#include "cli/project/submodules.hpp"
 #include "cli/report/finding.hpp"
 #include "probes/project/checkout.hpp"
 #include "probes/support/embedded.hpp"
@@ -48,12 +51,20 @@ std::optional<fs::path> nearest_folder(const fs::path& typed) {
 }
 
 Finding not_found(const std::string& typed) {
-  const Finding finding = error(
-      "target-not-found", fmt::format("'{}' is {}", typed, is_file(typed) ? "a file, not a folder" : "not a folder"),
-      {"bundled extensions: " + join(bundled_names(), ", ")});
+  const Finding finding =
+      error("target-not-found",
+            fmt::format("'{}' is {}", redacted(typed), is_file(typed) ? "a file, not a folder" : "not a folder"),
+            {"bundled extensions: " + join(bundled_names(), ", ")});
   if (is_file(typed)) return with_project_above(finding, real_path(typed));
   const std::optional<fs::path> meant = nearest_folder(typed);
   return meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding;
+}
+
+/// For a folder that is an empty submodule, or would lie in one.
+void refuse_empty_submodule(const fs::path& folder) {
+  std::vector<EmptySubmodule> empty = empty_submodules(folder);
+  std::erase_if(empty, [&](const EmptySubmodule& each) { return !is_within(folder, each.folder); });
+  if (!empty.empty()) throw Stop(submodule_finding(empty, Severity::kError));
 }
 
 std::optional<std::string> setup_text(const fs::path& folder) {
@@ -79,9 +90,11 @@ Target resolve_target(const std::string& typed) {
   fs::path folder = real_path(is_script ? fs::absolute(typed).parent_path() : fs::path(typed));
   if (!folder.has_filename()) folder = folder.parent_path();
   const bool has_setup = is_file(folder / "setup.py");
+  if (!has_setup) refuse_empty_submodule(folder);
   if (!has_setup && has(bundled_names(), typed))
     return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
   if (!has_setup && !is_file(folder / ".gitmodules") && project_files(folder, {".py"}).empty()) {
+    require_all_extensions(folder, {}, false);
     throw BadInput(is_folder(folder) ? no_setup(folder) : not_found(typed));
   }
   if (Json::parse(to_text(folder.string())) != folder.string()) {
@@ -100,17 +113,22 @@ bool builds_extensions(const std::string& typed) {
   return !extension_folders(folder).empty() || !jit_folders(folder).empty();
 }
 
+bool stands_alone(const fs::path& folder) { return contains(setup_text(folder).value_or(""), "ext_modules"); }
+
 std::vector<Target> find_targets(const std::string& typed) {
   const Target named = resolve_target(typed);
+  if (stands_alone(named.folder)) return {named};
   const std::optional<std::string> setup = setup_text(named.folder);
-  if (setup && contains(*setup, "ext_modules")) return {named};
   std::vector<Target> targets;
   for (const std::string& folder : extension_folders(named.folder)) targets.push_back({folder, folder, named.folder});
   // A setup.py may have its extensions from another file, whose JIT is then only the way out.
   for (const std::string& folder : setup&& contains(*setup, "cpp_extension") ? Strings{} : jit_folders(named.folder)) {
     targets.push_back({folder, folder, named.folder, jit_scripts(folder)});
   }
-  if (targets.empty() && !setup) throw BadInput(no_setup(named.folder));
+  if (targets.empty() && !setup) {
+    require_all_extensions(named.folder, {}, false);
+    throw BadInput(no_setup(named.folder));
+  }
   return targets.empty() ? std::vector{named} : targets;
 }
 

@@ -18,10 +18,12 @@ struct Target {
 Strings bundled_names();
 
 /// The folder itself, if it has Python files or submodules. One with a setup.py wins over a bundled extension of the
-/// same name. Throws BadInput.
+/// same name. Throws BadInput, or Stop if an empty submodule is why there is nothing.
 Target resolve_target(const std::string& typed);
 
-/// The same if its setup.py has extensions; else every folder in it that builds one. Throws BadInput.
+/// True if the folder's own setup.py has extensions, so that no others are looked for in it.
+bool stands_alone(const fs::path& folder);
+/// The named folder if it stands alone; else every folder in it that builds an extension. Throws as resolve_target().
 std::vector<Target> find_targets(const std::string& typed);
 /// False for a project that may use extensions, but shows no sign of building one. Throws as resolve_target() does.
 bool builds_extensions(const std::string& typed);

@@ -46,6 +46,11 @@ Finding submodule_finding(const std::vector<EmptySubmodule>& empty, Severity sev
   for (const std::string& repository : repositories) {
     finding = finding.with_command({"git", "-C", repository, "submodule", "update", "--init", "--recursive"});
   }
+  for (const EmptySubmodule& submodule : empty) {
+    if (!submodule.has_git || !submodule.is_opt_in) continue;
+    finding = finding.with_command({"git", "-C", submodule.repository, "submodule", "update", "--init", "--recursive",
+                                    "--checkout", "--", submodule.folder});
+  }
   return finding;
 }
 

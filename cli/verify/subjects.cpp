@@ -1,9 +1,12 @@
 #include "cli/verify/subjects.hpp"
 
 #include "cli/alias/distribution.hpp"
+#include "cli/project/missing_extensions.hpp"
+#include "cli/project/submodules.hpp"
 #include "cli/verify/winner.hpp"
 #include "probes/project/callers.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
 
 namespace cuext {
@@ -34,7 +37,7 @@ bool may_be_extension(const std::string& name, const fs::path& file) {
 std::optional<Target> target_at(const std::string& source) {
   try {
     return source.empty() ? std::nullopt : std::optional(resolve_target(source));
-  } catch (const BadInput&) {  // a URL, or moved or deleted since
+  } catch (const Stop&) {  // a URL, or moved or deleted since
     return std::nullopt;
   }
 }
@@ -68,6 +71,27 @@ void keep_one_owner(std::multimap<std::string, Target>& owners, const Subject& s
                            .with_fix("To check against the other folder, name it."));
     other = owners.erase(other);
   }
+}
+
+/// An error where the program would lack a module, or nothing else was checked. Else only sources are not compared.
+void name_empty_submodules(const Scope& scope, const Python& python, bool checks_others, Findings& findings) {
+  const MissingExtensions missing = missing_extensions(scope.root, scope.targets);
+  std::vector<EmptySubmodule> lacked;
+  std::vector<EmptySubmodule> unseen;
+  for (const EmptySubmodule& each : missing.wanted) {
+    const std::string name = import_name(each);
+    const auto holds_it = [&](const std::string& folder) {
+      const std::vector<fs::path> entries = list_folder(folder);
+      return std::any_of(entries.begin(), entries.end(), [&](const fs::path& entry) {
+        const std::string file = lower(entry.filename().string());
+        return entry != each.folder && file.substr(0, file.find_first_of("-.")) == name;
+      });
+    };
+    (std::any_of(python.path.begin(), python.path.end(), holds_it) ? unseen : lacked).push_back(each);
+  }
+  append(checks_others ? unseen : lacked, missing.unknown);
+  if (!lacked.empty()) findings.push_back(submodule_finding(lacked, Severity::kError));
+  if (!unseen.empty()) findings.push_back(submodule_finding(unseen, Severity::kWarning));
 }
 
 }  // namespace
@@ -134,6 +158,7 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
     subject.target = subject.is_own ? owners.find(lookup.name)->second : target_at(subject.copy.source);
     subjects.push_back(std::move(subject));
   }
+  if (!scope.root.empty()) name_empty_submodules(scope, python, !subjects.empty(), findings);
   return subjects;
 }
 
