@@ -24,6 +24,10 @@ on:
         description: The name of the artifact that holds the index
         type: string
         default: wheels
+      index-url:
+        description: Where you will serve the index, for the install commands in the log
+        type: string
+        default: ""
       runs-on:
         description: The label of a Linux runner
         type: string
@@ -184,6 +188,8 @@ jobs:
 
       - name: Write the index
         id: index
+        env:
+          INDEX_URL: ${{ inputs.index-url }}
         run: |
           mkdir "$RUNNER_TEMP/index"
           find "$RUNNER_TEMP/cells" -name '*.whl' -print0 | LC_ALL=C sort -z | while IFS= read -rd '' wheel; do
@@ -194,7 +200,7 @@ jobs:
               echo "::warning::several cells made ${wheel##*/}, with different content; the first is kept"
             fi
           done
-          cuext index "$RUNNER_TEMP/index"
+          cuext index "$RUNNER_TEMP/index" ${INDEX_URL:+"--url=$INDEX_URL"}
 
       - name: Upload the index
         uses: actions/upload-artifact@v7

@@ -11,8 +11,10 @@
 namespace cuext {
 
 struct Options {
+  std::string verb;  // the command's name
   Strings targets;
   ToolRequest tools;
+  std::optional<Setting> own_python;  // that of `python -m cuext`
   std::optional<Setting> archs;
   std::optional<int> jobs;
   std::optional<int> setup_timeout;  // seconds
@@ -27,9 +29,10 @@ struct Options {
   std::optional<int> gcc;
   std::string only;
   std::optional<Setting> sanitizer;
-  Strings command;    // for `run` and `debug`
-  std::string shell;  // for `env`
-  std::optional<std::string> prebuilt;
+  Strings command;                      // for `run` and `debug`
+  std::string shell;                    // for `env`
+  std::optional<std::string> prebuilt;  // may hold a password, so it is never to be shown
+  std::optional<std::string> index_url;
   std::optional<std::string> flavor;
   Aliases aliases;           // of that flavor, once the targets are loaded
   std::optional<Lock> lock;  // with --locked, once the targets are loaded
@@ -58,13 +61,13 @@ struct Options {
   bool json = false;
   bool strict = false;
   bool strict_is_set = false;  // by a flag or a cuext.toml, either way
-  bool runs_project = false;   // the command is one that runs its targets' own code
   bool revoke = false;         // for `trust`
   bool verbose = false;
 };
 
 /// Resolves the targets, and fills what flags left open from their cuext.toml, then the current folder's.
-/// With `any_project`, each is as resolve_target() has it; else as find_targets() has. Throws BadInput.
+/// With `any_project`, each is as resolve_target() has it; else as find_targets() has. Throws BadInput, or
+/// Stop for an empty submodule.
 std::vector<Target> load_targets(Options& options, bool any_project = false);
 
 /// Where `cuext lock` writes: in the one folder that the user named, or else here.

@@ -60,7 +60,10 @@ class IndexPages {
   void add(const fs::path& wheel, const WheelFacts& facts) {
     const std::string label = label_in(facts.version);
     const std::string project = project_name(facts.name);
-    Tree& tree = trees_[label.empty() ? kOtherTree : label];
+    const std::string tree_name = label.empty() ? kOtherTree : label;
+    Tree& tree = trees_[tree_name];
+    const IndexedVersion version{project, facts.version, tree_name + "/" + project};
+    if (!has(versions_, version)) versions_.push_back(version);
     const std::string needs = facts.requires_python.empty()
                                   ? ""
                                   : fmt::format(" data-requires-python=\"{}\"", as_html(facts.requires_python));
@@ -91,10 +94,10 @@ class IndexPages {
     return files;
   }
 
-  std::vector<fs::path> trees() const {
-    std::vector<fs::path> folders;
-    for (const auto& entry : trees_) folders.push_back(folder_ / entry.first);
-    return folders;
+  WrittenIndex contents() const {
+    WrittenIndex index{{}, versions_};
+    for (const auto& entry : trees_) index.trees.push_back(folder_ / entry.first);
+    return index;
   }
 
  private:
@@ -105,6 +108,7 @@ class IndexPages {
 
   const fs::path& folder_;
   std::map<std::string, Tree> trees_;
+  std::vector<IndexedVersion> versions_;
 };
 
 bool is_own_page(const fs::path& file) { return contains(read_file(file).value_or(""), kMark); }
@@ -125,7 +129,17 @@ void remove_stale(const fs::path& folder, const std::string& last_root, const Fi
 
 }  // namespace
 
-std::vector<fs::path> write_index(const fs::path& folder, const Python& python, Findings& findings) {
+std::string install_command(const IndexedVersion& wanted, const fs::path& folder,
+                            const std::optional<std::string>& url) {
+  const std::string page = url ? url->substr(0, url->find_last_not_of('/') + 1) + "/" + as_url(wanted.page) + "/"
+                               : (folder / wanted.page / kPageName).string();
+  // pip takes the highest version on any index that it knows, and --index-url leaves those of its settings in use.
+  // Requirements are left out, as one may be another project of this index, which pip would look for elsewhere.
+  return shell_join(
+      {"pip", "install", "--no-index", "--no-deps", "--find-links", page, wanted.project + "==" + wanted.version});
+}
+
+WrittenIndex write_index(const fs::path& folder, const Python& python, Findings& findings) {
   const std::vector<fs::path> wheels = wheels_under(folder);
   const std::string last_root = is_own_page(folder / kPageName) ? read_file(folder / kPageName).value_or("") : "";
   if (wheels.empty() && last_root.empty()) {
@@ -148,7 +162,7 @@ std::vector<fs::path> write_index(const fs::path& folder, const Python& python, 
   }
   for (const auto& [file, text] : files) write_file(file, text);
   remove_stale(folder, last_root, files);
-  return pages.trees();
+  return pages.contents();
 }
 
 }  // namespace cuext

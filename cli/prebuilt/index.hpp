@@ -22,8 +22,25 @@ struct Listing {
 };
 CUEXT_JSON(Listing, schema, wheels)
 
-/// Writes the pages, removes those of wheels that are gone, and returns the trees' folders. A damaged wheel is left
-/// out, with an error in `findings`. Throws Stop before it would replace a file that it did not write.
-std::vector<fs::path> write_index(const fs::path& folder, const Python& python, Findings& findings);
+struct IndexedVersion {
+  std::string project;
+  std::string version;
+  std::string page;  // the project's folder, from the index's
+
+  bool operator==(const IndexedVersion&) const = default;
+};
+
+struct WrittenIndex {
+  std::vector<fs::path> trees;
+  std::vector<IndexedVersion> versions;
+};
+
+/// The command that installs it from the index in `folder`, or served at `url`, and from nowhere else.
+std::string install_command(const IndexedVersion& wanted, const fs::path& folder,
+                            const std::optional<std::string>& url);
+
+/// Writes the pages, and removes those of wheels that are gone. A damaged wheel is left out, with an error in
+/// `findings`. Throws Stop before it would replace a file that it did not write.
+WrittenIndex write_index(const fs::path& folder, const Python& python, Findings& findings);
 
 }  // namespace cuext

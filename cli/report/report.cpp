@@ -62,6 +62,9 @@ Rows result_rows(const Report& report, bool verbose) {
   for (const fs::path& wheel : report.matrix ? std::vector<fs::path>{} : report.wheels)
     rows.emplace_back("wheel", wheel);
   for (const fs::path& tree : report.indexes.value_or(std::vector<fs::path>{})) rows.emplace_back("index", tree);
+  for (const std::string& command : report.install_commands) rows.emplace_back("install", command);
+  for (const std::string& program : report.trusted.value_or(Strings{})) rows.emplace_back("trusted", program);
+  if (report.trusted && report.trusted->empty()) rows.emplace_back("trusted", "no program");
   if (report.lock) rows.emplace_back("lock", *report.lock);
   return rows;
 }
@@ -120,6 +123,8 @@ Json render_json(const Report& report) {
   }
   if (report.matrix) json["matrix"] = matrix_json(*report.matrix);
   if (report.indexes) json["indexes"] = *report.indexes;
+  if (report.indexes) json["install"] = report.install_commands;
+  if (report.trusted) json["trusted"] = *report.trusted;
   if (report.lock) json["lock"] = *report.lock;
   if (report.reproducible) json["reproducible"] = *report.reproducible;
   if (report.calls) json["calls"] = calls_json(*report.calls);

@@ -45,6 +45,8 @@ struct Report {
   std::vector<fs::path> wheels;
   std::optional<MatrixReport> matrix;
   std::optional<std::vector<fs::path>> indexes;
+  Strings install_commands;        // from index
+  std::optional<Strings> trusted;  // programs, from trust
   std::optional<fs::path> lock;
   std::optional<bool> reproducible;
   std::optional<CallCounts> calls;  // from verify
