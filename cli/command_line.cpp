@@ -1,10 +1,12 @@
 #include "cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 
 #include "cli/launcher/settings.hpp"
 #include "cli/options/corrections.hpp"
 #include "cli/options/flags.hpp"
+#include "cli/prebuilt/credentials.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/system.hpp"
 
@@ -21,6 +23,7 @@ const std::map<std::string, Handler> kHandlers = {{"doctor", doctor},
                                                   {"wheel", wheel},
                                                   {"index", index_wheels},
                                                   {"lock", write_lock},
+                                                  {"trust", trust},
                                                   {"completion", print_completion},
                                                   {"cache", cache_show},
                                                   {"cache show", cache_show},
@@ -82,6 +85,15 @@ void put_command_first(Strings& arguments) {
   std::rotate(arguments.begin(), command, command + (*command == "toolchain" && command + 1 != end ? 2 : 1));
 }
 
+/// `python -m cuext` names its interpreter in a variable, which is not meant for a cuext that this one starts.
+std::optional<Setting> take_own_python() {
+  constexpr const char* kName = "CUEXT_STARTED_BY";
+  const std::string python = env_var(kName);
+  unsetenv(kName);
+  if (python.empty()) return std::nullopt;
+  return Setting{python, {Origin::Kind::kNamed, "python -m cuext"}};
+}
+
 }  // namespace
 
 std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
@@ -90,6 +102,8 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
   turn_help_into_flag(arguments);
   put_command_first(arguments);
   const std::string first = arguments.empty() ? "" : arguments[0];
+  options.verb = first;
+  options.own_python = take_own_python();
   if (first == "env") options.shell = parent_program() == "fish" ? "fish" : "sh";
   options.debugs = first == "debug";
   const bool takes_command = first == "run" || options.debugs;
@@ -116,9 +130,14 @@ std::optional<Handler> parse_command_line(Strings arguments, Options& options) {
     return std::nullopt;
   } catch (const CLI::ParseError& problem) {
     options.json = has(arguments, "--json");
+    std::string message = problem.what();
+    for (std::string& word : arguments) {
+      message = redacted(message, word);
+      word = redacted(word);
+    }
     const std::vector<CLI::App*> named = app.get_subcommands();
     const Finding finding = named.empty() ? no_command(arguments)
-                                          : wrong_use(named[0]->get_name(), problem.what(), arguments,
+                                          : wrong_use(named[0]->get_name(), message, arguments,
                                                       options.command.empty() ? named[0]->remaining() : Strings{});
     const std::optional<std::string> meant = correction(command_words(), arguments);
     throw BadInput(meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding);

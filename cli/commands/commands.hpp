@@ -13,6 +13,7 @@ void build_for_jit(Options& options, Report& report);
 void wheel(Options& options, Report& report);
 void index_wheels(Options& options, Report& report);
 void write_lock(Options& options, Report& report);
+void trust(Options& options, Report& report);
 void cache_show(Options& options, Report& report);
 void cache_trim(Options& options, Report& report);
 void cache_clear(Options& options, Report& report);

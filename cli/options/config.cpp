@@ -1,5 +1,7 @@
 #include "cli/options/config.hpp"
 
+#include <utility>
+
 #include "cli/report/finding.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
@@ -10,7 +12,6 @@ namespace cuext {
 namespace {
 
 constexpr int kConfigSchema = 1;
-constexpr const char* kConfigName = "cuext.toml";
 const Strings kKeys = {"schema", "python",        "nvcc",   "host-compiler", "arch",
                        "jobs",   "setup-timeout", "strict", "launcher",      "matrix"};
 
@@ -70,7 +71,7 @@ void apply_key(Options& options, const std::string& key, const Json& value, cons
     if (options.matrix.empty()) options.matrix = cells;
   } else if (key == "strict") {
     if (!value.is_boolean()) throw std::invalid_argument("must be true or false");
-    options.strict = options.strict || value.get<bool>();
+    if (!std::exchange(options.strict_is_set, true)) options.strict = value;
   } else {
     const std::optional<std::string> meant = nearest(key, kKeys);
     throw std::invalid_argument(meant ? fmt::format("is not a key; did you mean {}?", *meant)

@@ -5,6 +5,8 @@
 
 namespace cuext {
 
+constexpr const char* kConfigName = "cuext.toml";
+
 /// Fills what `options` leaves open from the text of the cuext.toml at `file`. Throws BadInput.
 void apply_config(Options& options, std::string_view text, const fs::path& file);
 

@@ -1,6 +1,7 @@
 #include "cli/options/flags.hpp"
 
 #include <CLI/CLI.hpp>
+#include <cstdint>
 
 #include "cli/launcher/settings.hpp"
 #include "probes/support/files.hpp"
@@ -51,7 +52,16 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   add_count(command, "-j,--jobs", options.jobs, "Compiles at a time (default: by cores and memory)");
   add_count(command, "--setup-timeout", options.setup_timeout, "Seconds that setup.py may take (default: 60)");
   command.add_flag("--json", options.json, "Print one JSON object");
-  command.add_flag("--strict", options.strict, "Fail on warnings too");
+  const auto set_strict = [&options](bool value) {
+    options.strict = value;
+    options.strict_is_set = true;
+  };
+  CLI::Option* strict = command.add_flag_function(
+      "--strict", [set_strict](std::int64_t count) { set_strict(count > 0); }, "Fail on warnings too");
+  command
+      .add_flag_callback(
+          "--no-strict", [set_strict] { set_strict(false); }, "Overrule strict in cuext.toml")
+      ->excludes(strict);
   command.add_flag("-v,--verbose", options.verbose,
                    "Also show why other tools lost, each fingerprint's lines, and unresolved calls");
   return command;
@@ -142,6 +152,8 @@ void define_wheel_commands(CLI::App& app, Options& options) {
 
   CLI::App& index = add_command(app, "index", "Make a folder of wheels a package index for pip and uv", options);
   index.add_option("DIR", options.targets, "The folder")->required()->expected(1);
+  index.add_option("--url", options.index_url, "Where the folder will be served, for the install commands")
+      ->type_name("URL");
 }
 
 void define_cache_command(CLI::App& app, Options& options) {
@@ -154,6 +166,13 @@ void define_cache_command(CLI::App& app, Options& options) {
         cache.add_subcommand("clear", "Remove all but fetched toolchains")}) {
     command->add_flag("--json", options.json, "Print one JSON object");
   }
+}
+
+void define_trust_command(CLI::App& app, Options& options) {
+  CLI::App& trust = *app.add_subcommand("trust", "Agree to start the programs that a folder's cuext.toml names");
+  add_one_target(trust, "DIR", options, "The folder (default: this one)");
+  trust.add_flag("--revoke", options.revoke, "Take that back");
+  trust.add_flag("--json", options.json, "Print one JSON object");
 }
 
 void define_project_commands(CLI::App& app, Options& options) {
@@ -273,6 +292,7 @@ void define_commands(CLI::App& app, Options& options) {
   define_toolchain_commands(app, options);
   define_failure_commands(app, options);
   define_cache_command(app, options);
+  define_trust_command(app, options);
   app.add_subcommand("completion", "Print the script that completes cuext's commands in a shell")
       ->add_option("SHELL", options.targets, "The shell to write it for")
       ->required()

@@ -1,27 +1,79 @@
 #include "cli/options/options.hpp"
 
 #include "cli/options/config.hpp"
+#include "cli/options/trust.hpp"
+#include "cli/project/missing_extensions.hpp"
+#include "cli/project/submodules.hpp"
 #include "cli/report/finding.hpp"
+#include "cli/report/progress.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/system.hpp"
 #include "probes/support/trim.hpp"
 
 namespace cuext {
+namespace {
+
+/// Those whose cuext.toml counts, the nearest first. Whichever command is run, a repository's extensions have a say.
+std::vector<fs::path> config_folders(const Options& options, const std::vector<Target>& targets, bool any_project) {
+  std::vector<fs::path> folders;
+  const auto add = [&](const fs::path& folder) {
+    if (!has(folders, folder)) folders.push_back(folder);
+  };
+  for (const std::string& typed : any_project ? options.targets : Strings{}) {
+    for (const Target& target : builds_extensions(typed) ? find_targets(typed) : std::vector<Target>{})
+      add(target.folder);
+  }
+  for (const Target& target : targets) add(target.folder);
+  for (const Target& target : targets) add(target.named);
+  add(fs::current_path());
+  return folders;
+}
+
+/// A user who has a project's code run has agreed to its programs too.
+bool needs_trust(const Options& options, const std::vector<Target>& targets, const fs::path& folder) {
+  const bool starts_none = options.lists_matrix || (options.verb == "doctor" && options.from);
+  return !starts_none && std::none_of(targets.begin(), targets.end(), [&](const Target& target) {
+    return !target.is_bundled() && (is_within(target.folder, folder) || is_within(folder, target.named));
+  });
+}
+
+void default_to_own_python(Options& options) {
+  std::optional<Setting>& python = options.tools.python;
+  if (!python) python = options.own_python;
+  if (!options.own_python || python->value == options.own_python->value) return;
+  progress(printable(fmt::format("working on {}, as {} says", python->value, python->origin.label)));
+}
+
+/// Without a project, `debug` takes what is installed, so only a submodule that the program wants is missed.
+void require_wanted_submodules() {
+  const std::vector<EmptySubmodule> wanted = missing_extensions(fs::current_path(), {}).wanted;
+  if (!wanted.empty()) throw Stop(submodule_finding(wanted, Severity::kError));
+}
+
+}  // namespace
 
 std::vector<Target> load_targets(Options& options, bool any_project) {
+  const bool builds = has(Strings{"build", "wheel", "lock", "debug"}, options.verb) && !options.lists_matrix;
+  if (options.debugs && options.targets.empty()) require_wanted_submodules();
   std::vector<Target> targets;
-  std::vector<fs::path> folders;
   for (const std::string& typed : options.targets) {
-    for (Target& target : any_project ? std::vector{resolve_target(typed)} : find_targets(typed)) {
-      if (has(folders, target.folder)) continue;
-      folders.push_back(target.folder);
-      targets.push_back(std::move(target));
+    const std::vector<Target> found = any_project ? std::vector{resolve_target(typed)} : find_targets(typed);
+    if (builds && !is_file(typed)) require_all_extensions(found.at(0).named, found, options.debugs);
+    for (const Target& target : found) {
+      const auto is_same = [&](const Target& other) { return other.folder == target.folder; };
+      if (std::none_of(targets.begin(), targets.end(), is_same)) targets.push_back(target);
     }
   }
-  for (const Target& target : targets) {
-    if (!has(folders, target.named)) folders.push_back(target.named);
+  // What an earlier call took from the environment gives way to the files of these targets.
+  if (options.archs && options.archs->origin.kind == Origin::Kind::kEnvironment) options.archs.reset();
+  const bool had_python = options.tools.python.has_value();
+  std::vector<fs::path> folders = config_folders(options, targets, any_project);
+  for (const fs::path& folder : folders) {
+    const Options before = options;
+    read_config(options, folder);
+    if (needs_trust(options, targets, folder)) require_trust(before, options, folder);
   }
-  folders.push_back(fs::current_path());
-  for (const fs::path& folder : folders) read_config(options, folder);
+  if (!had_python) default_to_own_python(options);
   if (const std::string list = env_var("TORCH_CUDA_ARCH_LIST");
       !options.archs && !options.from && !trim(list).empty()) {
     options.archs = Setting{list, {Origin::Kind::kEnvironment, "TORCH_CUDA_ARCH_LIST"}};

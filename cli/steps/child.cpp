@@ -11,6 +11,7 @@ Strings repeated_choices(const Options& options) {
   if (options.from) flags.push_back("--from=" + fs::absolute(*options.from).string());
   if (options.launcher) flags.push_back("--launcher=" + options.launcher->value);
   if (options.setup_timeout) flags.push_back(fmt::format("--setup-timeout={}", *options.setup_timeout));
+  if (options.strict_is_set && !options.strict) flags.emplace_back("--no-strict");
   if (options.full_headers) flags.emplace_back("--full-headers");
   if (options.no_repair) flags.emplace_back("--no-repair");
   if (options.line_info) flags.emplace_back("--line-info");

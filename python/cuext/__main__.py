@@ -1,4 +1,4 @@
-"""`python -m cuext`, for where pip's folder of programs is not on PATH."""
+"""`python -m cuext`, which works on this interpreter, whichever environment is active."""
 
 import os
 import sys
@@ -10,4 +10,4 @@ if __name__ == "__main__":
         program = _program()
     except VerifyError:
         sys.exit("the cuext program is not installed")
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execve(program, [program, *sys.argv[1:]], {**os.environ, "CUEXT_STARTED_BY": sys.executable or ""})

@@ -1,0 +1,15 @@
+#include "cli/options/trust.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "probes/support/files.hpp"
+
+namespace cuext {
+
+void trust(Options& options, Report& report) {
+  fs::path folder = real_path(options.targets.empty() || options.targets[0].empty() ? "." : options.targets[0]);
+  if (is_file(folder) || !folder.has_filename()) folder = folder.parent_path();
+  if (options.revoke) revoke_trust(folder);
+  report.trusted = options.revoke ? Strings{} : grant_trust(folder);
+}
+
+}  // namespace cuext
