@@ -17,8 +17,9 @@ from cuext_script_names import ScriptNames
 # After these audit events, code runs whose inputs can't be seen.
 UNSEEN_WORK = (
     *("subprocess.", "_posixsubprocess.", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork"),
-    *("socket.connect", "socket.gethost", "socket.getaddrinfo", "ctypes.dl", "ctypes.call", "sqlite3."),
+    *("socket.connect", "socket.gethost", "socket.getaddrinfo", "ctypes.call", "sqlite3."),
 )
+C_FUNCTIONS_THAT_ONLY_ACT = ("puts", "printf", "write", "fflush", "mkdir", "sleep")
 PROBES = ("stat", "lstat", "access", "readlink")
 EVERY_VARIABLE = "="  # Dependencies::kEveryVariable
 STANDARD_LIBRARY = sysconfig.get_path("stdlib")
@@ -54,7 +55,7 @@ def kind_of(path: str, with_target: bool) -> str:
 def listing_hash(folder: str) -> str:
     """As cuext::listing_hash."""
     try:
-        with posix.scandir(folder) as entries:  # type: ignore[attr-defined]
+        with posix.scandir(folder) as entries:
             names = [each.name + "/" * each.is_dir() for each in entries if not is_leftover(each.name)]
     except OSError:
         return ""
@@ -214,6 +215,8 @@ class Watch:
         """Receive one of Python's audit events."""
         if event.startswith(UNSEEN_WORK):
             self.complete = False
+        elif event.startswith("ctypes.dl"):  # whether a library loads is an answer too
+            self.complete = self.complete and arguments[-1] in (None, *C_FUNCTIONS_THAT_ONLY_ACT)
         elif event == "open" and not isinstance(arguments[0], int):
             self.note_open(self.located(arguments[0]), arguments[2])
         elif event in ("os.listdir", "os.scandir") and not self.is_busy:
