@@ -13,14 +13,7 @@ namespace {
 
 class OutsideFiles {
  public:
-  OutsideFiles(const Stage& stage, const Python& python) : root_(stage.project), search_(root_) {
-    for (const fs::path& prefix : {fs::path("/"), fs::path("/usr"), python.prefix}) {
-      append(packaged_, {prefix / "include", prefix / "lib", prefix / "lib64", prefix / "targets"});
-    }
-    append(packaged_, python.include_dirs);
-    append(packaged_, python.install_dirs);
-    append(packaged_, {python.torch_dir, real_path(python.torch_dir), python.torch_dir.parent_path() / "nvidia"});
-  }
+  OutsideFiles(const Stage& stage, const Python& python) : root_(stage.project), python_(python), search_(root_) {}
 
   void add_compiles(Strings pending, const CompileOptions& options) {
     if (pending.empty()) return;
@@ -63,11 +56,7 @@ class OutsideFiles {
   }
 
  private:
-  bool is_packaged_file(const std::string& file) const {
-    return file.starts_with('/') && (contains(file, "-packages/") ||
-                                     std::any_of(packaged_.begin(), packaged_.end(),
-                                                 [&](const std::string& folder) { return is_within(file, folder); }));
-  }
+  bool is_packaged_file(const std::string& file) const { return file.starts_with('/') && !is_users_own(file, python_); }
 
   bool is_packaged(const fs::path& folder) const {
     const bool is_toolkits =
@@ -96,13 +85,24 @@ class OutsideFiles {
   }
 
   fs::path root_;
+  const Python& python_;
   FileSearch search_;
-  Strings packaged_;
   std::map<std::string, std::set<std::string>> hashes_;
   FingerprintPart lines_;
 };
 
 }  // namespace
+
+bool is_users_own(const fs::path& file, const Python& python) {
+  Strings packaged = python.include_dirs;
+  append(packaged, python.install_dirs);
+  append(packaged, {python.torch_dir, real_path(python.torch_dir), python.torch_dir.parent_path() / "nvidia"});
+  for (const fs::path& prefix : {fs::path("/"), fs::path("/usr"), python.prefix}) {
+    append(packaged, {prefix / "include", prefix / "lib", prefix / "lib64", prefix / "targets"});
+  }
+  const auto holds_it = [&](const std::string& folder) { return is_within(file, folder); };
+  return !contains(file.string(), "-packages/") && std::none_of(packaged.begin(), packaged.end(), holds_it);
+}
 
 FingerprintPart outside_files(const Extension& extension, const Stage& stage, const Python& python) {
   Strings cxx = extension.sources;

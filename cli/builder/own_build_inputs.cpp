@@ -29,8 +29,12 @@ Strings variables_in(const fs::path& file) {
 
 }  // namespace
 
-void add_own_build_inputs(Fingerprint& fingerprint, const Recipe& recipe, const Stage& stage) {
+void add_own_build_inputs(Fingerprint& fingerprint, const Recipe& recipe, const Stage& stage,
+                          const FileHashes& outside) {
   fingerprint.provenance.merge(own_build_outcome(stage));
+  std::set<std::string> hashes;
+  for (const auto& entry : outside) hashes.insert(entry.second);
+  if (!outside.empty()) fingerprint.provenance[kOutsideOfOwnBuild] = sha256(join({hashes.begin(), hashes.end()}, "\n"));
   Strings files = settings_files(recipe);
   Strings variables = recipe.switches;
   for (const fs::path name : own_build_files(stage)) {

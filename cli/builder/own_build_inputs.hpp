@@ -6,8 +6,13 @@
 
 namespace cuext {
 
-/// Adds the names of all code, the files that configure the build, and the names of its switches.
-void add_own_build_inputs(Fingerprint& fingerprint, const Recipe& recipe, const Stage& stage);
+/// The key of the provenance that stands for all files outside the repository.
+constexpr const char* kOutsideOfOwnBuild = "outside";
+
+/// Adds the names of all code, the files that configure the build, those `outside` the repository, and the names of its
+/// switches.
+void add_own_build_inputs(Fingerprint& fingerprint, const Recipe& recipe, const Stage& stage,
+                          const FileHashes& outside);
 
 /// The variables that such a build read, and those of them that were set.
 Strings own_build_switches(const Fingerprint& built);

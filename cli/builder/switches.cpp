@@ -20,13 +20,6 @@ const Strings kSettingsOfTheMachine = {
     "CC", "CXX", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CUDAHOSTCXX", "CUDAARCHS", "CUDAToolkit_ROOT", "NVCC_CCBIN",
     "TORCH_CUDA_ARCH_LIST", "CUDA_VISIBLE_DEVICES", "MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL", "NVCC_THREADS"};
 
-struct KeptSwitches {
-  int schema = 1;
-  Switches values;
-  Strings withheld;  // the names of those that may be secrets
-};
-CUEXT_JSON(KeptSwitches, schema, values, withheld)
-
 bool may_be_secret(const std::string& name, const std::string& value) {
   const Pattern secret_name("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|(^|_)(KEY|APIKEY|PASS|PAT)($|_)",
                             Pattern::Style::kAnyCase);
@@ -69,10 +62,11 @@ Switches switches_now(const Strings& variables) {
   return switches;
 }
 
-void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables) {
+void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
+                   const FileHashes& outside) {
   Strings names = variables;
   append(names, kFlagVariables);
-  KeptSwitches kept;
+  KeptSwitches kept{.files = outside};
   for (const auto& [name, value] : switches_now(names)) {
     if (may_be_secret(name, value)) {
       kept.withheld.push_back(name);
@@ -82,7 +76,7 @@ void keep_switches(const Fingerprint& built, const std::string& binary, const St
   }
   const std::string key = switches_key(built, binary);
   const fs::path folder = switches_folder();
-  const auto is_outside = [](const auto& line) { return line.first.starts_with("outside "); };
+  const auto is_outside = [](const auto& line) { return line.first.starts_with("outside"); };
   const bool is_telling = !kept.values.empty() || !without_settings_of_the_machine(variables).empty() ||
                           std::any_of(built.provenance.begin(), built.provenance.end(), is_outside);
   if (!is_telling && !is_file(folder / key)) return;
@@ -91,12 +85,12 @@ void keep_switches(const Fingerprint& built, const std::string& binary, const St
   refresh_file(folder / key, to_text(kept));
 }
 
-std::optional<Switches> kept_switches(const Fingerprint& built, const fs::path& file) {
+std::optional<KeptSwitches> kept_switches(const Fingerprint& built, const fs::path& file) {
   const std::string key = switches_key(built, is_own_build(built) ? sha256_file(file) : "");
   std::optional<KeptSwitches> kept = read_as<KeptSwitches>(read_json(switches_folder() / key));
   if (!kept) kept = read_as<KeptSwitches>(recall("switches", key));
   if (!kept || switches_now(kept->withheld).size() != kept->withheld.size()) return std::nullopt;
-  return kept->values;
+  return kept;
 }
 
 }  // namespace cuext

@@ -9,6 +9,15 @@ namespace cuext {
 
 using Switches = std::map<std::string, std::string>;
 
+/// What a module was built with that can't travel in it.
+struct KeptSwitches {
+  int schema = 1;
+  Switches values{};
+  Strings withheld{};  // the names of those that may be secrets
+  FileHashes files{};  // that a build of its own read outside the repository
+};
+CUEXT_JSON(KeptSwitches, schema, values, withheld, files)
+
 /// Less those that only say where or how fast to build, or that cuext sets itself.
 Strings without_settings_of_the_machine(Strings variables);
 
@@ -16,9 +25,10 @@ Strings without_settings_of_the_machine(Strings variables);
 Switches switches_now(const Strings& variables);
 
 /// Notes the values that `variables` and the flag variables have now. `binary` is the hash of the module's file.
-void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables);
+void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
+                   const FileHashes& outside = {});
 
 /// Nothing unless the module was built by this user, and all of its switches are known.
-std::optional<Switches> kept_switches(const Fingerprint& built, const fs::path& file);
+std::optional<KeptSwitches> kept_switches(const Fingerprint& built, const fs::path& file);
 
 }  // namespace cuext

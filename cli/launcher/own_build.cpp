@@ -1,6 +1,8 @@
 #include "cli/launcher/own_build.hpp"
 
 #include "cli/builder/link.hpp"
+#include "cli/builder/outside_files.hpp"
+#include "cli/builder/own_build_inputs.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/launcher/hooks.hpp"
 #include "cli/report/progress.hpp"
@@ -62,16 +64,21 @@ bool is_users_file(const Project& project, const fs::path& name) {
 }
 
 /// The launcher's entries, with paths from the project; without those for CMake's own trial programs.
-std::vector<JournalEntry> read_journal(const Project& project) {
+/// Adds the user's files elsewhere that they read to `outside`.
+std::vector<JournalEntry> read_journal(const Project& project, const Python& python, FileHashes& outside) {
   std::vector<JournalEntry> entries;
   const fs::path& root = project.stage.project;
   for (const fs::path& file : list_folder(journal_folder(project.scratch.path()))) {
     JournalEntry entry = read_json(file);
-    if (!entry.source.empty() && !is_within(entry.source, project.stage.root)) continue;
+    const bool is_scratch =
+        is_within(entry.source, project.scratch.path()) && !is_within(entry.source, project.stage.root);
+    if (is_scratch || is_file(fs::path(entry.source).replace_filename("CMakeGenericSystem.cmake"))) continue;
     entry.source = fs::path(entry.source).lexically_relative(root);
     FileHashes files;
     for (const auto& [path, hash] : entry.files) {
       const fs::path name = fs::path(path).lexically_relative(root);
+      const bool is_cuexts = is_within(path, project.scratch.path()) || is_within(path, plain_folder("shims"));
+      if (!is_cuexts && is_users_own(path, python)) outside[path] = hash;
       if (!is_within(path, project.stage.root)) continue;
       if (is_users_file(project, name) || sha256_file(project.target.folder / name) == hash) files[name] = hash;
     }
@@ -113,7 +120,7 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
   FileHashes sources;
   Strings archs;
   BuiltModule common{.binary = "", .fingerprint = "", .units = {}, .cached = true};
-  for (JournalEntry& entry : read_journal(project)) {
+  for (JournalEntry& entry : read_journal(project, machine.python, common.outside)) {
     for (const auto& [file, hash] : entry.files) {
       if (sources.emplace(file, hash).first->second != hash)
         throw Stop(error("stale-binary", file + " changed during the build").with_fix("Build again."));
@@ -138,7 +145,8 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
     Fingerprint fingerprint = start_fingerprint(extension, parse_archs_if_any(join(archs, ";")), machine, pairing);
     fingerprint.sources = sources;
     fingerprint.provenance["build"] = "own";
-    if (choices.portable) fingerprint.provenance[kForWheel] = "yes";
+    fingerprint.provenance.merge(choice_lines(choices));
+    add_own_build_inputs(fingerprint, project.recipe, project.stage, common.outside);
     for (const Finding& finding : repairs) {
       if (finding.id != "compiler-out-of-memory") fingerprint.provenance["repair " + finding.id] = "applied";
     }

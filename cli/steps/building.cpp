@@ -130,7 +130,8 @@ void keep_switches_of(const BuildResult& result) {
   const Recipe& recipe = result.project->recipe;
   for (const BuiltModule& module : result.modules) {
     const Fingerprint built = Fingerprint::parse(module.fingerprint);
-    keep_switches(built, module.binary, recipe.has_own_build ? own_build_switches(built) : recipe.switches);
+    keep_switches(built, module.binary, recipe.has_own_build ? own_build_switches(built) : recipe.switches,
+                  module.outside);
   }
 }
 

@@ -40,12 +40,17 @@ FingerprintPart packed_lines(const FileHashes& files) {
 }
 
 OutcomeComparison compare_own_build(const Target& target, const Fingerprint& built,
-                                    const std::optional<Switches>& kept) {
+                                    const std::optional<KeptSwitches>& kept) {
   OutcomeComparison result;
   if (lacks_outcome(built.provenance)) return result;
   const TempFolder scratch = make_scratch();
   const FingerprintPart now = own_build_outcome(stage_project(target.folder, scratch.path() / "stage"));
   for (const auto& entry : outcome_differences(built.provenance, now)) result.differences.push_back(entry.second);
+  if (!kept && built.provenance.contains(kOutsideOfOwnBuild))
+    result.problem = "it was built from files outside the repository, whose places are not known here";
+  for (const auto& [file, hash] : kept ? kept->files : FileHashes{}) {
+    if (sha256_file(file) != hash) result.differences.push_back("changed: " + file);
+  }
 
   result.switches = own_build_switches(built);
   const Strings were_set = own_build_switches_set(built);
@@ -55,7 +60,7 @@ OutcomeComparison compare_own_build(const Target& target, const Fingerprint& bui
       if (given.contains(name)) result.differences.push_back(name + " is set, and was not for that build");
     } else if (!kept) {
       result.problem = name + " was set for that build, to a value that is not known here";
-    } else if (given.contains(name) && kept->contains(name) && given.at(name) != kept->at(name)) {
+    } else if (given.contains(name) && kept->values.contains(name) && given.at(name) != kept->values.at(name)) {
       result.differences.push_back(name + " had another value in that build");
     }
   }
@@ -98,11 +103,12 @@ FingerprintPart OutcomeCheck::outcome_now(const Project& project, const Fingerpr
 }
 
 OutcomeComparison OutcomeCheck::compare(const Target& target, const Fingerprint& built,
-                                        const std::optional<Switches>& kept, const std::optional<FileHashes>& packed) {
+                                        const std::optional<KeptSwitches>& kept,
+                                        const std::optional<FileHashes>& packed) {
   if (target.is_bundled()) return {};  // their setup.py looks at nothing
   if (built.provenance.contains("build")) return compare_own_build(target, built, kept);
 
-  const DefaultVariables variables(kept.value_or(Switches{}));
+  const DefaultVariables variables(kept.value_or(KeptSwitches{}).values);
   const auto with_payload = [&](const Project& project) {
     FingerprintPart now = outcome_now(project, built);
     if (packed) now.merge(packed_lines(project.recipe.payload));

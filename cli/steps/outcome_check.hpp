@@ -22,7 +22,7 @@ class OutcomeCheck {
       : options_(options), machine_(machine), pairing_(std::move(pairing)) {}
 
   /// `kept` stand in for variables that are unset. `packed` has the other files of the module's wheel, if it has one.
-  OutcomeComparison compare(const Target& target, const Fingerprint& built, const std::optional<Switches>& kept,
+  OutcomeComparison compare(const Target& target, const Fingerprint& built, const std::optional<KeptSwitches>& kept,
                             const std::optional<FileHashes>& packed = std::nullopt);
 
  private:

@@ -1,6 +1,7 @@
 #include "cli/verify/declaration.hpp"
 
 #include "cli/builder/outcome.hpp"
+#include "cli/builder/own_build_inputs.hpp"
 
 namespace cuext {
 namespace {
@@ -27,23 +28,23 @@ Finding unknown_switches(const Subject& subject, const OutcomeComparison& compar
 void check_declaration(Subject& subject, const std::function<OutcomeCheck&()>& check) {
   const Fingerprint& built = *subject.fingerprint;
   if (subject.target->is_bundled()) return;
-  const std::optional<Switches> kept = kept_switches(built, subject.copy.file);
-  subject.switches = kept.value_or(Switches{});
+  const std::optional<KeptSwitches> kept = kept_switches(built, subject.copy.file);
+  subject.switches = kept.value_or(KeptSwitches{}).values;
   if (subject.changed_sources && kept) return;
 
   const OutcomeComparison comparison = check().compare(*subject.target, built, kept);
   const std::string& name = subject.name();
-  if (!comparison.differences.empty() && !kept && !comparison.switches.empty() &&
-      switches_now(comparison.switches).empty() && !built.provenance.contains("build")) {
-    subject.has_unknown_switches = true;
+  const bool is_own_build = built.provenance.contains("build");
+  const bool may_have_had_switches = is_own_build ? !own_build_switches_set(built).empty()
+                                                  : !comparison.differences.empty() && !comparison.switches.empty();
+  subject.has_unknown_switches = may_have_had_switches && !kept && switches_now(comparison.switches).empty();
+  if (subject.has_unknown_switches && !is_own_build) {
     add_unchecked(subject, unknown_switches(subject, comparison));
   } else if (!comparison.differences.empty() && !subject.changed_sources) {
     subject.changed_sources = error(
         "stale-binary", fmt::format("{} is not what its project would build now: {}", name, comparison.differences[0]),
         comparison.differences);
   }
-  if (!comparison.problem.empty() && built.provenance.contains("build"))
-    subject.has_unknown_switches = switches_now(comparison.switches).empty();
   if (subject.changed_sources && !subject.has_unknown_switches) return;
 
   if (!comparison.problem.empty()) {
