@@ -15,7 +15,6 @@
 #include "cli/pairing/checks.hpp"
 #include "cli/project/patch.hpp"
 #include "cli/project/submodules.hpp"
-#include "cli/wheel/copy_out.hpp"
 #include "probes/binary/loader.hpp"
 #include "probes/project/gitmodules.hpp"
 #include "probes/support/hash.hpp"
@@ -247,7 +246,6 @@ std::vector<BuildResult> Building::run() try {
     }
     results.push_back({&project, modules, {}});
     results.back().tree = assemble_result(results.back(), machine_.python);
-    if (options_.out && !options_.portable) check_out(results.back().tree, *options_.out);
   }
   load_and_sign(results, loader, machine_, report_);
   if (options_.install || options_.out) {

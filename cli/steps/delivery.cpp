@@ -1,5 +1,7 @@
 #include "cli/steps/delivery.hpp"
 
+#include <utility>
+
 #include "cli/alias/rivals.hpp"
 #include "cli/steps/full_disk.hpp"
 #include "cli/verify/winner.hpp"
@@ -50,13 +52,19 @@ Placed placed_under(const Tree& tree, const fs::path& root) {
   return placed;
 }
 
-std::vector<Placed> deliver_out(const std::vector<Deliverable>& all, const Options& options) {
-  const fs::path& out = *options.out;
-  const bool is_named = std::any_of(options.targets.begin(), options.targets.end(),
-                                    [&](const std::string& target) { return same_file(target, out); });
+/// What --out is to do.
+struct OutPlan {
   std::vector<Placed> placed;
   std::vector<Output> outputs;
   std::vector<InPlace> in_place;
+};
+
+OutPlan plan_out(const std::vector<Deliverable>& all, const Options& options) {
+  const fs::path& out = *options.out;
+  const bool is_named = std::any_of(options.targets.begin(), options.targets.end(),
+                                    [&](const std::string& target) { return same_file(target, out); });
+  OutPlan whole;
+  auto& [placed, outputs, in_place] = whole;
   for (const auto& [tree, stage] : all) {
     placed.push_back(placed_under(tree, out));
     std::optional<InPlace> plan = InPlace::plan(tree, stage, out, is_named);
@@ -68,9 +76,14 @@ std::vector<Placed> deliver_out(const std::vector<Deliverable>& all, const Optio
     in_place.push_back(std::move(*plan));
   }
   for (const Output& output : outputs) check_room(output, 1, kMoveOut);
-  copy_out(outputs);
-  for (const InPlace& plan : in_place) plan.link();
-  return placed;
+  return whole;
+}
+
+std::vector<Placed> deliver_out(const std::vector<Deliverable>& all, const Options& options) {
+  const OutPlan plan = plan_out(all, options);
+  copy_out(plan.outputs);
+  for (const InPlace& each : plan.in_place) each.link();
+  return plan.placed;
 }
 
 /// A folder in which the user has edited a file is left to them.
@@ -105,6 +118,14 @@ void check_destination(Options& options, const Python& python) {
   for (const auto& entry : options.aliases) check_alias_room(entry.second, options.out, options.install, python);
 }
 
+void check_deliverable(const Deliverable& one, const Options& options) {
+  if (!options.out) return;
+  const OutPlan plan = plan_out({one}, options);
+  for (const Output& output : plan.outputs) {
+    if (const std::optional<Finding> conflict = find_conflict(output)) throw Stop(*conflict);
+  }
+}
+
 std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Options& options, const Python& python,
                                 Findings& findings) {
   for (const Deliverable& each : all) {  // the wheel is kept too
@@ -122,10 +143,6 @@ std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Optio
     }
   }
   return placed;
-}
-
-fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings) {
-  return deliver_all({{tree}}, options, python, findings).at(0).root;
 }
 
 }  // namespace cuext

@@ -20,10 +20,11 @@ struct Placed {
   std::map<std::string, fs::path> modules;  // the file of each
 };
 
+/// Throws Stop if it would meet a conflict under --out.
+void check_deliverable(const Deliverable& one, const Options& options);
+
 /// Returns where each has gone. A conflict under --out stops all before any is delivered. Throws Stop.
 std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Options& options, const Python& python,
                                 Findings& findings);
-/// Returns the root.
-fs::path deliver(const Tree& tree, const Options& options, const Python& python, Findings& findings);
 
 }  // namespace cuext

@@ -6,7 +6,6 @@
 #include "cli/steps/aliases.hpp"
 #include "cli/steps/delivery.hpp"
 #include "cli/steps/survey.hpp"
-#include "cli/wheel/copy_out.hpp"
 #include "cli/wheel/install.hpp"
 #include "cli/wheel/unpack.hpp"
 #include "probes/binary/elf.hpp"
@@ -37,21 +36,25 @@ PrebuiltWheels::PrebuiltWheels(std::vector<Target>& targets, Options& options, R
     taken.switches = wheel->switches;
     set_source(taken.tree, target.source);
     check_alias_of(target, taken.tree, options);
-    if (options.out) check_out(taken.tree, *options.out);
+    check_deliverable({taken.tree}, options);
     return true;
   });
 }
 
 void PrebuiltWheels::deliver_all() {
+  std::vector<Deliverable> all;
+  for (const Taken& taken : taken_) all.push_back({taken.tree});
+  const std::vector<Placed> placed = cuext::deliver_all(all, options_, machine_.python, report_.findings);
+  auto next = placed.begin();
   for (const Taken& taken : taken_) {
     const Tree& tree = taken.tree;
-    const fs::path root = deliver(tree, options_, machine_.python, report_.findings);
+    const std::map<std::string, fs::path>& files = next++->modules;
     for (const std::string& name : tree.receipt.modules) {
       const std::string file = module_file(tree, name);
       const std::string fingerprint = read_binary(tree.root / file).fingerprint.value();
       const std::string state =
           fmt::format("taken from the wheel {}{}", tree.stem, options_.install ? ", and installed" : "");
-      report_.modules.push_back({name, root / file, sha256(fingerprint), true, state, split(fingerprint, "\n"),
+      report_.modules.push_back({name, files.at(name), sha256(fingerprint), true, state, split(fingerprint, "\n"),
                                  std::map<std::string, std::string>{}});
       if (!taken.switches.empty())
         keep_switches(Fingerprint::parse(fingerprint), tree.receipt.files.at(file), taken.switches);

@@ -64,7 +64,7 @@ Rebuild plan_rebuild(const Subject& subject, const Options& options, const Machi
   const Copy& copy = subject.copy;
   const bool is_foreign = copy.kind == Copy::Kind::kEditable && !is_within(copy.file, subject.target->folder);
   if (!copy.file.empty() && copy.kind != Copy::Kind::kInstalled && !is_foreign) {
-    rebuild.out = import_root(copy.file, subject.name());
+    rebuild.out = copy.built_in.empty() ? import_root(copy.file, subject.name()) : copy.built_in;
   }
   const auto lacks_code = [](const Finding& each) { return each.id == "no-kernel-image" || each.id == "ptx-too-new"; };
   if (const std::optional<Setting> named = named_archs(options)) {

@@ -3,6 +3,7 @@
 #include "cli/alias/distribution.hpp"
 #include "cli/project/missing_extensions.hpp"
 #include "cli/project/submodules.hpp"
+#include "cli/verify/delivered.hpp"
 #include "cli/verify/winner.hpp"
 #include "probes/project/callers.hpp"
 #include "probes/project/checkout.hpp"
@@ -139,7 +140,8 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
   std::vector<Subject> subjects;
   CopyTracer tracer(python, search.folders);
   for (const Lookup& lookup : found.lookups) {
-    const Winner winner = find_winner(lookup, starts);
+    Winner winner = find_winner(lookup, starts);
+    if (owners.contains(lookup.name)) fall_back_on_in_place(winner, lookup, search.folders);
     Subject subject{lookup, std::nullopt, owners.contains(lookup.name)};
     if (winner.file.empty() && !subject.is_own) continue;
     const bool same_package = !subjects.empty() && subjects.back().top_name() == subject.top_name();
@@ -156,6 +158,7 @@ std::vector<Subject> find_subjects(const Scope& scope, const Python& python, Sou
     }
     if (subject.is_own) keep_one_owner(owners, subject, findings);
     subject.target = subject.is_own ? owners.find(lookup.name)->second : target_at(subject.copy.source);
+    append(subject.findings, check_delivered(subject));
     subjects.push_back(std::move(subject));
   }
   if (!scope.root.empty()) name_empty_submodules(scope, python, !subjects.empty(), findings);

@@ -234,12 +234,6 @@ std::map<std::string, bool> earlier_files(const Output& output) { return Exchang
 
 std::optional<Finding> find_conflict(const Output& output) { return Exchange(output).conflict(); }
 
-void check_out(const Tree& tree, const fs::path& folder) {
-  const std::optional<fs::path> project = project_of(tree);
-  if (project && (is_within(*project, folder) || is_within(folder, *project))) return;
-  if (const std::optional<Finding> conflict = find_conflict(whole_copy(tree, folder))) throw Stop(*conflict);
-}
-
 void copy_out(const std::vector<Output>& outputs) {
   std::set<fs::path> folders;  // sorted, so that two processes never wait for each other
   for (const Output& output : outputs) folders.insert(real_path(output.folder));

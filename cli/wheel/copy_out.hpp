@@ -28,8 +28,6 @@ std::map<std::string, bool> earlier_files(const Output& output);
 
 /// The error, if copy_out() would replace a file of the user's.
 std::optional<Finding> find_conflict(const Output& output);
-/// Throws Stop for that, unless the folder may be one to build in place in.
-void check_out(const Tree& tree, const fs::path& folder);
 
 /// Writes the files, and removes those of earlier builds that these lack. Nothing is replaced until all is copied.
 /// Old and new files never lie side by side, and the next call completes one that was killed. Throws Stop.

@@ -12,7 +12,7 @@ import traceback
 import types
 from typing import Any
 
-from cuext_extensions import Paths, describe_extension, named_only
+from cuext_extensions import Paths, describe_extension, in_place, named_only
 from cuext_helper import Finished, import_large, is_within, serve
 from cuext_jit import read_scripts
 from cuext_listings import sort_listings
@@ -97,7 +97,7 @@ class Reader:
             with open(os.path.join(self.payload, file), "rb") as binary:
                 is_module = f"\0PyInit_{name.rpartition('.')[2]}\0".encode() in binary.read()
             if is_module or any(name == extension.name for extension in distribution.ext_modules):
-                self.recipe["extensions"].append(named_only(name, file))
+                self.recipe["extensions"].append(named_only(name, file, in_place(file, distribution, self.paths)))
         if not self.recipe["extensions"]:
             self.unsupported = f"its own build left no module for {distribution.ext_modules[0].name}"
         self.recipe.update(lay_out(distribution, self.payload), has_own_build=True)
