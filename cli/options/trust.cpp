@@ -102,7 +102,7 @@ Strings grant_trust(const fs::path& folder) {
   Strings paths;
   Strings digests;
   for (const NamedProgram& program : added_programs({}, named)) {
-    paths.push_back(program.path);
+    paths.push_back(program.path.lexically_normal());
     digests.push_back(trust_digest(program, folder));
   }
   write_json(trust_record(folder), {{"schema", kTrustSchema}, {"folder", folder}, {"programs", digests}});
