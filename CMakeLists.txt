@@ -12,10 +12,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/preload.cmake)
 
 cuext_embed(embedded_source)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS probes/*.cpp cli/*.cpp)
-list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/cli/main.cpp")
+list(REMOVE_ITEM sources "${PROJECT_SOURCE_DIR}/cli/main.cpp" ${preload_sources})
 
 add_library(cuext_core STATIC ${sources} "${embedded_source}")
 target_include_directories(cuext_core PUBLIC "${PROJECT_SOURCE_DIR}")

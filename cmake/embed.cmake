@@ -1,5 +1,5 @@
-# Compiles presets, Python helpers and the bundled extensions into the binary (see probes/support/embedded.hpp).
-# Included, it defines cuext_embed(); run with -P, it writes the source.
+# Compiles presets, Python helpers, the preloaded library and the bundled extensions into the binary (see
+# probes/support/embedded.hpp). Included, it defines cuext_embed(); run with -P, it writes the source.
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(cuext_embed result)
@@ -8,12 +8,13 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
       extensions/*.py extensions/*.pyi extensions/py.typed extensions/*.toml
       extensions/*.cpp extensions/*.cu extensions/*.cuh extensions/*.h extensions/*.hpp)
     list(FILTER files EXCLUDE REGEX "/build/")
+    list(APPEND files "${preload_library}")
     set(output "${PROJECT_BINARY_DIR}/embedded_files.cpp")
     file(CONFIGURE OUTPUT "${output}.list" CONTENT "${files}")
     add_custom_command(
       OUTPUT "${output}"
       COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${output}" -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
-      DEPENDS ${files} "${output}.list" "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+      DEPENDS ${files} cuext_preload "${output}.list" "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
       WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
       VERBATIM)
     set(${result} "${output}" PARENT_SCOPE)
@@ -25,6 +26,7 @@ file(READ "${OUTPUT}.list" files)
 string(STRIP "${files}" files)
 foreach(file IN LISTS files)
   string(REGEX REPLACE "^(probes|cli)/.*/" "python/" name "${file}")  # the helpers import each other
+  string(REGEX REPLACE "^.*/(preload/[^/]+)$" "\\1" name "${name}")
   file(READ "${file}" hex HEX)
   string(LENGTH "${hex}" digits)
   math(EXPR size "${digits} / 2")

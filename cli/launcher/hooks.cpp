@@ -1,6 +1,7 @@
 #include "cli/launcher/hooks.hpp"
 
 #include "cli/toolchain/exports.hpp"
+#include "probes/project/view.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
@@ -59,10 +60,10 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
       stage.empty() ? plain_folder("shims") / sha256(to_text({settings, hook, cxx})).substr(0, 16) : stage / "shims";
   refresh_file(folder / "launch.json", to_text(settings));
   // A build folder that CMake configured outlives this cuext.
-  const fs::path launcher =
-      write_shim(folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
-                                                shell_join({stage.empty() ? own_executable() : running_executable()}),
-                                                kLaunchCommand, folder / "launch.json"));
+  const fs::path launcher = write_shim(
+      folder / "launch", fmt::format("[ -x {0} ] && exec {0} {1} {2} \"$@\"\nexec \"$@\"",
+                                     shell_join({stage.empty() ? own_executable() : executable_in_view(stage)}),
+                                     kLaunchCommand, folder / "launch.json"));
   for (const auto& [role, tool] : {std::pair{"nvcc", nvcc}, {"cxx", cxx}}) {
     hook[role] = write_shim(folder / role / fs::path(tool).filename(),
                             fmt::format("exec {} \"$@\"", shell_join({launcher, tool})));

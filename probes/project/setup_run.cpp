@@ -1,5 +1,7 @@
 #include "probes/project/setup_run.hpp"
 
+#include "probes/project/source_scan.hpp"
+#include "probes/project/view.hpp"
 #include "probes/support/helper.hpp"
 
 namespace cuext {
@@ -32,6 +34,8 @@ RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
 }
 
 HelperCall call_for(const Stage& stage, const Python& python, const RecipeRequest& request) {
+  View view = prepare_view(stage, python, request.env);
+  view.env.insert(request.env.begin(), request.env.end());
   return {.python = python.executable,
           .script = "cuext_read_recipe",
           .request = {{"project", stage.original},
@@ -41,9 +45,24 @@ HelperCall call_for(const Stage& stage, const Python& python, const RecipeReques
                       {"capability", request.capability},
                       {"seconds", request.limit.count()},
                       {"jit_scripts", request.jit_scripts},
+                      {"view", view.request},
                       {"own_build", false}},
           .limit = request.limit + work_limit(),
-          .env = request.env};
+          .env = view.env};
+}
+
+/// From a folder that is only linked, an #include of "../config.h" would lead the compiler to the user's own file.
+void unlink_source_folders(const Stage& stage, const Json& extension) {
+  Strings folders;
+  for (const char* compiler : {"cxx", "nvcc"})
+    append(folders, extension.at(compiler).at("include_dirs").get<Strings>());
+  std::erase_if(folders, [](const fs::path& folder) { return folder.is_absolute(); });
+  for (const std::string& folder : folders) stage.unlink_folder(folder);
+  for (std::set<std::string> files, known; true; known = files) {
+    files = included_files(stage.project, extension.at("sources"), folders);
+    if (files == known) return;
+    for (const fs::path file : files) stage.unlink_folder(file.parent_path());
+  }
 }
 
 }  // namespace
@@ -58,7 +77,13 @@ std::variant<Json, RecipeFailure> run_setup(const Stage& stage, const Python& py
   call.on_wait = on_wait;
   const HelperReply reply = call_helper(call);
   if (!reply.answer.contains("recipe")) return failure_of(reply, stage);
-  return reply.answer;
+  Json answer = reply.answer;
+  const bool has_others = has_other_changes(stage);
+  if (has_others) answer["inputs"]["complete"] = false;
+  if (has_others || !stage.written().empty()) {
+    for (const Json& extension : answer.at("recipe").at("extensions")) unlink_source_folders(stage, extension);
+  }
+  return answer;
 }
 
 }  // namespace cuext

@@ -1,8 +1,10 @@
 #include "probes/project/stage.hpp"
 
+#include "probes/preload/protocol.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/input.hpp"
 #include "probes/support/process.hpp"
+#include "probes/support/system.hpp"
 
 namespace cuext {
 namespace {
@@ -45,22 +47,42 @@ bool is_leftover(const fs::path& entry) {
   return name == "__pycache__" || name == ".eggs" || name.ends_with(".egg-info") || name.starts_with(".cuext-");
 }
 
-/// Lets setup.py ask git about the checkout, through a repository that borrows the objects and can't change them.
+/// A repository of the user's settings in the home folder counts only if the project has no other.
+fs::path checkout_of(const fs::path& project, const fs::path& named) {
+  const fs::path home = real_path("/" + env_var("HOME"));
+  fs::path top;
+  for (fs::path folder = project; folder.has_filename(); folder = folder.parent_path()) {
+    if (!top.empty() && is_within(home, folder)) break;
+    if (is_folder(folder / ".git") || is_file(folder / ".git")) top = folder;
+  }
+  if (top.empty()) top = project;
+  return named.has_filename() && is_within(top, named) ? named : top;
+}
+
+/// The folder is the stage's own, as git distrusts that of another user. It has none of the user's hooks.
 void stage_git(const fs::path& from, const fs::path& to) {
   if (!is_folder(from)) {  // a submodule's or work tree's pointer, whose relative path may lead out of the stage
     const std::optional<std::string> target = after(read_file(from).value_or(""), "gitdir:");
     if (target) write_file(to, fmt::format("gitdir: {}\n", from.parent_path() / *target));
     return;
   }
-  write_file(to / "objects" / "info" / "alternates", (from / "objects").string() + "\n");
-  for (const char* name : {"HEAD", "config", "index", "packed-refs", "shallow"}) {
-    if (const std::optional<std::string> content = read_file(from / name)) write_file(to / name, *content);
+  fs::create_directory(to);
+  for (const fs::path& entry : list_folder(real_path(from))) {
+    if (entry.filename() != "hooks") link_in_view(entry, to / entry.filename());
   }
-  fs::create_directory(to / "refs");
-  if (!is_folder(from / "refs")) return;
-  for (const std::string& ref : list_files(from / "refs")) {
-    write_file(to / "refs" / ref, read_file(from / "refs" / ref).value_or(""));
-  }
+}
+
+/// Where a link leads in the stage, from its own folder there; nullopt if that is outside the checkout.
+std::optional<fs::path> staged_target(const Stage& stage, const fs::path& link, const fs::path& staged_link) {
+  const fs::path target = real_path(link);
+  if (!is_within(target, stage.checkout)) return std::nullopt;
+  const fs::path staged = (stage.project / target.lexically_relative(stage.original)).lexically_normal();
+  return staged.lexically_relative(staged_link.lexically_normal().parent_path());
+}
+
+void stage_link(const Stage& stage, const fs::path& from, const fs::path& to) {
+  const std::optional<fs::path> target = staged_target(stage, from, to);
+  target ? fs::create_symlink(*target, to) : link_in_view(real_path(from), to);
 }
 
 void stage_folder(Stage& stage, const fs::path& folder) {
@@ -70,19 +92,19 @@ void stage_folder(Stage& stage, const fs::path& folder) {
     const fs::path name = folder / from.filename();
     const fs::path to = stage.project / name;
     if (is_leftover(from) || same_file(from, stage.root.parent_path())) continue;
-    const auto link_to = [&](const fs::path& target) {
-      fs::create_symlink(target, to);
+    const auto link = [&] {
+      fs::is_symlink(from) ? stage_link(stage, from, to) : link_in_view(from, to);
       stage.stamps[name] = "";
     };
     if (from.filename() == ".git") {
       stage_git(from, to);
     } else if (fs::is_symlink(from) && !(is_file(from) && from.extension() == ".py")) {
-      const fs::path target = real_path(from);
-      link_to(is_within(target, stage.original) ? target.lexically_relative(from.parent_path()) : target);
+      link();
     } else if (is_folder(from)) {
-      if (is_file(from / "CACHEDIR.TAG") && !is_environment(from)) continue;
-      if (is_environment(from) || is_data_set(from)) {
-        link_to(from);
+      if (is_file(from / "CACHEDIR.TAG") && !is_environment(from)) {
+        stage.omitted.push_back(from);
+      } else if (is_environment(from) || is_data_set(from)) {
+        link();
       } else {
         stage_folder(stage, name);
       }
@@ -93,7 +115,7 @@ void stage_folder(Stage& stage, const fs::path& folder) {
         fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_write | fs::perms::owner_read);
         stage.stamps[name] = file_stamp(to);
       } else {
-        link_to(from);
+        link();
       }
     }
   }
@@ -105,6 +127,41 @@ std::string plain_name(std::string name) {
   return name.empty() ? "_" : name;
 }
 
+void stage_neighbours(const Stage& stage, const fs::path& step, const fs::path& staged) {
+  const std::vector<fs::path> neighbours = list_folder(step.parent_path());
+  const bool is_in_checkout = is_within(step.parent_path(), stage.checkout);
+  if (!step.has_filename() || (neighbours.size() > kMostNeighbours && !is_in_checkout)) return;
+  for (const fs::path& neighbour : neighbours) {
+    const fs::path link = staged.parent_path() / neighbour.filename();
+    if (link == staged) continue;
+    if (neighbour == step) {
+      fs::create_symlink(staged.filename(), link);
+    } else if (neighbour.filename() == ".git") {
+      stage_git(neighbour, link);
+    } else if (std::error_code error; is_in_checkout && fs::is_symlink(neighbour, error)) {
+      stage_link(stage, neighbour, link);
+    } else {
+      link_in_view(neighbour, link);
+    }
+  }
+}
+
+/// Calls `visit` with each entry under `top` that is the project's, and with its path from the project.
+template <typename Visit>
+void visit_entries(const Stage& stage, const fs::path& top, const Visit& visit) {
+  if (!is_folder(top)) return;
+  for (fs::recursive_directory_iterator it(top, fs::directory_options::skip_permission_denied);
+       it != fs::recursive_directory_iterator(); ++it) {
+    const bool is_git_data =
+        it->path().filename() == ".git" || (top == stage.outside() && it->path().extension() == ".git");
+    if (is_leftover(it->path()) || is_git_data) {
+      it.disable_recursion_pending();
+    } else {
+      visit(*it, it->path().lexically_relative(stage.project).string());
+    }
+  }
+}
+
 }  // namespace
 
 bool is_header(const fs::path& file) { return has_extension(file, " .h .hh .hpp .hxx .cuh .inl .inc .ipp .tpp "); }
@@ -113,30 +170,25 @@ bool is_environment(const fs::path& folder) {
   return is_file(folder / "pyvenv.cfg") || is_folder(folder / "conda-meta") || folder.filename() == "node_modules";
 }
 
-Stage stage_project(const fs::path& original, const fs::path& root, bool copy) {
-  Stage stage{.original = real_path(original), .root = root, .project = root, .stamps = {}};
+void link_in_view(const fs::path& real, const fs::path& link) {
+  fs::create_symlink(fmt::format("{}{}", preload::kMark, real), link);
+}
+
+Stage stage_project(const fs::path& original, const fs::path& root, bool copy, const fs::path& named) {
+  Stage stage{
+      .original = real_path(original), .checkout = {}, .root = root, .project = root, .stamps = {}, .omitted = {}};
+  stage.checkout = checkout_of(stage.original, named.empty() ? named : real_path(named));
   std::vector<fs::path> chain = {stage.original};
-  while (chain.size() < kLevelsAbove) chain.insert(chain.begin(), chain.front().parent_path());
-  for (const fs::path& step : chain) {
-    const fs::path above = stage.project;
-    stage.project /= plain_name(step.filename());
-    fs::create_directories(stage.project);
-    const std::vector<fs::path> neighbours = list_folder(step.parent_path());
-    if (!step.has_filename() || neighbours.size() > kMostNeighbours) continue;
-    for (const fs::path& neighbour : neighbours) {
-      const fs::path link = above / neighbour.filename();
-      if (neighbour.filename() == ".git") {
-        stage_git(neighbour, link);
-      } else if (neighbour != step && link != stage.project) {
-        fs::create_symlink(neighbour, link);
-      }
-    }
-  }
+  while (chain.size() < kLevelsAbove || !is_within(stage.checkout, chain.front().parent_path()))
+    chain.insert(chain.begin(), chain.front().parent_path());
+  for (const fs::path& step : chain) stage.project /= plain_name(step.filename());
+  fs::create_directories(stage.project);
+  fs::path staged = root;
+  for (const fs::path& step : chain) stage_neighbours(stage, step, staged /= plain_name(step.filename()));
   if (copy) {
     stage_folder(stage, "");
   } else {
-    for (const fs::path& entry : list_folder(stage.original))
-      fs::create_symlink(entry, stage.project / entry.filename());
+    for (const fs::path& entry : list_folder(stage.original)) link_in_view(entry, stage.project / entry.filename());
   }
   return stage;
 }
@@ -149,36 +201,58 @@ Strings Stage::names() const {
 
 Strings Stage::written() const {
   Strings result;
-  for (fs::recursive_directory_iterator it(project); it != fs::recursive_directory_iterator(); ++it) {
-    if (is_leftover(it->path()) || it->path().filename() == ".git") {
-      it.disable_recursion_pending();
-    } else if (!it->is_symlink() && it->is_regular_file()) {
-      const std::string name = it->path().lexically_relative(project);
+  for (const fs::path& top : {root, outside()}) {
+    visit_entries(*this, top, [&](const fs::directory_entry& entry, const std::string& name) {
+      if (entry.is_symlink() || !entry.is_regular_file()) return;
       const auto known = stamps.find(name);
-      if (known == stamps.end() || known->second != file_stamp(it->path())) result.push_back(name);
-    }
+      if (known == stamps.end() || known->second != file_stamp(entry.path())) result.push_back(name);
+    });
   }
   std::sort(result.begin(), result.end());
   return result;
 }
 
-bool Stage::rewrite(const fs::path& file, std::string_view content) const {
-  const fs::path target = (project / file).lexically_normal();
-  if (!is_within(target, root) || !same_file(target, project / file)) return false;
-  fs::path folder = root;
-  for (const fs::path& step : target.parent_path().lexically_relative(root)) {
-    folder /= step;
-    if (!fs::is_symlink(folder)) continue;
-    const fs::path real = real_path(folder);
-    if (is_within(real, real_path(root))) {
-      folder = real;
+bool Stage::is_rearranged() const {
+  size_t kept = 0;
+  bool has_new_link = false;
+  visit_entries(*this, project, [&](const fs::directory_entry& entry, const std::string& name) {
+    const auto known = stamps.find(name);
+    if (known != stamps.end()) ++kept;
+    if (entry.is_symlink() && (known == stamps.end() || !known->second.empty())) has_new_link = true;
+  });
+  return has_new_link || kept < stamps.size();
+}
+
+std::optional<fs::path> Stage::unlink_folder(const fs::path& folder) const {
+  const fs::path target = (project / folder / "").lexically_normal().parent_path();
+  if (!is_within(target, root) || !is_folder(target) || !same_file(target, project / folder)) return std::nullopt;
+  fs::path own = real_path(root);
+  for (const fs::path& step : target.lexically_relative(root)) {
+    own = (own / step / "").lexically_normal().parent_path();
+    if (!fs::is_symlink(own)) continue;
+    if (const fs::path text = fs::read_symlink(own); text.is_relative()) {
+      const auto other =
+          unlink_folder((own.parent_path() / text).lexically_normal().lexically_relative(real_path(project)));
+      if (!other) return std::nullopt;
+      own = *other;
       continue;
     }
-    fs::remove(folder);
-    fs::create_directory(folder);
-    for (const fs::path& entry : list_folder(real)) fs::create_symlink(entry, folder / entry.filename());
+    const fs::path real = real_path(own);
+    if (is_within(real, real_path(root))) {
+      own = real;
+      continue;
+    }
+    fs::remove(own);
+    fs::create_directory(own);
+    for (const fs::path& entry : list_folder(real)) link_in_view(entry, own / entry.filename());
   }
-  write_file(folder / target.filename(), content);
+  return own;
+}
+
+bool Stage::rewrite(const fs::path& file, std::string_view content) const {
+  const std::optional<fs::path> folder = unlink_folder(file.parent_path());
+  if (!folder || !is_file(*folder / file.filename())) return false;
+  write_file(*folder / file.filename(), content);
   return true;
 }
 

@@ -17,6 +17,7 @@ from cuext_helper import Finished, import_large, is_within, serve
 from cuext_jit import read_scripts
 from cuext_listings import sort_listings
 from cuext_package import lay_out
+from cuext_view import ViewPaths, enter_view
 from cuext_watch import Watch
 
 
@@ -35,7 +36,7 @@ class Reader:
 
     def __init__(self, request: dict[str, Any]) -> None:
         self.payload: str = request["payload"]
-        self.paths = Paths(request)
+        self.paths = ViewPaths(request)
         self.recipe: dict[str, Any] = {"name": "", "stem": "", "extensions": [], "has_own_build": False}
         self.own_build: bool = request["own_build"]
         self.unsupported = ""
@@ -115,6 +116,8 @@ def describe_failure(error: BaseException, paths: Paths) -> dict[str, str]:
 
 def read(request: dict[str, Any]) -> dict[str, Any]:
     """Return `recipe` and `inputs`, or `failure`, or `unsupported`."""
+    if not enter_view(request):
+        return {"unsupported": "Python can't load the library that guards your files; is the cache on a noexec disk?"}
     reader = Reader(request)
     project = reader.paths.staged
     try:
@@ -127,7 +130,6 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
         os.environ["PWD"] = project
         sys.path.insert(0, project)
         sys.argv = ["setup.py", "build"]
-        sys.dont_write_bytecode = True
         # The clock starts here, so that a slow `import torch` does not count. The dump shows where it hangs.
         if not reader.own_build:
             faulthandler.dump_traceback_later(request["seconds"], exit=True)

@@ -1,0 +1,25 @@
+// Keeping what a project's code writes in the stage: the user's checkout, git data and environment stay as they are.
+#pragma once
+
+#include "probes/project/stage.hpp"
+#include "probes/support/json.hpp"
+#include "probes/support/process.hpp"
+#include "probes/toolchain/python.hpp"
+
+namespace cuext {
+
+struct View {
+  Environment env;  // that preloads the library of probes/preload
+  Json request;     // for cuext_view.py
+};
+
+/// `env` is what the code will run with. A second run in one stage sees what the first has written.
+View prepare_view(const Stage& stage, const Python& python, const Environment& env);
+
+/// True if a run has done more than Stage::written() tells, which a fresh stage would lack too.
+bool has_other_changes(const Stage& stage);
+
+/// Starts this program from within a run, which may not look into processes outside it.
+fs::path executable_in_view(const fs::path& scratch);
+
+}  // namespace cuext
