@@ -67,7 +67,14 @@ void debug(Options& options, Report& report) {
     setup.exports = pairing_exports(options, machine, *report.pairing);
     setup.python = Version::parse(machine.python.version);
     progress(setup.sanitizer ? "running under compute-sanitizer, which is slow" : "running with blocking launches");
-    const DebugRun run = run_for_debugging(options, setup);
+    DebugRun run = run_for_debugging(options, setup);
+    if (!run.was_started && run.ending.signal == 0) {
+      report.findings.push_back(sanitizer_gave_up(*setup.sanitizer, run.sanitizer_problems, machine, toolkit));
+      if (report.exit_status(options.strict) != 0) return;
+      setup.sanitizer.reset();
+      progress("running with blocking launches");
+      run = run_for_debugging(options, setup);
+    }
     if (run.ending.failure) throw BadInput(cannot_start(options.command[0], run.ending.failure));
     judge_run(run, setup, machine.has_gpu_here(), report);
   });

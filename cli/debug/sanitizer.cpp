@@ -1,5 +1,7 @@
 #include "cli/debug/sanitizer.hpp"
 
+#include <set>
+
 #include "probes/binary/fatbin.hpp"
 #include "probes/binary/symbols.hpp"
 #include "probes/support/files.hpp"
@@ -18,6 +20,19 @@ const Strings kLibraryKernels = {"N2at6native",   "N2at4cuda", "at_cuda_detail",
 bool sanitizer_runs(const fs::path& program) {
   return is_program(program) && run({.argv = {program, "--version"}, .limit = query_limit()}).ok();
 }
+
+/// The options that a sanitizer lists. It refuses any other, and its own version is not that of its CUDA.
+class SanitizerOptions {
+ public:
+  explicit SanitizerOptions(const fs::path& program)
+      : words_(split(run({.argv = {program, "--help"}, .limit = query_limit()}).output, " \t\r\n")) {}
+
+  /// A wrapper that lists nothing is taken for the newest.
+  bool takes(const std::string& option) const { return has(words_, option) || !has(words_, "--tool"); }
+
+ private:
+  Strings words_;
+};
 
 }  // namespace
 
@@ -50,18 +65,33 @@ Finding without_sanitizer(const std::string& why, const Toolkit& toolkit) {
                             toolkit.version.major, toolkit.version.minor));
 }
 
+Finding sanitizer_gave_up(const fs::path& sanitizer, const Strings& problems, const Machine& machine,
+                          const Toolkit& toolkit) {
+  Finding finding = without_sanitizer(fmt::format("{} did not start the command", sanitizer), toolkit);
+  append(finding.evidence, first_places(problems));
+  if (machine.has_gpu_here()) return finding.with_fix("Name one that suits the driver and the GPU with --sanitizer.");
+  return finding.with_fix("It needs a driver, so run it where there is a GPU.").as(Severity::kNote);
+}
+
 Strings sanitizer_command(const fs::path& sanitizer, const std::vector<fs::path>& libraries, const fs::path& log) {
-  Strings argv = {sanitizer, "--tool", "memcheck", "--target-processes", "all", "--log-file", log};
-  // torch probes the API with calls that fail.
-  append(argv, {"--report-api-errors", "no", "--print-limit", "200", "--strip-paths", "no"});
-  append(argv, {"--padding", std::to_string(kSanitizerPadding), "--launch-timeout", "0"});
+  const SanitizerOptions options(sanitizer);
+  Strings argv = {sanitizer, "--tool", "memcheck", "--log-file", replace_all(log, "%", "%%")};
+  const auto add = [&](const std::string& option, const std::string& value) {
+    if (options.takes(option)) append(argv, {option, value});
+  };
+  add("--target-processes", "all");
+  add("--report-api-errors", "no");  // torch probes the API with calls that fail
+  add("--print-limit", "200");
+  add("--strip-paths", "no");  // up to CUDA 12.6, paths are always whole
+  add("--padding", std::to_string(kSanitizerPadding));
+  add("--launch-timeout", "0");
   std::set<std::string> stems;
   for (const fs::path& library : libraries) {
     for (const std::string& symbol : kernel_symbols(library)) stems.insert(symbol_stem(symbol));
   }
-  for (const std::string& stem : stems) append(argv, {"--kernel-name", "kns=" + stem});
-  for (const std::string& part : stems.empty() ? kLibraryKernels : Strings{})
-    append(argv, {"--kernel-name-exclude", "kns=" + part});
+  const std::string filter = options.takes("--kernel-name") ? "--kernel-name" : "--kernel-regex";  // up to CUDA 12.2
+  for (const std::string& stem : stems) add(filter, "kns=" + stem);
+  for (const std::string& part : stems.empty() ? kLibraryKernels : Strings{}) add(filter + "-exclude", "kns=" + part);
   return argv;
 }
 

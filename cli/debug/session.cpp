@@ -93,8 +93,8 @@ DebugRun run_for_debugging(const Options& options, const DebugSetup& setup) {
     command.argv = sanitizer_command(*setup.sanitizer,
                                      setup.knows_all_kernels ? libraries_of(setup.builds) : std::vector<fs::path>{},
                                      folder / kSanitizerLog);
-    // The sanitizer does not pass the exit status on.
-    append(command.argv, {"/bin/sh", "-c", R"(trap : INT; "$@"; echo $? > "$0")", folder / "status"});
+    // The sanitizer does not pass the exit status on. An empty file shows that the command was started.
+    append(command.argv, {"/bin/sh", "-c", R"(trap : INT; : > "$0"; "$@"; echo $? > "$0")", folder / "status"});
     append(command.argv, options.command);
   }
   Scanner scanner;
@@ -111,6 +111,7 @@ DebugRun run_for_debugging(const Options& options, const DebugSetup& setup) {
   run.ending = relay(command);
   if (const std::optional<long> status = parse_number(trim(read_file(folder / "status").value_or(""))))
     run.ending.status = static_cast<int>(*status);
+  run.was_started = !setup.sanitizer || is_file(folder / "status");
   run.assertions = filter.faults();
   collect_traces(folder, run);
   if (run.ending.status != 0) run.causes = explain_scan(scanner.finish());

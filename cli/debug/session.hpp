@@ -27,6 +27,7 @@ CUEXT_JSON(NativeCall, name, project, tensors, stack, error)
 
 struct DebugRun {
   Ending ending;
+  bool was_started = true;                 // false if the sanitizer gave up before that
   bool was_stopped = false;                // because it hung after a fault
   std::vector<Fault> faults;               // from the sanitizer
   std::vector<Fault> assertions;           // from stderr

@@ -9,7 +9,7 @@ from harness import words, write_program
 
 # Saves its arguments, writes $REPORT as its log, and runs the command.
 SANITIZER = """\
-[ "$1" = --version ] && exit
+case "$1" in --version | --help) exit;; esac
 printf '%s\\n' "$@" > "$0.arguments"
 while [ "$1" != /bin/sh ]; do [ "$1" = --log-file ] && printf '%s' "$REPORT" > "$2"; shift; done
 "$@"
