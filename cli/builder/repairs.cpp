@@ -1,6 +1,7 @@
 #include "cli/builder/repairs.hpp"
 
 #include "cli/pairing/targets.hpp"
+#include "probes/binary/fatbin.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/flags.hpp"
 #include "probes/support/system.hpp"
@@ -30,6 +31,20 @@ std::string replace_words(std::string text, const std::string& marker, const cha
   return text;
 }
 
+/// Removes the options that have nvcc compress GPU code with zstd. False if there are none.
+bool take_compression(Strings& flags) {
+  const Strings before = flags;
+  take_option(flags, {"--compress-mode", "-compress-mode"});
+  for (size_t i = flags.size(); i-- > 0;) {  // the same, handed to fatbinary
+    if (!contains(flags[i], "-compress-mode") && !contains(flags[i], "-compress-algo")) continue;
+    const auto at = flags.begin() + static_cast<long>(i);
+    const bool has_prefix = i > 0 && has(Strings{"-Xfatbin", "--fatbin-options"}, flags[i - 1]);
+    flags.erase(has_prefix ? at - 1 : at, at + 1);
+    if (has_prefix) --i;
+  }
+  return flags != before;
+}
+
 }  // namespace
 
 std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::string& owner) {
@@ -43,11 +58,40 @@ std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::str
                              given.back(), oldest));
 }
 
+Archs take_project_archs(Strings& flags, const std::string& listed, const Toolkit& toolkit) {
+  Strings rest = flags;
+  const Strings words = take_option(rest, {"-arch", "--gpu-architecture"});
+  Archs archs = take_arch_flags(flags);
+  const std::vector<int>& known = toolkit.capabilities;
+  if (!known.empty() && (has(words, "all") || has(words, "all-major"))) {
+    for (const int capability : known) {
+      if (has(words, "all") || capability % 10 == 0 || capability == known.front())
+        archs.push_back({capability, "", capability == std::max(known.front(), known.back() / 10 * 10)});
+    }
+  }
+  return archs.empty() ? parse_archs_if_any(listed) : merged(archs);
+}
+
+Pairing with_listed_archs(Pairing pairing, const Recipe& recipe) {
+  if (!pairing.default_archs || recipe.extensions.empty()) return pairing;
+  Findings unheard;  // the launcher names what it drops
+  const Archs listed = drop_archs(parse_archs_if_any(recipe.extensions[0].arch_list), pairing.toolkit, "", unheard);
+  if (!listed.empty()) pairing.archs = listed;
+  return pairing;
+}
+
 Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string& owner, Findings& findings) {
   Archs usable;
   Archs dropped;
   for (const Arch& arch : pinned) (supports(toolkit, arch) ? usable : dropped).push_back(arch);
   if (dropped.empty()) return usable;
+  const auto is_plain_arch = [](const Arch& arch) { return arch.suffix.empty(); };
+  const auto is_for_later_gpus = [](const Arch& arch) { return arch.ptx && arch.suffix.empty(); };
+  const auto newest = std::find_if(usable.rbegin(), usable.rend(), is_plain_arch);
+  if (newest != usable.rend() && std::any_of(dropped.begin(), dropped.end(), is_for_later_gpus) &&
+      std::none_of(usable.begin(), usable.end(), is_for_later_gpus)) {
+    newest->ptx = true;
+  }
   findings.push_back(
       warning("arch-unsupported-by-nvcc", fmt::format("{} asks for {}, which nvcc {} lacks; cuext leaves that out",
                                                       owner, join(arch_names(dropped), " "), toolkit.version.release()))
@@ -56,8 +100,13 @@ Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string&
 }
 
 Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_default) {
-  if (wanted_by_default && !usable.empty()) return usable;  // the project knows better than a guess
+  // A build of the project's own that names just the GPU which it was shown has made no choice.
+  const bool is_shown = usable.size() == 1 && std::to_string(usable[0].capability) == env_var(kShownGpuVariable);
+  if (wanted_by_default && !usable.empty() && !is_shown) return usable;  // the project knows better than a guess
   Archs archs = wanted;
+  if (wanted_by_default && is_shown)
+    std::erase_if(archs, [&](const Arch& arch) { return arch.capability < usable[0].capability; });
+  if (archs.empty()) return usable;
   for (Arch& arch : archs) {
     for (const Arch& own : usable) {  // code written for sm_90a does not compile for plain sm_90
       if (own.capability == arch.capability && arch.suffix.empty()) arch.suffix = own.suffix;
@@ -115,16 +164,25 @@ Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {
   }
 
   take_arch_flags(result.extension.device_link_flags);
-  Archs pinned = take_arch_flags(nvcc);
-  if (pinned.empty()) pinned = parse_archs_if_any(extension.arch_list);
+  const Archs pinned = take_project_archs(nvcc, extension.arch_list, pairing.toolkit);
   result.archs = mend             ? settle_archs(drop_archs(pinned, pairing.toolkit, extension.name, result.findings),
                                                  pairing.archs, pairing.default_archs)
                  : pinned.empty() ? pairing.archs
                                   : pinned;
   if (mend && !pinned.empty() && (pinned != result.archs || pinned != pairing.archs)) {
-    result.findings.push_back(note("project-flags-replaced",
-                                   fmt::format("{} asks for the archs {}; it is built for {}", extension.name,
-                                               join(arch_names(pinned), " "), join(arch_names(result.archs), " "))));
+    result.findings.push_back(
+        note("project-flags-replaced",
+             fmt::format("{} asks for the archs {}; it is built for {}", extension.name, join(arch_names(pinned), " "),
+                         pinned == result.archs ? "those" : join(arch_names(result.archs), " "))));
+    if (pinned == result.archs) result.findings.back().fix = "None is needed. --arch chooses others.";
+  }
+  if (mend && pairing.driver.known() && pairing.driver < kCudaOfZstd && take_compression(nvcc)) {
+    take_compression(result.extension.device_link_flags);
+    result.findings.push_back(
+        note("project-flags-replaced", fmt::format("{} is built without its --compress-mode, which a driver for CUDA "
+                                                   "{} can't read",
+                                                   extension.name, pairing.driver.release()))
+            .with_fix("None is needed."));
   }
 
   const std::optional<std::string> ccbin = take_ccbin(nvcc);

@@ -18,7 +18,17 @@ Repaired repair(const Extension& extension, const Pairing& pairing, bool mend = 
 /// Raises a -std in `flags` that is below `oldest`, and returns the finding; `owner` is who asked for it.
 std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::string& owner);
 
-/// Those of the `pinned` archs that the toolkit has. Adds a finding if it lacks one.
+/// Tells the launcher which GPU setup.py was shown, where that is not the one to build for.
+constexpr const char* kShownGpuVariable = "CUEXT_SHOWN_GPU";
+
+/// Removes nvcc's arch options from `flags`. Returns the archs that they name, `all` and `all-major` too; else those of
+/// `listed`, the project's own TORCH_CUDA_ARCH_LIST.
+Archs take_project_archs(Strings& flags, const std::string& listed, const Toolkit& toolkit);
+
+/// For a project's own build: the pairing, with the archs that its setup.py lists if nothing has requested any.
+Pairing with_listed_archs(Pairing pairing, const Recipe& recipe);
+
+/// Those of the `pinned` archs that the toolkit has; the PTX of the others is not lost. Adds a finding if it lacks one.
 Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string& owner, Findings& findings);
 
 /// The archs to build for, given the project's own `usable` ones.

@@ -48,15 +48,36 @@ std::invalid_argument no_arch(const std::string& typed, const Json& names) {
       fmt::format("'{}' is not an arch{}", typed, meant ? "; did you mean " + *meant + "?" : ""));
 }
 
+Json arch_row(int capability) {
+  static const Json rows = load_preset("pairings").at("archs");
+  return rows.value(std::to_string(capability), Json::object());
+}
+
 }  // namespace
+
+bool is_jetson(int capability) { return arch_row(capability).value("jetson", false); }
 
 std::string Arch::name() const {
   return fmt::format("{}.{}{}{}", capability / 10, capability % 10, suffix, ptx ? "+PTX" : "");
 }
 
 bool Arch::runs_on(int gpu_capability) const {
-  if (suffix == "a") return gpu_capability == capability;
-  return gpu_capability >= capability && ((ptx && suffix.empty()) || gpu_capability / 10 == capability / 10);
+  if (gpu_capability == capability || gpu_capability == arch_row(capability).value("renamed", capability)) return true;
+  if (gpu_capability < capability || suffix == "a") return false;
+  if (ptx && suffix.empty()) return true;
+  return gpu_capability / 10 == capability / 10 && !is_jetson(capability) && !is_jetson(gpu_capability);
+}
+
+std::optional<Arch> nearest_older_arch(const std::vector<int>& capabilities, int gpu_capability) {
+  std::optional<Arch> best;
+  const auto rank = [&](int capability) {
+    return std::tuple(Arch{capability}.runs_on(gpu_capability), !is_jetson(capability), capability);
+  };
+  for (const int capability : capabilities) {
+    if (capability <= gpu_capability && (!best || rank(capability) > rank(best->capability)))
+      best = {capability, "", true};
+  }
+  return best;
 }
 
 Archs merged(Archs archs) {

@@ -24,6 +24,11 @@ Archs parse_archs(std::string_view text, const Archs& visible = {});
 /// None for text that is no such list, as an f-string is not.
 Archs parse_archs_if_any(std::string_view text);
 
+/// True for the GPU of a Jetson, which shares no cubin with the others of its generation.
+bool is_jetson(int capability);
+/// The best of `capabilities` for a GPU that is not among them, with PTX.
+std::optional<Arch> nearest_older_arch(const std::vector<int>& capabilities, int gpu_capability);
+
 /// Sorted, with the repeats of an arch made one.
 Archs merged(Archs archs);
 bool runs_on(const Archs& archs, int gpu_capability);

@@ -36,11 +36,11 @@ bool is_expected(const Origin& origin) { return origin.kind == Origin::Kind::kEn
 
 class Search {
  public:
-  Search(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial)
-      : machine_(machine), archs_(archs), trial_(trial) {}
+  Search(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial, bool ignores_gpus)
+      : machine_(machine), archs_(archs), trial_(trial), ignores_gpus_(ignores_gpus) {}
 
   Verdict run() {
-    const Archs gpus = visible_archs(machine_.driver);
+    const Archs gpus = ignores_gpus_ ? Archs{} : visible_archs(machine_.driver);
     const auto rank = [&](const Toolkit& toolkit) {
       const bool knows_gpus = std::all_of(gpus.begin(), gpus.end(), [&](auto& gpu) { return supports(toolkit, gpu); });
       return std::tuple(knows_gpus, -std::abs(toolkit.version.minor - torch_cuda(machine_).minor),
@@ -64,7 +64,8 @@ class Search {
       const Reached reached = absent ? Reached::kNothing : toolkit.problem.empty() ? Reached::kToolkit : Reached::kNvcc;
       return reject(*veto, reached, toolkit);
     }
-    const ArchChoice choice = choose_archs(archs_, machine_.driver, toolkit);
+    const ArchChoice choice = ignores_gpus_ ? choose_portable_archs(archs_, machine_, toolkit)
+                                            : choose_archs(archs_, machine_.driver, toolkit);
     if (has_error(choice.findings)) return reject(choice.findings.back(), Reached::kToolkit, toolkit);
     if (verdict_.pairing) {
       verdict_.passed_over.push_back(
@@ -110,6 +111,8 @@ class Search {
     chosen_ = &toolkit;
     verdict_.pairing = {
         toolkit, compiler, limits, choice.archs, choice.origin, choice.is_default, judged.tried ? "toolchain" : "none"};
+    verdict_.pairing->ignores_gpus = ignores_gpus_;
+    if (!ignores_gpus_) verdict_.pairing->driver = Version::parse(machine_.driver.cuda);
     remarks_ = choice.findings;
     append(remarks_, judged.notes);
     return true;
@@ -191,6 +194,7 @@ class Search {
   const Machine& machine_;
   const std::optional<Setting>& archs_;
   const TryPairing& trial_;
+  bool ignores_gpus_;
   Verdict verdict_;
   const Toolkit* chosen_ = nullptr;
   Findings remarks_;  // on the chosen pair
@@ -199,9 +203,10 @@ class Search {
 
 }  // namespace
 
-Verdict choose_pairing(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial) {
+Verdict choose_pairing(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial,
+                       bool ignores_gpus) {
   if (archs && archs->origin.kind == Origin::Kind::kNamed) parse_named_archs(*archs, machine.driver);
-  return Search(machine, archs, trial).run();
+  return Search(machine, archs, trial, ignores_gpus).run();
 }
 
 }  // namespace cuext

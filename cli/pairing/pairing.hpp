@@ -13,6 +13,8 @@ struct Pairing {
   Origin arch_origin;
   bool default_archs = false;  // nothing said which GPU to build for
   std::string proof;           // "none", "toolchain" or "torch"
+  bool ignores_gpus = false;   // the result is to be the same whichever GPUs this machine has
+  Version driver{};            // the newest CUDA that it is to run on; unknown if that is not one machine's
 };
 
 /// A candidate that lost, and why.
@@ -31,7 +33,9 @@ struct Verdict {
 };
 
 /// The first pair, in order of preference, that nothing known rules out and that passes `trial`.
+/// With `ignores_gpus`, torch's archs stand in for the visible GPUs'.
 /// Throws BadInput if `archs` is named and makes no sense.
-Verdict choose_pairing(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial);
+Verdict choose_pairing(const Machine& machine, const std::optional<Setting>& archs, const TryPairing& trial,
+                       bool ignores_gpus = false);
 
 }  // namespace cuext

@@ -35,9 +35,9 @@ void take_visible(ArchChoice& choice, const Driver& driver, const Toolkit& toolk
       continue;
     }
     lacking.push_back(unsupported_arch(toolkit, gpu, "a visible GPU"));
-    const auto newer = std::upper_bound(toolkit.capabilities.begin(), toolkit.capabilities.end(), gpu.capability);
-    if (newer == toolkit.capabilities.begin()) continue;
-    choice.archs.push_back({*std::prev(newer), "", true});
+    const std::optional<Arch> older = nearest_older_arch(toolkit.capabilities, gpu.capability);
+    if (!older) continue;
+    choice.archs.push_back(*older);
     lacking.back().summary += fmt::format(", so it gets {}", choice.archs.back().name());
   }
   choice.archs = merged(choice.archs);
@@ -103,6 +103,22 @@ ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& d
   } else {
     take_visible(choice, driver, toolkit);
   }
+  return choice;
+}
+
+ArchChoice choose_portable_archs(const std::optional<Setting>& requested, const Machine& machine,
+                                 const Toolkit& toolkit) {
+  ArchChoice choice;
+  if (requested) take_requested(choice, *requested, machine.driver, toolkit);
+  if (!choice.archs.empty() || has_error(choice.findings)) return choice;
+  take_default(choice, toolkit);
+  Archs torchs = parse_archs_if_any(machine.torch ? join(machine.torch->archs, ";") : "");
+  std::erase_if(torchs, [&](const Arch& arch) { return !supports(toolkit, arch); });
+  for (Arch& arch : torchs) arch = {arch.capability};  // a suffix would tie the code to one GPU
+  if (torchs.empty()) return choice;
+  choice.archs = merged(torchs);
+  choice.archs.back().ptx = true;
+  choice.origin.label = "torch's own, where the project names none";
   return choice;
 }
 

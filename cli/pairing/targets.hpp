@@ -25,5 +25,8 @@ Finding unsupported_arch(const Toolkit& toolkit, const Arch& arch, const std::st
 /// The requested archs; else the visible GPUs'; else the default. Archs from the environment that `toolkit` lacks
 /// are dropped, and named ones never are.
 ArchChoice choose_archs(const std::optional<Setting>& requested, const Driver& driver, const Toolkit& toolkit);
+/// For other machines: the requested archs; else, as a default that a project's own replace, torch's.
+ArchChoice choose_portable_archs(const std::optional<Setting>& requested, const Machine& machine,
+                                 const Toolkit& toolkit);
 
 }  // namespace cuext

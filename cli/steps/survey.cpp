@@ -41,17 +41,19 @@ Machine survey_runtime(const Options& options) {
 }
 
 Survey::Survey(Options& options, const std::function<void(const Machine&, const Pairing&)>& meanwhile)
-    : archs(options.archs) {
+    : archs(options.archs), is_for_elsewhere_(options.portable || options.writes_lock) {
   if (options.from) options.tools.driver = load_facts(*options.from).machine.driver;
+  const bool names_gpus = options.from && !options.tools.driver->gpus.empty();
+  ignores_gpus_ = options.lock || (is_for_elsewhere_ && !names_gpus) || !env_var(kIgnoreGpusVariable).empty();
   machine = probe_machine(options.tools, [&](const Machine& so_far) {
     const auto passes = [](const Toolkit&, const HostCompiler&, const Strings&) { return Trial{true}; };
-    if (const auto likely = meanwhile ? choose_pairing(so_far, archs, passes).pairing : std::nullopt)
+    if (const auto likely = meanwhile ? choose_pairing(so_far, archs, passes, ignores_gpus_).pairing : std::nullopt)
       meanwhile(so_far, *likely);
-    choose_pairing(so_far, archs, std::ref(trials));
+    choose_pairing(so_far, archs, std::ref(trials), ignores_gpus_);
   });
 }
 
-Verdict Survey::choose() { return choose_pairing(machine, archs, std::ref(trials)); }
+Verdict Survey::choose() { return choose_pairing(machine, archs, std::ref(trials), ignores_gpus_); }
 
 void Survey::fetch_lacking(const ToolRequest& request) {
   Fetcher fetcher(machine);
@@ -132,28 +134,19 @@ void Survey::prefer_portable(const ToolRequest& request, bool may_fetch) {
   }
 }
 
-void Survey::default_to_torchs_archs() {
-  const std::optional<Pairing> usual = choose().pairing;
-  if (!usual || !usual->default_archs) return;
-  Archs torchs = parse_archs_if_any(join(machine.torch->archs, ";"));
-  std::erase_if(torchs, [&](const Arch& arch) { return !supports(usual->toolkit, arch); });
-  for (Arch& arch : torchs) arch = {arch.capability};  // a suffix would tie the code to one GPU
-  torchs = merged(torchs);
-  if (torchs.empty()) return;
-  torchs.back().ptx = true;
-  archs = Setting{join(arch_names(torchs), ";"), {Origin::Kind::kFound, "torch's own"}};
-}
-
 void Survey::report_pairing(Report& report, bool building) {
   const Verdict verdict = choose();
   report.pairing = verdict.pairing;
   report.passed_over = verdict.passed_over;
   append(report.findings, verdict.findings);
-  for (const Finding& finding : check_driver(machine)) {
-    report.findings.push_back(building ? finding.as(Severity::kWarning) : finding);
+  Findings of_gpus = check_driver(machine);
+  if (verdict.pairing) append(of_gpus, check_gpus(machine, *verdict.pairing));
+  for (Finding& finding : of_gpus) {
+    if (building && finding.severity == Severity::kError) finding.severity = Severity::kWarning;
+    if (is_for_elsewhere_ && ignores_gpus_) finding.severity = Severity::kNote;
   }
+  append(report.findings, of_gpus);
   if (!verdict.pairing) return;
-  append(report.findings, check_gpus(machine, *verdict.pairing));
   if (verdict.pairing->proof == "none") {
     report.findings.push_back(note("not-checked", "the saved facts hold no trial compile of this pairing")
                                   .with_fix("Run cuext doctor on that machine."));

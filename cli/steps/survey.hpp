@@ -17,6 +17,9 @@ void find_libtorch(Options& options);
 /// no extension could be loaded there.
 Machine survey_runtime(const Options& options);
 
+/// Set for a cuext that repeats a build whose pairing ignored the GPUs.
+constexpr const char* kIgnoreGpusVariable = "CUEXT_IGNORE_GPUS";
+
 class Survey {
  public:
   /// Probes this machine; with --from, it gets the other one's driver and GPUs.
@@ -34,8 +37,7 @@ class Survey {
   void prefer_locked(const Lock& lock);
   /// A compiler for an old glibc, unless the user chose one. With `may_fetch`, it is fetched if need be. Throws Stop.
   void prefer_portable(const ToolRequest& request, bool may_fetch);
-  /// Where nothing says which GPUs to build for, takes those that torch was built for.
-  void default_to_torchs_archs();
+  void default_to_torchs_archs() {}
   /// Adds the pairing to `report`, with the findings on the way there and those on the driver and the GPUs.
   /// With `building`, a GPU that can't run the result is only a warning.
   void report_pairing(Report& report, bool building);
@@ -47,6 +49,9 @@ class Survey {
  private:
   template <typename Tool, typename Wanted>
   bool prefer(std::vector<Tool>& tools, Wanted wanted);
+
+  bool ignores_gpus_ = false;      // a locked build does; so do a wheel and a lock, unless --from names GPUs
+  bool is_for_elsewhere_ = false;  // what this machine's GPUs can't run is then only a note
 };
 
 }  // namespace cuext

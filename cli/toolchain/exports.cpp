@@ -70,11 +70,10 @@ Archs archs_for_torch(const Machine& machine, const Pairing& pairing) {
     return has(machine.torch->builder_archs, Arch{arch.capability, arch.suffix}.name());
   };
   Archs archs = pairing.archs;
+  std::vector<int> known = pairing.toolkit.capabilities;
+  std::erase_if(known, [&](int capability) { return !is_known({capability}); });
   for (Arch& arch : archs) {
-    const std::vector<int>& capabilities = pairing.toolkit.capabilities;
-    for (auto older = capabilities.rbegin(); older != capabilities.rend() && !is_known(arch); ++older) {
-      if (*older <= arch.capability && is_known({*older})) arch = {*older, "", true};
-    }
+    if (!is_known(arch)) arch = nearest_older_arch(known, arch.capability).value_or(arch);
   }
   return merged(archs);
 }

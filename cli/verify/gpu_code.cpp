@@ -1,6 +1,7 @@
 #include "cli/verify/gpu_code.hpp"
 
 #include <set>
+#include <tuple>
 
 namespace cuext {
 namespace {
@@ -9,14 +10,29 @@ bool code_runs_on(const GpuCode& code, const Arch& gpu) {
   return Arch{code.capability, code.suffix, code.is_ptx}.runs_on(gpu.capability);
 }
 
-/// The oldest CUDA whose driver can give `gpu` this source's kernels: any for a cubin, and nothing if none can.
-std::optional<Version> driver_needed(const Fatbin& fatbin, const Arch& gpu) {
-  std::optional<Version> oldest;
+/// The oldest CUDA whose driver can load `code`.
+Version driver_needed(const GpuCode& code) {
+  return std::max(code.is_ptx ? cuda_of_ptx(code.isa) : Version{}, code.is_zstd ? kCudaOfZstd : Version{});
+}
+
+/// Of a source's code for `gpu`, that which asks the least of the driver.
+std::optional<GpuCode> easiest_code(const Fatbin& fatbin, const Arch& gpu) {
+  std::optional<GpuCode> easiest;
+  const auto demand = [](const GpuCode& code) { return std::tuple(driver_needed(code), code.is_ptx); };
   for (const GpuCode& code : fatbin) {
-    const Version needed = code.is_ptx ? cuda_of_ptx(code.isa) : Version{};
-    if (code_runs_on(code, gpu) && (!oldest || needed < *oldest)) oldest = needed;
+    if (code_runs_on(code, gpu) && (!easiest || demand(code) < demand(*easiest))) easiest = code;
   }
-  return oldest;
+  return easiest;
+}
+
+Finding unreadable_compression(const std::string& module, const Driver& driver) {
+  return error("driver-too-old",
+               fmt::format(
+                   "the GPU code of {} is compressed for a driver of CUDA {} or later, and this one runs up to {}",
+                   module, kCudaOfZstd.release(), driver.cuda))
+      .with_fix(
+          "Rebuild it with cuext build, which leaves out the project's --compress-mode for this driver. Or update the "
+          "driver; in a container or WSL, that is the host's.");
 }
 
 }  // namespace
@@ -41,6 +57,12 @@ Findings check_gpu_code(const std::string& module, const std::vector<Fatbin>& fa
     return {error("driver-too-old", fmt::format("{} uses the runtime of CUDA {}, and the driver runs up to {}", module,
                                                 runtime, driver.cuda))};
   }
+  const auto is_too_new = [&](const GpuCode& code) { return limit.known() && driver_needed(code) > limit; };
+  for (const Fatbin& fatbin : fatbins) {  // whichever GPU it is
+    const auto is_unreadable = [&](const GpuCode& code) { return code.is_zstd && is_too_new(code); };
+    if (gpus.empty() && limit < kCudaOfZstd && std::all_of(fatbin.begin(), fatbin.end(), is_unreadable))
+      return {unreadable_compression(module, driver)};
+  }
   Findings findings;
   Archs without_any;
   const std::string held = join(code_names(fatbins), " ");
@@ -48,9 +70,10 @@ Findings check_gpu_code(const std::string& module, const std::vector<Fatbin>& fa
     size_t lacking = 0;
     Version newest;
     for (const Fatbin& fatbin : fatbins) {
-      const std::optional<Version> cuda = driver_needed(fatbin, gpu);
-      lacking += cuda ? 0 : 1;
-      newest = std::max(newest, cuda.value_or(Version{}));
+      const std::optional<GpuCode> code = easiest_code(fatbin, gpu);
+      if (code && !code->is_ptx && is_too_new(*code)) return {unreadable_compression(module, driver)};
+      lacking += code ? 0 : 1;
+      if (code) newest = std::max(newest, driver_needed(*code));
     }
     const std::string arch = Arch{gpu.capability}.name();
     if (lacking == fatbins.size()) {

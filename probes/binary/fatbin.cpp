@@ -14,6 +14,7 @@ constexpr size_t kFatbinHeaderSize = 16;
 constexpr size_t kSmallestEntryHeader = 48;
 constexpr std::uint16_t kPtxEntry = 1;
 constexpr std::uint16_t kCubinEntry = 2;
+constexpr std::uint64_t kZstdFlag = 0x8000;
 constexpr std::uint64_t kOneArchFlag = 0x100000;
 constexpr std::uint64_t kFamilyFlag = 0x200000;
 
@@ -47,7 +48,8 @@ Fatbin parse_entries(std::string_view entries) {
     const auto flags = field_at<std::uint64_t>(entry, 40);
     const char* suffix = (flags & kOneArchFlag) != 0 ? "a" : (flags & kFamilyFlag) != 0 ? "f" : "";
     const Version isa{field_at<std::uint16_t>(entry, 26), field_at<std::uint16_t>(entry, 24), 0};
-    fatbin.push_back({kind == kPtxEntry, static_cast<int>(capability), suffix, kind == kPtxEntry ? isa : Version{}});
+    fatbin.push_back({kind == kPtxEntry, static_cast<int>(capability), suffix, kind == kPtxEntry ? isa : Version{},
+                      (flags & kZstdFlag) != 0});
   }
   return fatbin;
 }

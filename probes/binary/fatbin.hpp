@@ -8,10 +8,11 @@
 namespace cuext {
 
 struct GpuCode {
-  bool is_ptx = false;  // else a cubin
-  int capability = 0;   // 86 for sm_86
-  std::string suffix;   // "a" or "f"
-  Version isa;          // of PTX
+  bool is_ptx = false;   // else a cubin
+  int capability = 0;    // 86 for sm_86
+  std::string suffix;    // "a" or "f"
+  Version isa;           // of PTX
+  bool is_zstd = false;  // compressed with it, and not with LZ4, which every driver reads
 
   /// "sm_90a" or "compute_75".
   std::string name() const;
@@ -23,6 +24,9 @@ using Fatbin = std::vector<GpuCode>;
 // These throw std::invalid_argument, saying what is damaged.
 std::vector<Fatbin> parse_fatbins(std::string_view section);
 std::vector<Fatbin> read_fatbins(const fs::path& library);
+
+/// The first CUDA release whose driver reads code that is compressed with zstd.
+constexpr Version kCudaOfZstd{12, 4, 0};
 
 /// The first CUDA release whose driver compiles this version of PTX.
 Version cuda_of_ptx(const Version& isa);

@@ -3,12 +3,13 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import projects
 import pytest
 import stand_ins
 import toolchains
-from harness import ROOT, SITE
+from harness import ROOT, SITE, words
 
 
 @pytest.fixture
@@ -20,11 +21,11 @@ def project(tmp_path):
 def with_code(env, project, nvcc, gxx, tmp_path):
     """Installs a `_demo` with a source for each list of targets."""
 
-    def build(*sources):
+    def build(*sources, options=()):
         for number, targets in enumerate(sources):
             (tmp_path / f"{number}.cu").write_text(f"__global__ void kernel{number}(int* out) {{ *out = 1; }}")
             codes = [f"-gencode=arch=compute_{each.partition('_')[2]},code={each}" for each in targets]
-            command = [nvcc, "-ccbin", gxx, "-Xcompiler=-fPIC", *codes, "-c", f"{number}.cu"]
+            command = [nvcc, "-ccbin", gxx, "-Xcompiler=-fPIC", *options, *codes, "-c", f"{number}.cu"]
             if env.run(command, cwd=tmp_path).returncode != 0:
                 pytest.skip(f"this nvcc lacks one of {targets}")
         objects = [f"{number}.o" for number in range(len(sources))]
@@ -32,6 +33,13 @@ def with_code(env, project, nvcc, gxx, tmp_path):
         env.succeeds([nvcc, "-ccbin", gxx, *flags, *objects, "-o", env.site / "_demo.so"], cwd=tmp_path)
 
     return build
+
+
+def with_driver(folder, cuda, capability):
+    facts = json.loads((ROOT / "tests/facts/cluster-a100.json").read_text())
+    facts["machine"]["driver"] = {"cuda": cuda, "gpus": [{"name": "GPU", "capability": capability}]}
+    (folder / "facts.json").write_text(json.dumps(facts))
+    return folder / "facts.json"
 
 
 def runs_on(env, project, archs):
@@ -68,14 +76,38 @@ def test_ptx_needs_a_driver_as_new_as_its_toolkit(env, project, with_code, tmp_p
     release = ".".join(env.cuext("doctor").pairing["nvcc"]["version"].split(".")[:2])
 
     def verify(cuda, capability):
-        facts = json.loads((ROOT / "tests/facts/cluster-a100.json").read_text())
-        facts["machine"]["driver"] = {"cuda": cuda, "gpus": [{"name": "GPU", "capability": capability}]}
-        (tmp_path / "facts.json").write_text(json.dumps(facts))
-        return env.cuext("verify", project, "--from", tmp_path / "facts.json")
+        return env.cuext("verify", project, "--from", with_driver(tmp_path, cuda, capability))
 
     verify(release, 90).ok()
     verify("11.0", 80).ok()
     assert f"PTX from CUDA {release}" in verify("11.0", 90).fails("ptx-too-new")["summary"]
+
+
+def test_a_jetson_shares_no_cubin_with_other_gpus(env, project, with_code):
+    with_code(["sm_86"])
+    assert runs_on(env, project, ["8.7", "8.9"]) == ["8.9"]
+    with_code(["sm_87"])
+    assert runs_on(env, project, ["8.7", "8.9"]) == ["8.7"]
+
+
+def test_only_a_driver_from_12_4_reads_cubins_that_are_compressed_for_size(env, project, with_code, tmp_path):
+    with_code(["sm_80"], options=["-Xfatbin=-compress-all", "--compress-mode=size"])
+    env.cuext("verify", project, "--from", with_driver(tmp_path, "12.4", 80)).ok()
+    old = with_driver(tmp_path, "12.2", 80)
+    assert "compressed" in env.cuext("verify", project, "--from", old).fails("driver-too-old")["summary"]
+    with_code(["sm_80"], options=["-Xfatbin=-compress-all", "--compress-mode=speed"])
+    env.cuext("verify", project, "--from", old).ok()
+
+
+def test_such_a_wheel_gives_way_to_a_build_that_the_driver_reads(env, tmp_path):
+    flags = 'extra_compile_args={"nvcc": ["-Xfatbin", "-compress-all", "--compress-mode=size"]}'
+    project = projects.plain(tmp_path / "p", extension=flags)
+    if env.cuext("wheel", project, "--arch", "8.0", "--out", tmp_path / "dist").status != 0:
+        pytest.skip("this nvcc has no --compress-mode")
+    old = with_driver(tmp_path, "12.2", 80)
+    report = env.cuext("build", project, "--prebuilt", tmp_path / "dist", "--from", old).ok()
+    assert "compressed" in words(report.finding("no-prebuilt-wheel"))
+    assert b"\x28\xb5\x2f\xfd" not in Path(report.module["path"]).read_bytes()  # zstd's magic number
 
 
 def test_damaged_gpu_code(env, project, with_code):

@@ -52,6 +52,26 @@ TEST(Arch, KnowsWhatCodeRunsOn) {
   EXPECT_FALSE(runs("10.0f+PTX", 120));
 }
 
+TEST(Arch, JetsonsShareNoCubinButTakePtx) {
+  const auto gpus_of = [](const char* code) {
+    std::vector<int> gpus = {50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 100, 101, 103, 110};
+    std::erase_if(gpus, [&](int gpu) { return !parse_archs(code)[0].runs_on(gpu); });
+    return gpus;
+  };
+  using Gpus = std::vector<int>;
+  EXPECT_EQ(gpus_of("5.0"), (Gpus{50, 52}));
+  EXPECT_EQ(gpus_of("6.0"), (Gpus{60, 61}));
+  EXPECT_EQ(gpus_of("7.0"), (Gpus{70, 75}));
+  EXPECT_EQ(gpus_of("7.2"), Gpus{72});
+  EXPECT_EQ(gpus_of("8.0"), (Gpus{80, 86, 89}));
+  EXPECT_EQ(gpus_of("8.7"), Gpus{87});
+  EXPECT_EQ(gpus_of("10.0f"), (Gpus{100, 103}));
+  EXPECT_EQ(gpus_of("10.1"), (Gpus{101, 110}));
+  EXPECT_TRUE(has(gpus_of("8.0+PTX"), 87));
+  EXPECT_EQ(nearest_older_arch({80, 86, 87}, 89)->name(), "8.6+PTX");
+  EXPECT_EQ(nearest_older_arch({90, 100, 101, 120}, 110)->name(), "10.1+PTX");
+}
+
 TEST(Arch, ReadsBackItsOwnFlags) {
   const Archs archs = parse_archs("7.5 8.6+PTX 9.0a");
   Strings flags = gencode_flags(archs);

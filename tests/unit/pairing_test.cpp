@@ -65,6 +65,16 @@ TEST_F(PairingTest, ArchsComeFromARequestThenTheGpusThenTheDefault) {
   EXPECT_THROW(choose(Setting{"junk", kNamed}), BadInput);
 }
 
+TEST_F(PairingTest, AProjectsArchsKeepTheirPtxAndMayBeAll) {
+  const Toolkit& toolkit = machine.toolkits[0];
+  Findings findings;
+  EXPECT_EQ(arch_names(drop_archs(parse_archs("3.7+PTX 7.0 7.5"), toolkit, "m", findings)),
+            (Strings{"7.0", "7.5+PTX"}));
+  Strings flags = {"-arch=all-major"};
+  EXPECT_EQ(arch_names(take_project_archs(flags, "", toolkit)), (Strings{"7.0", "8.0", "9.0+PTX"}));
+  EXPECT_TRUE(flags.empty());
+}
+
 TEST_F(PairingTest, WarnsOfWhatWouldFailOnTheGpu) {
   machine.driver = {"470.57", "11.4", {{"a", 90}}, ""};
   Findings findings = check_driver(machine);
