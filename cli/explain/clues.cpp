@@ -123,6 +123,7 @@ Value Clues::derive(const std::string& name) {
   }
   if (name == "arch") return name_of(capability("arch_as_written"));
   if (name == "gpu") return name_of(capability("gpu_as_written"));
+  if (name == "jetson") return is_jetson(capability("gpu")) ? Value("") : std::nullopt;
   if (name == "arch_since") return of_version(arch_support(capability("arch")).since);
   if (name == "arch_dropped") return of_version(arch_support(capability("arch")).dropped);
   if (name == "arch_is_gone") {

@@ -1,7 +1,9 @@
 #include "cli/explain/here.hpp"
 
+#include "cli/pairing/checks.hpp"
 #include "cli/pairing/known.hpp"
 #include "cli/pairing/remedies.hpp"
+#include "cli/pairing/torch_remedies.hpp"
 
 namespace cuext {
 namespace {
@@ -52,9 +54,21 @@ Finding with_own_commands(const Finding& finding, const Machine& machine) {
   } else if (is({"python-headers-missing"})) {
     plain = with_python_headers_command(plain, machine);
   } else if (is({"driver-too-old", "ptx-too-new"})) {
+    const Version limit = Version::parse(machine.driver.cuda);
+    if (is({"driver-too-old"}) && limit.known() && limit.major < torch_cuda(machine).major)
+      return with_driver_or_torch_command(plain, machine);
     plain = with_driver_command(plain, machine);
   } else if (is({"torch-cpu-only"}) && machine.torch && machine.torch->cuda.empty()) {
-    plain = plain.with_command(torch_install(machine, false));
+    return with_torch_command(plain, machine);
+  } else if (is({"torch-broken"}) && machine.torch && (finding.commands.empty() || !machine.torch->from_conda)) {
+    return with_torch_command(finding.commands.empty() ? finding : plain, machine);
+  } else if (is({"no-kernel-image"})) {
+    for (const Finding& lacking : check_torch_archs(machine)) {  // then no rebuild of an extension helps
+      if (lacking.severity != Severity::kError) continue;
+      plain.evidence.push_back(lacking.summary);
+      plain.commands = lacking.commands;
+      return plain.with_fix(lacking.fix);
+    }
   }
   if (!plain.commands.empty()) return plain;
   Finding result = finding;

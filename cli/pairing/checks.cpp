@@ -1,12 +1,13 @@
 #include "cli/pairing/checks.hpp"
 
 #include "cli/pairing/remedies.hpp"
+#include "cli/pairing/torch_remedies.hpp"
 #include "presets/presets.hpp"
 
 namespace cuext {
-namespace {
 
 Findings check_torch_archs(const Machine& machine) {
+  if (!machine.torch) return {};
   Archs archs;
   try {
     archs = parse_archs(join(machine.torch->archs, " "));
@@ -20,15 +21,16 @@ Findings check_torch_archs(const Machine& machine) {
   const bool too_new = gpu->capability > archs.front().capability;
   const Finding finding =
       error("no-kernel-image",
-            fmt::format("the {} ({}) is too {} for torch {}", gpu->name, Arch{gpu->capability}.name(),
-                        too_new ? "new" : "old", machine.torch->version),
+            fmt::format("the {} ({}) is {} torch {}", gpu->name, Arch{gpu->capability}.name(),
+                        is_jetson(gpu->capability) ? "a Jetson, which runs none of the code of"
+                        : too_new                  ? "too new for"
+                                                   : "too old for",
+                        machine.torch->version),
             {"torch has code for " + join(arch_names(archs), " ")})
           .with_fix(fmt::format("Install a torch that was built for {} CUDA.", too_new ? "a newer" : "an older"))
           .as(std::any_of(gpus.begin(), gpus.end(), usable) ? Severity::kWarning : Severity::kError);
-  return {too_new && !machine.torch->is_libtorch ? finding.with_command(torch_install(machine, true)) : finding};
+  return {with_other_torch_command(finding, machine)};
 }
-
-}  // namespace
 
 std::optional<Finding> check_runtime(const Machine& machine) {
   const Python& python = machine.python;
@@ -38,7 +40,7 @@ std::optional<Finding> check_runtime(const Machine& machine) {
   }
   if (!machine.torch) {
     const Finding finding = error("torch-missing", fmt::format("torch is not installed for {}", python.executable));
-    if (!python.is_managed) return finding.with_command(pip_install(python, {"torch"}));
+    if (!python.is_managed) return with_torch_command(finding, machine);
     return finding.with_fix(
         "That is the system's Python. Activate the environment that has torch, or name it with --python. With none "
         "yet, make one with python3 -m venv, and install torch there.");
@@ -46,8 +48,8 @@ std::optional<Finding> check_runtime(const Machine& machine) {
   const std::string& problem = machine.torch->problem;
   if (problem.empty()) return std::nullopt;
   if (is_timeout(problem)) return unusable("torch-broken", fmt::format("the torch in {}", python.torch_dir), problem);
-  return error("torch-broken", fmt::format("the torch in {} does not import", python.torch_dir), {problem})
-      .with_command(torch_install(machine, false));
+  return with_torch_command(
+      error("torch-broken", fmt::format("the torch in {} does not import", python.torch_dir), {problem}), machine);
 }
 
 Findings check_build_tools(const Machine& machine) {
@@ -57,7 +59,7 @@ Findings check_build_tools(const Machine& machine) {
   if (machine.torch && !machine.torch->version.empty() && machine.torch->cuda.empty()) {
     const Finding finding =
         error("torch-cpu-only", fmt::format("torch {} was built without CUDA", machine.torch->version));
-    findings.push_back(is_libtorch ? finding : finding.with_command(torch_install(machine, false)));
+    findings.push_back(with_torch_command(finding, machine));
   }
   if (!python.problem.empty()) return findings;
   if (!machine.has_python_headers && !is_libtorch) {
@@ -65,6 +67,11 @@ Findings check_build_tools(const Machine& machine) {
         error("python-headers-missing", fmt::format("Python {} has no Python.h", python.version),
               {"looked in " + join(python.include_dirs, " and ")}),
         machine));
+  }
+  if (python.lacks_setuptools && !python.torch_dir.empty() && !is_libtorch) {
+    findings.push_back(error("setuptools-missing", fmt::format("{} has no setuptools", python.executable))
+                           .with_command(pip_install(
+                               python, {torch_version(machine) < Version{2, 2} ? "setuptools<70" : "setuptools"})));
   }
   if (machine.cmake.version < kOldestCmake) {
     findings.push_back(error("cmake-missing", fmt::format("found no CMake {} or later", kOldestCmake.release()))
@@ -81,14 +88,20 @@ Findings check_driver(const Machine& machine) {
   Findings findings;
   if (driver.broken) {
     const Finding finding = unusable("driver-broken", "the NVIDIA driver", driver.problem).as(Severity::kWarning);
-    findings.push_back(machine.host.wsl ? with_driver_command(finding, machine) : finding);
+    findings.push_back(
+        machine.host.wsl ? with_driver_command(finding, machine)
+        : machine.host.container
+            ? finding.with_fix(
+                  "Start the container again; after an update of the host's driver, reboot the host. Remove any driver "
+                  "that was installed inside it, and keep a toolkit's stubs folder out of LD_LIBRARY_PATH.")
+            : finding);
   }
   if (!machine.torch) return findings;
   if (!driver.cuda.empty() && Version::parse(driver.cuda).major < torch_cuda(machine).major) {
     const Finding finding = error("driver-too-old", fmt::format("the driver runs CUDA up to {}, but torch needs {}",
                                                                 driver.cuda, machine.torch->cuda));
     findings.push_back(
-        with_driver_command(finding.as(driver.gpus.empty() ? Severity::kWarning : Severity::kError), machine));
+        with_driver_or_torch_command(finding.as(driver.gpus.empty() ? Severity::kWarning : Severity::kError), machine));
   }
   append(findings, check_torch_archs(machine));
   return findings;
@@ -96,6 +109,7 @@ Findings check_driver(const Machine& machine) {
 
 Findings check_gpus(const Machine& machine, const Pairing& pairing) {
   const Driver& driver = machine.driver;
+  if (pairing.ignores_gpus && pairing.default_archs) return {};  // each module has archs of its own
   const std::string archs = join(arch_names(pairing.archs), " ");
   if (driver.gpus.empty()) {
     const std::string summary =
@@ -124,6 +138,18 @@ Findings check_gpus(const Machine& machine, const Pairing& pairing) {
                                                  gpu.name, toolkit.release(), driver.cuda))
                   .with_fix(fix)};
     }
+  }
+  return {};
+}
+
+Findings check_module_archs(const std::string& module, const Archs& archs, const Driver& driver, bool is_for_here) {
+  for (const Gpu& gpu : driver.gpus) {
+    if (archs.empty() || runs_on(archs, gpu.capability)) continue;
+    return {warning("no-kernel-image", fmt::format("{} is built for {}, which won't run on the {}", module,
+                                                   join(arch_names(archs), " "), gpu.name))
+                .with_fix(fmt::format("To run on it, give --arch a list with {}{}.", Arch{gpu.capability}.name(),
+                                      is_for_here ? ", in cuext lock" : ""))
+                .as(is_for_here ? Severity::kWarning : Severity::kNote)};
   }
   return {};
 }

@@ -9,10 +9,14 @@ namespace cuext {
 std::optional<Finding> check_runtime(const Machine& machine);
 /// What a build needs besides a pairing: a CUDA torch, Python.h, CMake and Ninja.
 Findings check_build_tools(const Machine& machine);
+/// The GPUs against the code that torch holds.
+Findings check_torch_archs(const Machine& machine);
 /// The driver and the GPUs against torch. What leaves no GPU usable is an error, although a build can go on.
 Findings check_driver(const Machine& machine);
 /// The GPUs and the driver against what `pairing` would build.
 Findings check_gpus(const Machine& machine, const Pairing& pairing);
+/// The GPUs against a module whose archs were chosen without them. A wheel is not `is_for_here`.
+Findings check_module_archs(const std::string& module, const Archs& archs, const Driver& driver, bool is_for_here);
 /// Installed packages with known defects that break one of `what`; see presets/packages.toml.
 Findings check_packages(const Machine& machine, const Strings& what);
 

@@ -99,6 +99,18 @@ Findings check_search_paths(const Machine& machine, const PlainTools& tools) {
   return findings;
 }
 
+std::optional<Finding> check_installer(const Python& python) {
+  if (python.refuses_pip) {
+    return error("install-failed",
+                 fmt::format("{} is the system's Python, into which pip won't install", python.executable))
+        .with_fix("Make a virtual environment with python3 -m venv --system-site-packages, and activate it.");
+  }
+  if (!python.lacks_installer) return std::nullopt;
+  return error("install-failed", fmt::format("{} has no pip, and there is no uv", python.executable))
+      .with_fix("Install pip.")
+      .with_command({python.executable, "-m", "ensurepip"});
+}
+
 /// Says which tools those are, and corrects the two usual mistakes about it.
 Strings tool_lines(const Machine& machine, const PlainTools& tools) {
   Strings lines;
@@ -124,6 +136,13 @@ std::optional<bool> PlainVerdict::works() const {
   return proved ? std::optional(true) : std::nullopt;
 }
 
+Strings PlainVerdict::command() const {
+  Strings words = installer;
+  words.insert(words.end(), folders.begin(), folders.end());
+  if (folders.empty()) words.emplace_back(".");
+  return words;
+}
+
 std::optional<Finding> check_torch_bounds(const Torch& torch, const Toolkit& toolkit, const HostCompiler& cxx,
                                           bool is_called_clang) {
   const CompilerBounds& table = is_called_clang ? torch.clang_bounds : torch.gcc_bounds;
@@ -138,6 +157,8 @@ std::optional<Finding> check_torch_bounds(const Torch& torch, const Toolkit& too
 
 PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
   PlainVerdict verdict{*machine.plain, {}, {}};
+  // In isolation, setup.py finds no torch, or another.
+  verdict.installer = pip_install(machine.python, {"--no-build-isolation"});
   const PlainTools& tools = verdict.tools;
   const Toolkit& toolkit = tools.toolkit;
   Findings& findings = verdict.findings;
@@ -149,6 +170,7 @@ PlainVerdict judge_plain(const Machine& machine, const TryPairing& trial) {
     if (finding.id != "cmake-missing" && finding.id != "ninja-missing") add(finding);  // it can do without those
   }
   append(findings, check_packages(machine, {"builds", "pip"}));
+  add(check_installer(machine.python));
   for (const Finding& finding : findings) verdict.of_environment.push_back(finding.id);
   const std::optional<Finding> veto =
       toolkit.nvcc.empty()
@@ -181,7 +203,7 @@ void merge_plain(const PlainVerdict& plain, const Machine& machine, const std::o
   const bool named = std::any_of(machine.toolkits.begin(), machine.toolkits.end(), is_named) ||
                      std::any_of(machine.compilers.begin(), machine.compilers.end(), is_named);
   Strings run_pip = {"cuext", "run", "--"};
-  append(run_pip, pip_install(machine.python, {"--no-build-isolation", "."}));
+  append(run_pip, plain.command());
   Strings lines = tool_lines(machine, plain.tools);
   for (Finding finding : plain.findings) {
     const bool stops = finding.severity == Severity::kError;

@@ -7,12 +7,16 @@ namespace cuext {
 
 struct PlainVerdict {
   PlainTools tools;
-  Findings findings;       // errors stop every such build; notes stop some
-  Strings of_environment;  // the ids among them that no choice of tools would cure
-  bool proved = false;     // by a trial compile
+  Findings findings;                // errors stop every such build; notes stop some
+  Strings of_environment;           // the ids among them that no choice of tools would cure
+  std::vector<fs::path> folders{};  // to install; none for the current one
+  Strings installer{};              // the command, less those
+  bool proved = false;              // by a trial compile
 
   /// Nothing if that is not known.
   std::optional<bool> works() const;
+  /// The command that the verdict is on.
+  Strings command() const;
 };
 
 /// Needs `machine.plain` and `machine.torch`.

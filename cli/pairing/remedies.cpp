@@ -28,13 +28,6 @@ Json distribution_of(const Host& host) {
   return Json::object();
 }
 
-bool can_be_root(const Host& host) { return host.root || has(host.programs, "sudo"); }
-
-Strings as_root(const Host& host, Strings command) {
-  if (!host.root) command.insert(command.begin(), "sudo");
-  return command;
-}
-
 Strings system_install(const Host& host, const std::string& package) {
   Strings command = manager_of(host).at("install");
   command.push_back(package);
@@ -63,6 +56,13 @@ std::optional<std::string> gxx_package(const Machine& machine, const Toolkit& to
 
 }  // namespace
 
+bool can_be_root(const Host& host) { return host.root || has(host.programs, "sudo"); }
+
+Strings as_root(const Host& host, Strings command) {
+  if (!host.root) command.insert(command.begin(), "sudo");
+  return command;
+}
+
 Strings pip_install(const Python& python, const Strings& arguments) {
   Strings command = python.has_pip ? Strings{python.executable, "-m", "pip", "install"}
                                    : Strings{"uv", "pip", "install", "--python", python.executable};
@@ -76,19 +76,6 @@ Strings toolchain_install_command(const Machine& machine, const Strings& more) {
   const bool is_libtorch = machine.torch && machine.torch->is_libtorch;
   append(command,
          is_libtorch ? Strings{"--libtorch", machine.torch->folder} : Strings{"--python", machine.python.executable});
-  return command;
-}
-
-Strings torch_install(const Machine& machine, bool upgrade) {
-  if (!machine.torch || !machine.torch->from_conda) {
-    const bool same = !upgrade && torch_cuda(machine).known();
-    return pip_install(machine.python, {upgrade ? "--upgrade" : "--force-reinstall",
-                                        same ? "torch==" + torch_version(machine).str() : "torch"});
-  }
-  const Strings& programs = machine.host.programs;
-  const std::string conda = has(programs, "micromamba") ? "micromamba" : has(programs, "mamba") ? "mamba" : "conda";
-  Strings command = {conda, upgrade ? "update" : "install", "--prefix", machine.python.prefix, "-c", "conda-forge"};
-  append(command, upgrade ? Strings{"pytorch"} : Strings{"--force-reinstall", "pytorch-gpu"});
   return command;
 }
 
@@ -162,14 +149,6 @@ Finding with_python_headers_command(const Finding& finding, const Machine& machi
   const std::string release = Version::parse(machine.python.version).release();
   return finding.with_command(
       system_install(machine.host, replace_all(manager.at("python_headers"), "{python}", release)));
-}
-
-Finding with_driver_command(const Finding& finding, const Machine& machine) {
-  const Host& host = machine.host;
-  if (machine.driver_is_elsewhere) return finding;
-  if (host.wsl) return finding.with_fix("Update the driver in Windows, and remove any Linux driver from inside WSL.");
-  if (!has(host.distributions, "ubuntu") || !can_be_root(host)) return finding;
-  return finding.with_command(as_root(host, {"ubuntu-drivers", "install"}));
 }
 
 }  // namespace cuext

@@ -5,11 +5,12 @@
 
 namespace cuext {
 
+bool can_be_root(const Host& host);
+Strings as_root(const Host& host, Strings command);
+
 /// With pip, or with uv where the environment has no pip.
 Strings pip_install(const Python& python, const Strings& arguments);
 Strings toolchain_install_command(const Machine& machine, const Strings& more);
-/// Reinstalls or upgrades torch with whatever installed it.
-Strings torch_install(const Machine& machine, bool upgrade);
 
 bool can_fetch_cuda(const Version& release);
 /// True if NVIDIA's wheels of that release hold an nvcc.
@@ -25,6 +26,5 @@ bool blames_the_toolkit(const Finding& finding);
 Finding with_toolkit_command(const Finding& finding, const Machine& machine);
 Finding with_compiler_command(const Finding& finding, const Machine& machine, const Toolkit& toolkit);
 Finding with_python_headers_command(const Finding& finding, const Machine& machine);
-Finding with_driver_command(const Finding& finding, const Machine& machine);
 
 }  // namespace cuext

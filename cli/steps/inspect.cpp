@@ -72,6 +72,7 @@ class Inspector {
     try {
       const Project project(target, options_, machine_, report_.pairing);
       if (project.recipe.extensions.empty()) return false;
+      if (report_.plain && is_file(target.folder / "setup.py")) report_.plain->folders.push_back(target.folder);
       const auto needed = std::stable_partition(empty_.begin(), empty_.end(), [&](const EmptySubmodule& submodule) {
         return !needs(project.recipe, project.stage, submodule);
       });

@@ -11,12 +11,13 @@ struct Host {
   std::string processor;  // "x86_64"
   Version glibc;
   bool wsl = false;
+  bool container = false;
   bool root = false;
   Strings programs;  // those of sudo and the package managers that it has
   int cores = 1;
   std::uint64_t memory = 0;  // available to this process
 };
-CUEXT_FACTS(Host, distributions, release, processor, glibc, wsl, root, programs, cores, memory)
+CUEXT_FACTS(Host, distributions, release, processor, glibc, wsl, container, root, programs, cores, memory)
 
 Host probe_host();
 

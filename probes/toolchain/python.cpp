@@ -59,6 +59,7 @@ Python probe_python(const std::optional<Setting>& named) {
       call_helper({.python = *executable, .script = "cuext_python_facts", .limit = query_limit()});
   if (std::optional<Python> facts = read_as<Python>(reply.answer)) {
     facts->packages = notable_packages(facts->path);
+    facts->lacks_installer = !facts->has_pip && !find_uv(*facts);
     return *facts;
   }
   python.executable = *executable;

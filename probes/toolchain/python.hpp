@@ -17,12 +17,15 @@ struct Python {
   Strings install_dirs;   // where pip may put a package
   fs::path torch_dir;     // empty if there is no torch
   bool has_pip = false;
-  bool is_managed = false;                      // by the system, whose pip refuses to install unless it is told to
+  bool is_managed = false;       // by the system, whose pip refuses to install unless it is told to
+  bool refuses_pip = false;      // and it is not told so
+  bool lacks_installer = false;  // neither pip nor uv
+  bool lacks_setuptools = false;
   std::map<std::string, std::string> packages;  // the versions of those installed that presets/packages.toml names
   std::string problem;                          // why it does not run; then only `executable` is set
 };
 CUEXT_FACTS(Python, executable, version, prefix, include_dirs, abi, wheel_tag, path, install_dirs, torch_dir, has_pip,
-            is_managed, packages, problem)
+            is_managed, refuses_pip, lacks_installer, lacks_setuptools, packages, problem)
 
 /// The named interpreter or environment folder; else the active environment's; else the first on PATH.
 Python probe_python(const std::optional<Setting>& named);

@@ -60,12 +60,47 @@ void read_common(Torch& torch, const fs::path& more_headers, Strings& read) {
   }
 }
 
-bool installed_by_conda(const Python& python) {
-  const std::vector<fs::path> records = list_folder(python.prefix / "conda-meta");
-  return is_within(python.torch_dir, python.prefix) &&
-         std::any_of(records.begin(), records.end(), [](const fs::path& record) {
-           return Version::parse(after(record.filename().string(), "pytorch-").value_or("")).known();
-         });
+void read_conda_record(Torch& torch, const Python& python) {
+  if (!is_within(python.torch_dir, python.prefix)) return;
+  for (const fs::path& file : list_folder(python.prefix / "conda-meta")) {
+    const Strings parts = split(file.stem().string(), "-");
+    if (parts.size() < 2 || parts[0] != "pytorch" || !Version::parse(parts[1]).known()) continue;
+    torch.from_conda = true;
+    torch.conda_package = join(parts, "=");
+    const Json record = read_json(file);
+    // A channel's URL may hold a token, so only a known name is kept.
+    const Strings words = split(record.is_object() ? to_text(record.value("channel", Json())) : "", "/\"");
+    for (const char* channel : {"conda-forge", "pytorch", "pytorch-nightly"}) {
+      if (has(words, channel)) torch.conda_channel = channel;
+    }
+  }
+}
+
+bool is_built_locally(const fs::path& site) {
+  if (is_within(site, "/usr/lib/python3/dist-packages") || is_within(site, "/nix/store")) return true;
+  const std::vector<fs::path> entries = list_folder(site);
+  return std::any_of(entries.begin(), entries.end(), [](const fs::path& entry) {
+    const std::string name = entry.filename();
+    return (name.starts_with("torch-") || name.starts_with("torch.")) &&
+           (entry.extension() == ".egg-info" || is_file(entry / "direct_url.json") ||
+            contains(read_file(entry / "WHEEL").value_or(""), "-linux_"));
+  });
+}
+
+Torch read_torch_files(const Python& python) {
+  const std::string key = torch_identity(python);
+  if (std::optional<Torch> known = read_as<Torch>(recall_if_unchanged("torch-files", key))) return *known;
+  Torch torch;
+  torch.folder = python.torch_dir;
+  read_conda_record(torch, python);
+  torch.is_local_build = is_built_locally(torch.folder.parent_path());
+  const std::string script = read_file(torch.folder / "version.py").value_or("");
+  torch.version = assigned_text(script, "__version__");
+  torch.cuda = assigned_text(script, "cuda");
+  Strings read;
+  read_common(torch, python.prefix / "include", read);
+  remember_while_unchanged("torch-files", key, torch, read);
+  return torch;
 }
 
 }  // namespace
@@ -81,17 +116,8 @@ std::string pybind11_abi_in(std::string_view constant) {
 }
 
 Torch read_torch(const Python& python) {
-  const std::string key = torch_identity(python);
-  if (std::optional<Torch> known = read_as<Torch>(recall_if_unchanged("torch-files", key))) return *known;
-  Torch torch;
-  torch.folder = python.torch_dir;
-  torch.from_conda = installed_by_conda(python);
-  const std::string script = read_file(torch.folder / "version.py").value_or("");
-  torch.version = assigned_text(script, "__version__");
-  torch.cuda = assigned_text(script, "cuda");
-  Strings read;
-  read_common(torch, python.prefix / "include", read);
-  remember_while_unchanged("torch-files", key, torch, read);
+  Torch torch = read_torch_files(python);
+  if (!env_var("NVIDIA_PYTORCH_VERSION").empty()) torch.is_local_build = true;  // NVIDIA's images set it
   return torch;
 }
 

@@ -12,8 +12,11 @@ struct Torch {
   fs::path folder;
   bool is_libtorch = false;
   bool from_conda = false;
-  std::string version;  // empty if even the files don't say
-  std::string cuda;     // empty in a build without CUDA
+  std::string conda_package;    // "pytorch=2.5.1=py3.11_cuda12.4_0"
+  std::string conda_channel;    // if it is one of the public ones that have torch
+  bool is_local_build = false;  // it was installed from a folder or a file, or with the system or its image
+  std::string version;          // empty if even the files don't say
+  std::string cuda;             // empty in a build without CUDA
   bool cxx11_abi = false;
   std::string pybind11_abi;
   Version pybind11;
@@ -31,8 +34,9 @@ struct Torch {
   CompilerBounds clang_bounds;
   std::string problem;  // why it does not import
 };
-CUEXT_FACTS(Torch, folder, is_libtorch, from_conda, version, cuda, cxx11_abi, pybind11_abi, pybind11, archs, traits,
-            abi_defines, libstdcxx, glibcxx, builder_standard, builder_archs, gcc_bounds, clang_bounds, problem)
+CUEXT_FACTS(Torch, folder, is_libtorch, from_conda, conda_package, conda_channel, is_local_build, version, cuda,
+            cxx11_abi, pybind11_abi, pybind11, archs, traits, abi_defines, libstdcxx, glibcxx, builder_standard,
+            builder_archs, gcc_bounds, clang_bounds, problem)
 
 /// The version of the torch package in `folder`; empty if there is none.
 std::string torch_version_in(const fs::path& folder);
