@@ -25,6 +25,17 @@ echo "$fields" | sed 's/[a-z_.]*name/CUEXT/g; s/compute_cap/{}/g; s/index/0/g; s
   return write_shim(plain_folder("shims") / fmt::format("gpu-{}", capability) / "nvidia-smi", script);
 }
 
+void show_only(RecipeRequest& request, int capability, bool is_default) {
+  request.capability = capability;
+  request.gpus.clear();
+  request.env["CUDA_VISIBLE_DEVICES"] = "";
+  request.env["PATH"] =
+      fmt::format("{}:{}", nvidia_smi_for(capability).parent_path(), request.env["PATH"].value_or(""));
+  if (!is_default) return;
+  request.env["TORCH_CUDA_ARCH_LIST"] = std::nullopt;
+  request.env[kShownGpuVariable] = std::to_string(capability);
+}
+
 Archs archs_of(const Extension& extension, const Pairing& pairing) {
   Strings flags = extension.nvcc.flags;
   return take_project_archs(flags, extension.arch_list, pairing.toolkit);
@@ -112,13 +123,23 @@ class ProjectReader {
 
 void ignore_gpus(RecipeRequest& request, const Pairing& pairing) {
   if (!pairing.ignores_gpus) return;
-  request.capability = (pairing.default_archs ? pairing.archs.front() : pairing.archs.back()).capability;
-  request.env["CUDA_VISIBLE_DEVICES"] = "";
-  request.env["PATH"] =
-      fmt::format("{}:{}", nvidia_smi_for(request.capability).parent_path(), request.env["PATH"].value_or(""));
-  if (!pairing.default_archs) return;
-  request.env["TORCH_CUDA_ARCH_LIST"] = std::nullopt;
-  request.env[kShownGpuVariable] = std::to_string(request.capability);
+  show_only(request, (pairing.default_archs ? pairing.archs.front() : pairing.archs.back()).capability,
+            pairing.default_archs);
+}
+
+FingerprintPart shown_gpu_line(const RecipeRequest& request) {
+  if (!request.env.contains(kShownGpuVariable)) return {};
+  return {{kShownGpuKey, Arch{request.capability}.name()}};
+}
+
+void show_gpu_as_for(RecipeRequest& request, const Fingerprint& built, const Archs& archs) {
+  const auto line = built.provenance.find(kShownGpuKey);
+  const Archs shown = line == built.provenance.end() ? Archs{} : parse_archs_if_any(line->second);
+  if (!shown.empty()) {
+    show_only(request, shown[0].capability, true);
+  } else if (built.provenance.contains(kForWheel) && !archs.empty()) {
+    show_only(request, archs.back().capability, false);
+  }
 }
 
 Projects read_project(const Target& target, const Options& options, const Machine& machine, const Pairing& pairing) {

@@ -92,6 +92,14 @@ def test_a_list_that_the_project_sets_only_by_default_counts_and_a_request_beats
 
 
 @slow
+def test_a_wheel_that_went_by_the_gpu_it_was_shown_fits_another(env, gpu, torchs, tmp_path):
+    project = projects.plain(tmp_path / "p", before=FROM_TORCH, extension=OF_FLAGS)
+    assert archs_in(only_wheel(env.cuext("wheel", project, "--out", tmp_path / "dist"))) == torchs
+    env.cuext("build", project, "--prebuilt", tmp_path / "dist", "--install", "--strict", **gpu).ok()
+    env.cuext("verify", project, "--strict", **gpu).ok()
+
+
+@slow
 def test_a_project_that_refuses_old_gpus_gets_the_others(env, torchs, tmp_path):
     project = projects.plain(tmp_path / "p", before=ONLY_FROM_AMPERE, extension=OF_FLAGS)
     assert locked_archs(env, project) == torchs[torchs.index("8.0") :]
