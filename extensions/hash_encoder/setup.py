@@ -10,7 +10,7 @@ COMMON = Path(__file__).absolute().parent.parent / "common"
 
 setup(
     name="cuext-hash-encoder",
-    version="0.2.0",
+    version="0.3.0",
     description="Multiresolution hash encoding for PyTorch, on CUDA and the CPU",
     long_description="The hash grid of Instant NGP as a torch module. `compat` has other projects' interfaces.",
     long_description_content_type="text/markdown",

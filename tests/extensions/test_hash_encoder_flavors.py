@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 import torch
-from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode, reference
+from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode, reference, trained_on
 from cuext_hash_encoder.compat import dreamfields, stable_dreamfusion, torch_ngp
 from torch.testing import assert_close
 
@@ -133,12 +133,17 @@ def saved(encoder):
     return torch.load(file, weights_only=True)
 
 
+def without_config(state):
+    return {key: value.clone() for key, value in state.items()}
+
+
 @pytest.mark.parametrize("layout", ENCODERS)
 def test_a_checkpoint_of_the_same_layout_loads(layout):
     source, inputs = make(ENCODERS[layout]), torch.rand(9, 3)
-    for state in (saved(source), dict(saved(source))):  # A plain dict has no metadata, like an original's.
+    for state in (saved(source), without_config(saved(source))):
         model = torch.nn.Sequential(make(ENCODERS[layout]))
-        model.load_state_dict(state)
+        with trained_on("cpu"):
+            model.load_state_dict(state)
         assert torch.equal(model(inputs), source(inputs))
     own = HashEncoder(config(layout))
     torch.nn.Sequential(own).load_state_dict(saved(source), strict=False)
@@ -150,7 +155,9 @@ def test_a_checkpoint_of_the_same_layout_loads(layout):
 def test_a_checkpoint_of_another_layout_names_its_flavor(theirs, ours, form):
     state = saved(make(ENCODERS[theirs], num_levels=6 if form == "other-levels" else 4))
     if form != "marked":
-        state = {key: value for key, value in state.items() if form != "no-offsets" or key != "0.offsets"}
+        state = without_config(state)
+    if form == "no-offsets":
+        del state["0.offsets"]
     for encoder in (make(ENCODERS[ours]), HashEncoder(config(ours))):
         before = encoder.embeddings.clone()
         with pytest.raises(
@@ -168,10 +175,10 @@ def test_our_own_checkpoints_tell_layouts_of_equal_size_apart():
         model.load_state_dict(state)
 
 
-def test_another_size_of_the_same_layout_gets_torchs_own_error():
+def test_another_size_of_the_same_layout_is_a_size_mismatch():
     for state in (
         saved(make(torch_ngp.GridEncoder, num_levels=5)),
-        dict(saved(make(torch_ngp.GridEncoder, level_dim=4))),
+        without_config(saved(make(torch_ngp.GridEncoder, level_dim=4))),
     ):
         with pytest.raises(RuntimeError, match="size mismatch"):
             torch.nn.Sequential(make(torch_ngp.GridEncoder)).load_state_dict(state)

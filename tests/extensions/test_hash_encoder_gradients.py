@@ -6,7 +6,7 @@ import pytest
 import torch
 from cuext_hash_encoder import GridConfig, HashEncoder, hash_encode, reference
 from cuext_hash_encoder.compat.stable_dreamfusion import GridEncoder
-from torch.autograd import grad, gradcheck, gradgradcheck
+from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 TINY = GridConfig(levels=2, base_resolution=2, max_resolution=7, log2_max_rows=4)
@@ -131,3 +131,10 @@ def test_a_deterministic_gradient_keeps_tiny_huge_and_infinite_entries(device, d
     grad_outputs[0], grad_outputs[2000] = torch.tensor(terms).T  # so far apart that no thread sums the two
     want = (torch.tensor(terms, dtype=torch.float64).sum(1) / 2).float().expand(2, -1)
     assert_close(table_gradient(config, inputs, grad_outputs)[:2].cpu(), want, rtol=1e-6, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("recording", [True, False])
+def test_forward_mode_is_refused_rather_than_dropped(device, recording):
+    encoder, points = HashEncoder(TINY, device=device), torch.rand(4, 3, device=device)
+    with forward_ad.dual_level(), torch.set_grad_enabled(recording), pytest.raises(NotImplementedError, match="jvp"):
+        encoder(forward_ad.make_dual(points, points))

@@ -16,7 +16,7 @@ SHAPE = (64 + 256, 2)
 
 def test_a_new_encoder(device):
     encoder = HashEncoder(CONFIG, device=device)
-    assert {name: value.shape for name, value in encoder.state_dict().items()} == {"embeddings": SHAPE}
+    assert list(encoder.state_dict()) == ["embeddings", "cuext_config"] and encoder.embeddings.shape == SHAPE
     assert 0.9e-4 < encoder.embeddings.abs().max() <= 1e-4
     assert encoder(torch.rand(5, 3, device=device)).shape == (5, encoder.output_dim) == (5, 4)
 
@@ -63,7 +63,7 @@ def test_a_pickle_from_before_layouts_and_autocast_loads():
     encoder, inputs = HashEncoder(CONFIG), torch.rand(5, 3)
     want = encoder(inputs)
     state = {**dataclasses.asdict(CONFIG), "offsets": CONFIG.offsets}
-    del state["layout"], encoder.autocast
+    del state["layout"], state["pinned_resolutions"], encoder.autocast
     encoder.config = GridConfig.__new__(GridConfig)
     encoder.config.__setstate__(state)
     assert encoder.config == CONFIG and torch.equal(encoder(inputs), want)
@@ -101,6 +101,7 @@ def test_the_package_needs_only_torch():
         ("interpolation", 1, ValueError),
         ("align_corners", "no", ValueError),
         ("layout", "tcnn", ValueError),
+        ("pinned_resolutions", (16, 32), ValueError),
     ],
 )
 def test_a_bad_config_names_the_field(name, value, error):

@@ -71,18 +71,18 @@ def test_it_is_hash_encode_over_the_bound(device, options, bound):
 
 def test_the_overflowing_stride_leaves_two_default_levels_unhashed(device):
     hashed, tiled = (GridEncoder(level_dim=1, gridtype=gridtype).to(device) for gridtype in ("hash", "tiled"))
-    tiled.load_state_dict(hashed.state_dict())
+    tiled.embeddings = hashed.embeddings
     inputs = torch.rand(20, 3, device=device)
     assert (hashed(inputs) == tiled(inputs)).all(0).nonzero().flatten().tolist() == [0, 1, 2, 12, 13]
 
 
-@pytest.mark.parametrize("calc_grad_inputs", [False, True])
-def test_grid_encode_differentiates_inputs_only_when_asked(device, calc_grad_inputs):
+@pytest.mark.parametrize("calc_grad_inputs", [(), (False,), (True,)], ids=str)
+def test_grid_encode_differentiates_inputs_unless_told_not_to(device, calc_grad_inputs):
     encoder, inputs = make(device), torch.rand(9, 3, device=device, requires_grad=True)
-    outputs = grid_encode(inputs, encoder.embeddings, encoder.offsets, encoder.per_level_scale, 4, calc_grad_inputs)
+    outputs = grid_encode(inputs, encoder.embeddings, encoder.offsets, encoder.per_level_scale, 4, *calc_grad_inputs)
     assert torch.equal(outputs, hash_encode(inputs, encoder.embeddings, config_of(encoder)))
     outputs.sum().backward()
-    assert (inputs.grad is not None) == calc_grad_inputs
+    assert (inputs.grad is not None) == all(calc_grad_inputs)
 
 
 def test_level_sizes_come_from_the_loaded_offsets(device):
@@ -200,8 +200,12 @@ def test_a_bad_argument_to_forward_is_named(device, name, width, bound):
         ("per_level_scale", -2, ValueError),
         ("per_level_scale", 1e30, ValueError),
         ("per_level_scale", None, TypeError),
+        ("per_level_scale", torch.tensor(2.0, requires_grad=True), ValueError),
+        ("base_resolution", torch.tensor(4.0, requires_grad=True), ValueError),
         ("base_resolution", 0, ValueError),
         ("gridtype", 2, ValueError),
+        ("resolutions", [4], ValueError),
+        ("resolutions", [4, 9], ValueError),
         ("interpolation", "linear", ValueError),
     ],
 )

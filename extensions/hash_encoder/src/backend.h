@@ -17,14 +17,17 @@ namespace cuext::hash_encoder {
 constexpr int kMaxDims = 5;
 constexpr int kMaxLevels = 128;
 
+struct Spacing {
+  uint32_t resolution;
+  float scale;  // position = unit coordinate * scale + shift
+};
+
 // Travels by value as a kernel argument, so the GPU reads only offsets that the host has checked.
 struct Grid {
   int dims;
   int levels;
   int active_levels;  // The rest have zero features and add to no gradient.
   int channels;       // levels * channels fits in an int.
-  float log2_scale;   // of the ratio between one level's resolution and the one before
-  float base_resolution;
   float input_scale;  // input * input_scale + input_shift is in the unit cube.
   float input_shift;
   bool clamped;  // stable-dreamfusion's layout, whose vertices all lie in the cube
@@ -32,8 +35,16 @@ struct Grid {
   bool align_corners;
   bool smoothstep;
   int64_t offsets[kMaxLevels + 1];  // level l owns rows offsets[l] up to offsets[l + 1]
+  Spacing spacings[kMaxLevels];
 
   CUEXT_HOST_DEVICE int columns() const { return levels * channels; }
+};
+
+// The tensor on the back end's GPU that Grid::offsets was copied from, perhaps in an earlier call.
+struct OffsetSource {
+  const void* data;  // or null
+  int64_t stride;
+  bool wide;  // int64, not int32
 };
 
 // With `directions`, an operation gives its derivative along each point's direction instead of its value. Second-order
@@ -42,6 +53,7 @@ struct Batch {
   Array points;      // [count, dims], float or double
   Array directions;  // like `points`, or with null data
   int64_t count;
+  OffsetSource offsets;
 };
 
 // Where sums into the table go.

@@ -17,18 +17,20 @@
 
 #include "backend.h"
 #include "cuext/torch_binding.h"
+#include "resolutions.h"
 
 namespace cuext::hash_encoder {
 namespace {
 
 constexpr double kMaxResolution = 2147483648.0;  // Coordinates are 32-bit.
 constexpr int64_t kMaxColumns = 1 << 30;
+constexpr int kMaxUlps = 2;  // of any exp2f. _resolutions.py repeats it.
 
 // The kernels' operators start with these arguments. Those from offset_tensor on are Python's GridSpec.
 constexpr const char* kArguments =
     "(Tensor inputs, Tensor embeddings, Tensor? grad_outputs, Tensor? directions, ScalarType dtype, "
     "Tensor? offset_tensor, int[] offsets, float per_level_scale, float base_resolution, float bound, "
-    "SymInt active_levels, bool clamped, bool tiled, bool align_corners, bool smoothstep";
+    "SymInt active_levels, bool clamped, bool tiled, bool align_corners, bool smoothstep, int[] resolutions=[]";
 enum Argument {
   kInputs,
   kEmbeddings,
@@ -45,6 +47,7 @@ enum Argument {
   kTiled,
   kAlignCorners,
   kSmoothstep,
+  kResolutions,
   kWeight,
 };
 using Arguments = c10::ArrayRef<c10::IValue>;
@@ -54,13 +57,19 @@ std::vector<int64_t> copy_to_host(const at::Tensor& offsets) {
   return {host.data_ptr<int64_t>(), host.data_ptr<int64_t>() + host.numel()};
 }
 
-// Those of a GPU tensor are remembered until it changes in place, so that calls need not wait for the GPU.
-std::vector<int64_t> read_offsets(const at::Tensor& offsets) {
+// An inference tensor keeps no version, and a kernel on another device could not check the copy.
+bool is_remembered(const at::Tensor& offsets, const at::Tensor& user) {
+  return offsets.is_cuda() && offsets.device() == user.device() && !offsets.is_inference();
+}
+
+// Those of a GPU tensor are remembered until it changes in place, so that calls need not wait for the GPU. The
+// forward kernel makes sure that they still hold.
+std::vector<int64_t> read_offsets(const at::Tensor& offsets, const at::Tensor& user) {
   check_tensor(offsets, "offsets", offsets, "offsets");
   CUEXT_REQUIRE_TYPE(offsets.scalar_type() == at::kInt || offsets.scalar_type() == at::kLong,
                      "offsets must be int32 or int64, not ", offsets.scalar_type());
   CUEXT_REQUIRE(offsets.dim() == 1, "offsets must have shape [levels + 1], not ", offsets.sizes());
-  if (offsets.is_cpu() || offsets.is_inference()) return copy_to_host(offsets);  // The latter keeps no version.
+  if (!is_remembered(offsets, user)) return copy_to_host(offsets);
 
   struct Known {
     c10::weak_intrusive_ptr<c10::TensorImpl> tensor;  // It keeps the address from being used again.
@@ -104,21 +113,7 @@ void check_matrix(const at::Tensor& tensor, const char* name, const at::Tensor& 
   CUEXT_REQUIRE(tensor.dim() == 2, name, " must have 2 dimensions, not shape ", tensor.sizes());
 }
 
-Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Arguments arguments) {
-  check_matrix(inputs, "inputs", inputs);
-  check_matrix(embeddings, "embeddings", inputs);
-  const c10::IValue& offset_tensor = arguments[kOffsetTensor];
-  const std::vector<int64_t> offsets = checked_offsets(
-      offset_tensor.isNone() ? arguments[kOffsets].toIntVector() : read_offsets(offset_tensor.toTensor()),
-      embeddings.size(0));
-  const int levels = static_cast<int>(offsets.size()) - 1;
-  const int64_t dims = inputs.size(1);
-  const int64_t channels = embeddings.size(1);
-  CUEXT_REQUIRE(dims >= 1 && dims <= kMaxDims, "inputs must have 1 to ", kMaxDims, " coordinates a point, not ", dims);
-  CUEXT_REQUIRE(channels >= 1 && channels <= kMaxColumns / levels, "embeddings cannot have ", channels, " channels");
-
-  const double base_resolution = arguments[kBaseResolution].toDouble();
-  const double per_level_scale = arguments[kPerLevelScale].toDouble();
+Series checked_series(int64_t levels, double per_level_scale, double base_resolution, bool clamped) {
   CUEXT_REQUIRE(base_resolution >= 1 && base_resolution <= kMaxResolution,
                 "base_resolution must be from 1 to 2^31, not ", base_resolution);
   CUEXT_REQUIRE(std::isfinite(per_level_scale) && per_level_scale > 0,
@@ -126,6 +121,49 @@ Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Argume
   const double last_resolution = base_resolution * std::pow(per_level_scale, levels - 1);
   CUEXT_REQUIRE(std::round(last_resolution) <= kMaxResolution, "per_level_scale gives the last level a resolution of ",
                 last_resolution, ", but the limit is 2^31");
+  return {static_cast<float>(std::log2(per_level_scale)), static_cast<float>(base_resolution), clamped};
+}
+
+std::vector<int64_t> resolutions(int64_t levels, double per_level_scale, double base_resolution, bool clamped,
+                                 int64_t ulps) {
+  CUEXT_REQUIRE(levels >= 1 && levels <= kMaxLevels, "levels must be from 1 to ", kMaxLevels, ", not ", levels);
+  CUEXT_REQUIRE(ulps >= -kMaxUlps && ulps <= kMaxUlps, "ulps must be within ", kMaxUlps, ", not ", ulps);
+  const Series series = checked_series(levels, per_level_scale, base_resolution, clamped);
+  std::vector<int64_t> result(levels);
+  for (int level = 0; level < levels; ++level) result[level] = series.resolution(level, static_cast<int>(ulps));
+  return result;
+}
+
+// Takes the host's resolutions, unless the caller has pinned those of another rounding.
+void set_spacings(Grid& grid, Arguments arguments) {
+  const Series series = checked_series(grid.levels, arguments[kPerLevelScale].toDouble(),
+                                       arguments[kBaseResolution].toDouble(), grid.clamped);
+  const c10::ArrayRef<c10::IValue> pinned = arguments[kResolutions].toListRef();
+  CUEXT_REQUIRE(pinned.empty() || pinned.size() == static_cast<size_t>(grid.levels), "resolutions must have ",
+                grid.levels, " entries, one for each level, not ", pinned.size());
+  for (int level = 0; level < grid.levels; ++level) {
+    const uint32_t own = series.resolution(level);
+    const int64_t resolution = pinned.empty() ? own : pinned[level].toInt();
+    CUEXT_REQUIRE(resolution == own || (resolution >= series.resolution(level, -kMaxUlps) &&
+                                        resolution <= series.resolution(level, kMaxUlps)),
+                  "resolutions has ", resolution, " for level ", level, ", which is no rounding of ", own);
+    grid.spacings[level] = series.spacing(level, static_cast<uint32_t>(resolution), grid.align_corners);
+  }
+}
+
+Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Arguments arguments) {
+  check_matrix(inputs, "inputs", inputs);
+  check_matrix(embeddings, "embeddings", inputs);
+  const c10::IValue& offset_tensor = arguments[kOffsetTensor];
+  const std::vector<int64_t> offsets = checked_offsets(
+      offset_tensor.isNone() ? arguments[kOffsets].toIntVector() : read_offsets(offset_tensor.toTensor(), inputs),
+      embeddings.size(0));
+  const int levels = static_cast<int>(offsets.size()) - 1;
+  const int64_t dims = inputs.size(1);
+  const int64_t channels = embeddings.size(1);
+  CUEXT_REQUIRE(dims >= 1 && dims <= kMaxDims, "inputs must have 1 to ", kMaxDims, " coordinates a point, not ", dims);
+  CUEXT_REQUIRE(channels >= 1 && channels <= kMaxColumns / levels, "embeddings cannot have ", channels, " channels");
+
   const double bound = arguments[kBound].toDouble();
   const int64_t active_levels = arguments[kActiveLevels].toInt();
   CUEXT_REQUIRE(active_levels >= 1, "active_levels must be at least 1, not ", active_levels);
@@ -135,8 +173,6 @@ Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Argume
   grid.levels = levels;
   grid.active_levels = static_cast<int>(std::min<int64_t>(active_levels, levels));
   grid.channels = static_cast<int>(channels);
-  grid.log2_scale = static_cast<float>(std::log2(per_level_scale));
-  grid.base_resolution = static_cast<float>(base_resolution);
   grid.input_scale = bound > 0 ? static_cast<float>(0.5 / bound) : 1.0F;
   grid.input_shift = bound > 0 ? 0.5F : 0.0F;
   grid.clamped = arguments[kClamped].toBool();
@@ -144,6 +180,7 @@ Grid checked_grid(const at::Tensor& inputs, const at::Tensor& embeddings, Argume
   grid.align_corners = arguments[kAlignCorners].toBool();
   grid.smoothstep = arguments[kSmoothstep].toBool();
   std::copy(offsets.begin(), offsets.end(), grid.offsets);
+  set_spacings(grid, arguments);
   return grid;
 }
 
@@ -220,7 +257,14 @@ class Call {
 
   at::Tensor grad_outputs() const { return checked(kGradOutputs, "grad_outputs", grid_.columns(), dtype_); }
 
-  Batch batch() const { return {array_of(inputs_), array_of(directions_), inputs_.size(0)}; }
+  OffsetSource offset_source() const {
+    if (arguments_[kOffsetTensor].isNone()) return {};
+    const at::Tensor& offsets = arguments_[kOffsetTensor].toTensor();
+    if (!is_remembered(offsets, inputs_)) return {};
+    return {offsets.data_ptr(), offsets.stride(0), offsets.scalar_type() == at::kLong};
+  }
+
+  Batch batch() const { return {array_of(inputs_), array_of(directions_), inputs_.size(0), offset_source()}; }
 
   void run(const std::function<void(const Backend&)>& job) const {
     if (inputs_.size(0) > 0) on_device_of<CpuBackend, CudaBackend>(inputs_, job);
@@ -267,9 +311,12 @@ TORCH_LIBRARY(cuext_hash_encoder, library) {
   define<&Call::encode>(library, "encode");
   define<&Call::grad_embeddings>(library, "grad_embeddings");
   define<&Call::grad_inputs>(library, "grad_inputs");
-  define<&Call::grad_total_variation>(library, "grad_total_variation", ", float weight");
-  library.def("read_offsets(Tensor offsets, int rows) -> int[]",
-              [](const at::Tensor& offsets, int64_t rows) { return checked_offsets(read_offsets(offsets), rows); });
+  define<&Call::grad_total_variation>(library, "grad_total_variation", ", float weight=1.0");
+  library.def("read_offsets(Tensor offsets, int rows) -> int[]", [](const at::Tensor& offsets, int64_t rows) {
+    return checked_offsets(read_offsets(offsets, offsets), rows);
+  });
+  library.def("resolutions(int levels, float per_level_scale, float base_resolution, bool clamped, int ulps) -> int[]",
+              &resolutions);
 }
 
 }  // namespace cuext::hash_encoder

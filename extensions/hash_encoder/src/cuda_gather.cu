@@ -1,4 +1,6 @@
 // The CUDA kernels that read the table: features, and the points' gradient. tile.cuh explains their layout.
+#undef NDEBUG  // The one assertion here checks the caller's data.
+#include <cassert>
 #include <cstdint>
 
 #include "backend.h"
@@ -10,6 +12,16 @@ namespace cuext::hash_encoder {
 namespace {
 
 constexpr int kTile = 256;
+
+// The host reads a GPU's offsets again only when torch reports a change, which it does not for one through `.data`.
+__device__ __forceinline__ void check_offsets(const Grid& grid, const OffsetSource& source) {
+  static_assert(kThreads > kMaxLevels);
+  if (blockIdx.x != 0 || blockIdx.y != 0 || source.data == nullptr || threadIdx.x > grid.levels) return;
+  const int64_t at = threadIdx.x * source.stride;
+  const int64_t now =
+      source.wide ? static_cast<const int64_t*>(source.data)[at] : static_cast<const int32_t*>(source.data)[at];
+  assert(now == grid.offsets[threadIdx.x] && "offsets was changed through .data, or after a CUDA graph was captured");
+}
 
 // The loops have no branch before their loads, so that several are in flight, and every lane reaches the shuffles.
 template <int D, typename Access>
@@ -39,6 +51,7 @@ __global__ void __launch_bounds__(kThreads)
                   lane.active && point.inside != 0 ? sum : float2{0.0F, 0.0F});
     }
   }
+  check_offsets(grid, batch.offsets);
 }
 
 // It reads the table again, which saves keeping a Jacobian from forward. A launch takes a single group, so the sums

@@ -3,7 +3,6 @@
 // Trained tables depend on every rounding and every overflow in this file.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 
 #include "backend.h"
@@ -31,25 +30,19 @@ CUEXT_HOST_DEVICE uint32_t multiply_high(uint32_t a, uint32_t b) {
 template <int D>
 class Level {
  public:
-  // Build it on the device that uses it: a GPU's exp2f can be an ulp from the host's, which may change resolution().
   CUEXT_HOST_DEVICE Level(const Grid& grid, int index)
       : first_entry_(grid.offsets[index] * grid.channels),
         rows_(static_cast<uint32_t>(grid.offsets[index + 1] - grid.offsets[index])),
         reciprocal_(UINT32_MAX / rows_),
         channels_(static_cast<uint32_t>(grid.channels)),
         input_scale_(grid.input_scale),
-        smoothstep_(grid.smoothstep) {
-    const float growth = exp2f(static_cast<float>(index) * grid.log2_scale);
+        smoothstep_(grid.smoothstep),
+        scale_(grid.spacings[index].scale),
+        shift_(grid.align_corners ? 0.0F : (grid.clamped ? -0.5F : 0.5F)),
+        resolution_(grid.spacings[index].resolution) {
     if (grid.clamped) {
-      resolution_ = static_cast<uint32_t>(fmaxf(ceilf(growth * grid.base_resolution), 1.0F));
       last_vertex_ = resolution_ - 1U;
       last_cell_ = grid.align_corners && last_vertex_ > 0U ? last_vertex_ - 1U : last_vertex_;
-      scale_ = static_cast<float>(grid.align_corners ? last_vertex_ : resolution_);
-      shift_ = grid.align_corners ? 0.0F : -0.5F;
-    } else {
-      scale_ = fmaxf(fmaf(growth, grid.base_resolution, -1.0F), 0.0F);
-      shift_ = grid.align_corners ? 0.0F : 0.5F;
-      resolution_ = static_cast<uint32_t>(ceilf(scale_)) + 1U;
     }
 
     // The stride wraps at 2^32. Some very fine levels then seem to fit and are not hashed, as in the originals.

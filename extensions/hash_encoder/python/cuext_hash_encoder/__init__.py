@@ -9,5 +9,6 @@ import torch as _torch  # noqa: F401
 
 from ._config import GridConfig
 from ._encoder import HashEncoder, hash_encode
+from ._training_device import trained_on
 
-__all__ = ["GridConfig", "HashEncoder", "hash_encode"]
+__all__ = ["GridConfig", "HashEncoder", "hash_encode", "trained_on"]

@@ -1,60 +1,103 @@
-"""Refuses a checkpoint whose table has another layout, which could load and then give nonsense."""
+"""Saves a table's config with it, and refuses a checkpoint that would load and then give nonsense."""
 
 from __future__ import annotations
 
+import functools
+import logging
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
-from ._grid import LAYOUTS, GridSize, Layout
+from . import _saved_config
+from ._description import Description
+from ._grid import Pinned
+from ._layouts import check_layout
+from ._training_device import trained_resolutions
 
-_MARK = "cuext_layout"  # in a state_dict's metadata, beside torch's "version", so that its keys stay the originals'
+_MARK = "cuext_layout"  # in a state_dict's metadata, beside torch's "version"; all that version 0.2.0 saves and reads
 
 
 class Table(nn.Module):
     """A module with `embeddings` in one of the layouts."""
 
-    def _layout(self) -> tuple[Layout, bool, GridSize]:
-        """Return the layout, whether corners are aligned, and the size."""
+    embeddings: Tensor
+    config_as_tensor = False  # Also give the config a key in the state_dict, for formats that keep only tensors.
+    cuext_config = None  # That key. torch.distributed.checkpoint looks each one up as an attribute.
+
+    def _description(self) -> Description:
+        raise NotImplementedError
+
+    def _pin(self, resolutions: Pinned) -> None:
         raise NotImplementedError
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
-        getattr(destination, "_metadata", {}).get(prefix[:-1], {})[_MARK] = self._layout()[0]
+        grid, table = self._description(), destination.get(prefix + "embeddings")
+        text = _saved_config.as_text(grid)
+        getattr(destination, "_metadata", {}).get(prefix[:-1], {}).update(
+            {_MARK: grid.layout, _saved_config.NAME: text}
+        )
+        if type(table) is Tensor and not keep_vars:  # It is then a new view, and not the parameter.
+            setattr(table, _saved_config.NAME, text)
+        if self.config_as_tensor:
+            like = torch.empty(0) if table is None else table  # Pruning and parametrizations rename it.
+            destination[prefix + _saved_config.NAME] = _saved_config.as_tensor(text, like)
 
     def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *rest: Any) -> None:
-        layout, aligned, size = self._layout()
-        others = _other_layouts(layout, aligned, size, state.get(prefix + "offsets"), state.get(prefix + "embeddings"))
-        mark = metadata.get(_MARK)
-        if prefix + "embeddings" in state and mark in LAYOUTS:
-            if mark == layout:
-                others = []  # Sizes that differ then have another cause, which torch reports.
-            elif others or "stable_dreamfusion" in (mark, layout):  # The other two are the same where their sizes are.
-                others = [mark]
-        if not others:
+        errors: list[str] = rest[-1]
+        saved = _saved_config_in(state, prefix, metadata)
+        state.pop(prefix + _saved_config.NAME, None)  # This dict is torch's own copy.
+        if not any(key.startswith(prefix) and "embeddings" in key[len(prefix) :] for key in state):
             super()._load_from_state_dict(state, prefix, metadata, *rest)
             return
-        modules = ", or with ".join(f"cuext_hash_encoder.compat.{other}" for other in others)
-        errors: list[str] = rest[-1]
-        errors.append(f"{prefix}embeddings does not have this encoder's table layout, {layout}; load it with {modules}")
+        try:
+            pinned = self._checked_resolutions(state, prefix, metadata, saved)
+        except ValueError as error:
+            errors.append(str(error))
+            return
+        earlier_errors = len(errors)
+        super()._load_from_state_dict(state, prefix, metadata, *rest)
+        if len(errors) == earlier_errors:
+            self._pin(pinned)
+            if saved is None:
+                _say_unchecked(prefix + "embeddings")
+
+    def _checked_resolutions(self, state: Any, prefix: str, metadata: Any, saved: object) -> Pinned:
+        """Return the resolutions to pin for the checkpoint. Raise ValueError if it is not known to fit."""
+        grid, name = self._description(), prefix + "embeddings"
+        table, offsets = state.get(name), state.get(prefix + "offsets")
+        try:
+            fields = None if saved is None else _saved_config.parse(saved)
+        except ValueError as error:
+            raise ValueError(f"the config that was saved with {name} {error}") from None
+        check_layout(name, grid, metadata.get(_MARK) if fields is None else fields.get("layout"), offsets, table)
+        if fields is None:
+            # torch's own metadata has survived, so ours would have.
+            by_an_original = "version" in metadata and _MARK not in metadata and offsets is not None
+            return trained_resolutions(name, grid, by_an_original)
+        pinned = _saved_config.resolutions_to_pin(fields, grid)
+        problems = _saved_config.differences(fields, grid._replace(pinned_resolutions=pinned))
+        if not problems:
+            return pinned
+        if isinstance(table, Tensor) and table.shape != self.embeddings.shape:
+            problems.append(f"size mismatch, {list(table.shape)} against {list(self.embeddings.shape)}")
+        raise ValueError(f"{name} was saved by an encoder of another config: {'; '.join(problems)}")
 
 
-def _other_layouts(layout: Layout, aligned: bool, size: GridSize, offsets: object, embeddings: object) -> list[str]:
-    """Return the layouts that the saved tensors fit, if they don't fit this one."""
-    own = size.offsets(layout, aligned)
-    others = {
-        "torch_ngp and align_corners=False" if aligned else "torch_ngp": size.offsets("torch_ngp", False),
-        "stable_dreamfusion": size.offsets("stable_dreamfusion", False),
-        "torch_ngp and align_corners=True": size.offsets("torch_ngp", True),
-        "dreamfields": size.offsets("dreamfields", False),
-    }
-    if isinstance(offsets, Tensor) and offsets.dim() == 1 and not offsets.is_meta:
-        saved = tuple(offsets.tolist())
-        if saved == own:
-            return []
-        exact = [name for name, value in others.items() if value == saved]
-        # The first level also tells the layout of a grid with other levels or another scale.
-        return exact or [name for name, value in others.items() if value[:2] == saved[:2] != own[:2]]
-    if isinstance(embeddings, Tensor) and embeddings.dim() == 2:
-        return [name for name, value in others.items() if value[-1] == len(embeddings) != own[-1]]
-    return []
+def _saved_config_in(state: Any, prefix: str, metadata: Any) -> object:
+    """Return the config that was saved with the table, if any. The metadata comes last, as `update` leaves it stale."""
+    entry = state.get(prefix + _saved_config.NAME)
+    if entry is not None and not getattr(entry, "is_meta", False):
+        return entry
+    return getattr(state.get(prefix + "embeddings"), _saved_config.NAME, metadata.get(_saved_config.NAME))
+
+
+@functools.lru_cache(maxsize=None)
+def _say_unchecked(name: str) -> None:
+    # Once for each name, and not a warning, which a program that loads such checkpoints may have made an error.
+    logging.getLogger(__package__).warning(
+        "cuext_hash_encoder: %s was saved without its config, so only its sizes could be checked. Make sure that this "
+        "encoder has the resolutions, indexing, interpolation and alignment that it was trained with.",
+        name,
+    )

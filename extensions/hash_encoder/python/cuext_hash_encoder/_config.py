@@ -6,7 +6,19 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
 from . import _checks
-from ._grid import LAYOUTS, MAX_DIMS, MAX_LEVELS, MAX_LOG2_ROWS, MAX_RESOLUTION, GridSize, Layout, scale_between
+from ._description import Description
+from ._grid import (
+    LAYOUTS,
+    MAX_DIMS,
+    MAX_LEVELS,
+    MAX_LOG2_ROWS,
+    MAX_RESOLUTION,
+    GridSize,
+    Layout,
+    Pinned,
+    scale_between,
+)
+from ._training_device import trained_resolutions
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,8 @@ class GridConfig:
         interpolation: "linear", or "smoothstep" for a continuous first derivative.
         align_corners: Put a vertex of every level on the origin, instead of half a cell outside it.
         layout: Whose level sizes and vertex positions to use, by the name of its module in `compat`.
+        pinned_resolutions: Each level's resolution, for a table that was trained with a GPU's rounding of one that is
+            almost an integer. Loading a checkpoint sets it where it is needed.
     """
 
     dims: int = 3
@@ -36,6 +50,7 @@ class GridConfig:
     interpolation: Literal["linear", "smoothstep"] = "linear"
     align_corners: bool = False
     layout: Layout = "torch_ngp"
+    pinned_resolutions: Pinned = None
 
     def __post_init__(self) -> None:
         _checks.integer("dims", self.dims, 1, MAX_DIMS)
@@ -52,7 +67,12 @@ class GridConfig:
             raise ValueError("align_corners must be False for the layout 'dreamfields'")
         # Worked out now, as torch.compile can trace neither a cached property nor a logarithm of a varying integer.
         self.__dict__["_scale"] = scale_between(self.base_resolution, self.max_resolution, self.levels)
-        self.__dict__["_offsets"] = grid_size(self).offsets(self.layout, self.align_corners)
+        self.__dict__["_offsets"] = _grid_size(self).offsets(self.layout, self.align_corners)
+        if self.pinned_resolutions is not None:
+            pinned = tuple(_checks.integer("pinned_resolutions", each, 1) for each in self.pinned_resolutions)
+            self.__dict__["pinned_resolutions"], levels = pinned, describe(self).levels()
+            if not levels.admits(pinned):
+                raise ValueError(f"pinned_resolutions must be a rounding of {levels.on_host()}, not {pinned}")
 
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)
@@ -60,6 +80,8 @@ class GridConfig:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({field.name: state.get(field.name, field.default) for field in fields(self)})
         self.__post_init__()
+        if "pinned_resolutions" not in state:
+            self.__dict__["pinned_resolutions"] = trained_resolutions("the pickled GridConfig", describe(self))
 
     @property
     def output_dim(self) -> int:
@@ -72,6 +94,11 @@ class GridConfig:
         return self._scale  # type: ignore[attr-defined, no-any-return]
 
     @property
+    def resolutions(self) -> tuple[int, ...]:
+        """Each level's resolution, which is the same on every device."""
+        return describe(self).resolutions()
+
+    @property
     def offsets(self) -> tuple[int, ...]:
         """Level l owns the table's rows from offsets[l] up to offsets[l + 1]."""
         return self._offsets  # type: ignore[attr-defined, no-any-return]
@@ -82,7 +109,12 @@ class GridConfig:
         return self.offsets[-1], self.channels
 
 
-def grid_size(config: GridConfig) -> GridSize:
-    """Return the part of `config` that decides the sizes of the levels."""
+def describe(config: GridConfig) -> Description:
+    """Return `config` in the terms that checkpoints are compared in."""
+    options = config.indexing, config.interpolation, config.align_corners, config.pinned_resolutions
+    return Description(config.layout, _grid_size(config), config.channels, *options)
+
+
+def _grid_size(config: GridConfig) -> GridSize:
     max_rows = 2 ** int(config.log2_max_rows)
     return GridSize(int(config.dims), config.levels, config.base_resolution, config.per_level_scale, max_rows)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from . import _checks, _ops, _tensors
 from ._checkpoints import Table
-from ._config import GridConfig, grid_size
-from ._grid import INITIAL_RANGE, GridSize, GridSpec, Layout
+from ._config import GridConfig, describe
+from ._description import Description
+from ._grid import INITIAL_RANGE, GridSpec, Pinned
+from ._training_device import compare_bare_table
 
 
 def _check_config(config: object) -> None:
@@ -33,6 +37,14 @@ def hash_encode(
     Returns:
         [..., levels * channels], level by level, with the dtype of `embeddings` unless `autocast` applies.
     """
+    features, spec = _encode(inputs, embeddings, config, active_levels, autocast)
+    compare_bare_table(inputs, spec)
+    return features
+
+
+def _encode(
+    inputs: Tensor, embeddings: Tensor, config: GridConfig, active_levels: int | None, autocast: bool
+) -> tuple[Tensor, GridSpec]:
     _check_config(config)
     if _checks.tensor("embeddings", embeddings).shape != config.embeddings_shape:
         raise ValueError(f"embeddings must have shape {list(config.embeddings_shape)}, not {list(embeddings.shape)}")
@@ -48,15 +60,17 @@ def hash_encode(
         tiled=config.indexing == "tiled",
         align_corners=bool(config.align_corners),
         smoothstep=config.interpolation == "smoothstep",
+        resolutions=list(config.pinned_resolutions or ()),
     )
     dtype = _tensors.autocast_dtype(embeddings) if autocast else None
     inputs = _tensors.points(inputs, embeddings, config.dims)
-    return _ops.encode(inputs, embeddings, spec, embeddings.dtype if dtype is None else dtype)
+    return _ops.encode(inputs, embeddings, spec, embeddings.dtype if dtype is None else dtype), spec
 
 
 class HashEncoder(Table):
-    """`hash_encode` with a trainable table. The state_dict holds `embeddings`, and not the config."""
+    """`hash_encode` with a trainable table. The state_dict holds `embeddings`, and the config as `cuext_config`."""
 
+    config_as_tensor = True
     autocast = False  # for an encoder that was pickled without one
 
     def __init__(
@@ -85,10 +99,14 @@ class HashEncoder(Table):
 
     def forward(self, inputs: Tensor, active_levels: int | None = None) -> Tensor:
         """Encode [..., dims] in the unit cube as [..., output_dim]."""
-        return hash_encode(inputs, self.embeddings, self.config, active_levels=active_levels, autocast=self.autocast)
+        return _encode(inputs, self.embeddings, self.config, active_levels, self.autocast)[0]
 
     def extra_repr(self) -> str:
         return repr(self.config)
 
-    def _layout(self) -> tuple[Layout, bool, GridSize]:
-        return self.config.layout, self.config.align_corners, grid_size(self.config)
+    def _description(self) -> Description:
+        return describe(self.config)
+
+    def _pin(self, resolutions: Pinned) -> None:
+        if resolutions != self.config.pinned_resolutions:
+            self.config = replace(self.config, pinned_resolutions=resolutions)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Optional, Tuple
 
 from torch import Tensor
 
@@ -16,6 +16,9 @@ INITIAL_RANGE = 1e-4  # A new table is uniform between minus and plus this.
 # Each is also the name of a module in `compat`.
 Layout = Literal["torch_ngp", "stable_dreamfusion", "dreamfields"]
 LAYOUTS: tuple[Layout, ...] = ("torch_ngp", "stable_dreamfusion", "dreamfields")
+
+# Each level's resolution, for a table that was trained with another rounding than the host's; or None.
+Pinned = Optional[Tuple[int, ...]]
 
 
 class GridSpec(NamedTuple):
@@ -31,6 +34,7 @@ class GridSpec(NamedTuple):
     tiled: bool
     align_corners: bool
     smoothstep: bool
+    resolutions: list[int]  # If empty, the host's.
 
 
 def scale_between(first: float, last: float, levels: int) -> float:

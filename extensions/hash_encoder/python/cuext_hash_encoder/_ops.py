@@ -13,7 +13,7 @@ from typing import Any, Callable
 import torch
 from torch import Tensor
 
-from . import _C  # noqa: F401
+from . import _C, _checks  # noqa: F401
 from ._grid import GridSpec
 
 _OPERATORS = torch.ops.cuext_hash_encoder
@@ -21,7 +21,7 @@ _ENCODE = _OPERATORS.encode.default
 _GRAD_INPUTS = _OPERATORS.grad_inputs.default
 _GRAD_EMBEDDINGS = _OPERATORS.grad_embeddings.default
 
-_is_compiling: Callable[[], bool] = getattr(torch.compiler, "is_compiling", lambda: False)  # from torch 2.3
+is_compiling: Callable[[], bool] = getattr(torch.compiler, "is_compiling", lambda: False)  # from torch 2.3
 
 
 def flatten_points(inputs: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def encode(inputs: Tensor, embeddings: Tensor, spec: GridSpec, dtype: torch.dtyp
     flat = inputs.dim() == 2
     arguments = (inputs if flat else flatten_points(inputs), embeddings, None, None, dtype, *spec)
     # Both lead to _differentiable. The second saves a trip through the dispatcher, which small batches notice.
-    outputs: Tensor = _ENCODE(*arguments) if _is_compiling() else _differentiable(_ENCODE, *arguments)
+    outputs: Tensor = _ENCODE(*arguments) if is_compiling() else _differentiable(_ENCODE, *arguments)
     return outputs if flat else outputs.view(*inputs.shape[:-1], outputs.shape[-1])
 
 
@@ -45,11 +45,16 @@ def grad_total_variation(inputs: Tensor, embeddings: Tensor, spec: GridSpec, wei
     return gradient
 
 
+def resolutions(levels: int, scale: float, base_resolution: float, clamped: bool, ulps: int) -> tuple[int, ...]:
+    """Return the resolution that the host gives each level, if its exp2 is moved by `ulps`."""
+    return tuple(_OPERATORS.resolutions(levels, scale, base_resolution, clamped, ulps))
+
+
 def _differentiable(operator: Any, *arguments: Any) -> Tensor:
     # The kernel starts first, so that a GPU is at work while the node is made.
     with torch._C._AutoDispatchBelowAutograd():
         result: Tensor = operator(*arguments)
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() or _checks.in_forward_mode():  # The node refuses the latter.
         result = _Node.apply(*arguments[:4], (result, operator, arguments[4:]))  # type: ignore[no-untyped-call]
     return result
 

@@ -20,20 +20,17 @@ _WRAP = 2**32
 
 
 class _Level:
-    def __init__(self, config: GridConfig, index: int, device: torch.device) -> None:
+    def __init__(self, config: GridConfig, index: int) -> None:
         self.config = config
         self.first_row = config.offsets[index]
         self.size = config.offsets[index + 1] - self.first_row
-        # The kernels find the scale in float32, with their own device's exp2. The CPU's is correctly rounded.
-        exponent = torch.tensor(math.log2(config.per_level_scale), dtype=torch.float32, device=device) * index
-        growth = exponent.exp2() if exponent.is_cuda else exponent.double().exp2().float()
+        self.resolution = config.resolutions[index]
         self.clamped = config.layout == "stable_dreamfusion"
         if self.clamped:
-            self.resolution = math.ceil(growth * config.base_resolution)
             self.scale = float(self.resolution - 1 if config.align_corners else self.resolution)
-        else:
-            self.scale = float((growth.double() * config.base_resolution - 1).float())
-            self.resolution = math.ceil(self.scale) + 1
+        else:  # The kernels find it in float32.
+            exponent = torch.tensor(math.log2(config.per_level_scale), dtype=torch.float32, device="cpu") * index
+            self.scale = float((exponent.double().exp2().float().double() * config.base_resolution - 1).float())
 
     def locate(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Return the lower corner [..., D] of each point's cell, and how far into the cell the point lies."""
@@ -77,7 +74,7 @@ def hash_encode(inputs: Tensor, embeddings: Tensor, config: GridConfig) -> Tenso
     upper = torch.tensor(list(itertools.product((False, True), repeat=config.dims)), device=inputs.device)  # [2^D, D]
     features = []
     for index in range(config.levels):
-        level = _Level(config, index, inputs.device)
+        level = _Level(config, index)
         lower, blend = level.locate(points.unsqueeze(-2))  # [..., 1, D]
         blend = blend.to(embeddings.dtype)
         if config.interpolation == "smoothstep":
@@ -93,7 +90,7 @@ def grad_total_variation(inputs: Tensor, embeddings: Tensor, config: GridConfig,
     axes = torch.eye(config.dims, dtype=torch.long, device=inputs.device)
     gradient = torch.zeros_like(embeddings)
     for index in range(config.levels):
-        level = _Level(config, index, inputs.device)
+        level = _Level(config, index)
         centres, _ = level.locate(points)
         # Clamping turns a neighbour beyond the border into the centre, whose difference is zero.
         neighbours = (centres.unsqueeze(1) + torch.cat([axes, -axes])).clamp(0, level.resolution)  # [N, 2D, D]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from .. import _checks, _ops, _tensors
 from .._checkpoints import Table
+from .._description import Description
 from .._grid import (
     INITIAL_RANGE,
     MAX_DIMS,
@@ -19,8 +20,10 @@ from .._grid import (
     GridSize,
     GridSpec,
     Layout,
+    Pinned,
     scale_between,
 )
+from .._training_device import compare_bare_table, trained_resolutions
 
 # Dividing by these is exact, so the kernels can do it and still agree with torch's division on every device.
 _EXACT_BOUNDS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0)
@@ -36,9 +39,12 @@ def grid_spec(
     interpolation: int = 0,
     max_level: float | None = None,
     bound: float = 0.0,
+    resolutions: Sequence[int] | None = None,
 ) -> GridSpec:
     """Describe a grid to the kernels, from the arguments of the originals' functions."""
     levels = _checks.tensor("offsets", offsets).numel() - 1
+    _checks.constant("per_level_scale", per_level_scale)
+    _checks.constant("base_resolution", base_resolution)
     if max_level is not None:
         levels = math.ceil(min(max(_checks.number("max_level", max_level), 0.0), 1.0) * levels)
     return GridSpec(
@@ -52,15 +58,20 @@ def grid_spec(
         tiled=_checks.choice("gridtype", gridtype, (0, 1)) == 1,
         align_corners=bool(align_corners),
         smoothstep=_checks.choice("interpolation", interpolation, (0, 1)) == 1,
+        resolutions=[] if resolutions is None else [_checks.integer("resolutions", each, 1) for each in resolutions],
     )
 
 
-def encode(layout: Layout, inputs: Tensor, embeddings: Tensor, spec: GridSpec, calc_grad_inputs: bool) -> Tensor:
+def encode(layout: Layout, inputs: Tensor, embeddings: Tensor, spec: GridSpec, calc_grad_inputs: bool | None) -> Tensor:
     """Do what the layout's `grid_encode` does."""
     if _checks.tensor("embeddings", embeddings).dim() != 2:
         raise ValueError(f"embeddings must have shape [rows, channels], not {list(embeddings.shape)}")
     inputs = _tensors.points(inputs, embeddings)
-    return _encode_checked(layout, inputs if calc_grad_inputs else inputs.detach(), embeddings, spec, torch.float16)
+    if calc_grad_inputs is not None and not calc_grad_inputs:
+        inputs = inputs.detach()
+    features = _encode_checked(layout, inputs, embeddings, spec, torch.float16)
+    compare_bare_table(inputs, spec)
+    return features
 
 
 def _encode_checked(
@@ -80,12 +91,13 @@ def _encode_checked(
 class Encoder(Table):
     """A trainable multiresolution grid over [-bound, bound] ** input_dim.
 
-    The state_dict holds `embeddings` and `offsets`. It does not hold the scale, the grid type, the alignment or the
-    interpolation, so construct the encoder with those that it was trained with.
+    The state_dict holds `embeddings` and `offsets`, as the originals' does. The config goes with them under no key, and
+    an encoder of another config refuses them.
     """
 
     _LAYOUT: ClassVar[Layout]
     offsets: Tensor
+    pinned_resolutions: Pinned  # as in GridConfig; loading a checkpoint sets it
     # The features' dtype under autocast of any kind. The originals have only this one; bfloat16 may be assigned.
     autocast_dtype = torch.float16
 
@@ -117,10 +129,11 @@ class Encoder(Table):
         self.interpolation = interpolation
         self.interp_id = _checks.choice("interpolation", interpolation, ("linear", "smoothstep"))
         self.align_corners = align_corners
+        self.pinned_resolutions = None
         self.output_dim = self.num_levels * self.level_dim
         self.max_params: int = 2**self.log2_hashmap_size
 
-        offsets = self._layout()[2].offsets(self._LAYOUT, align_corners)
+        offsets = self._description().size.offsets(self._LAYOUT, align_corners)
         if offsets[-1] > torch.iinfo(torch.int32).max:
             raise ValueError(f"log2_hashmap_size gives {offsets[-1]} rows, more than int32 offsets can count")
         self.n_params = offsets[-1] * self.level_dim
@@ -128,7 +141,15 @@ class Encoder(Table):
         self.embeddings = nn.Parameter(torch.empty(offsets[-1], self.level_dim))
         self.reset_parameters()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"pinned_resolutions": None, **state})  # type: ignore[no-untyped-call]
+        if "pinned_resolutions" not in state:
+            by_an_original = isinstance(state.get("n_params"), Tensor)  # Ours has always been an int.
+            self.pinned_resolutions = trained_resolutions("the pickled encoder", self._description(), by_an_original)
+
     def _checked_scale(self, per_level_scale: float, desired_resolution: float | None) -> float:
+        _checks.constant("per_level_scale", per_level_scale)
+        _checks.constant("desired_resolution", desired_resolution)
         if desired_resolution is None:
             name, scale = "per_level_scale", _checks.positive("per_level_scale", per_level_scale)
         else:
@@ -150,9 +171,14 @@ class Encoder(Table):
             f"align_corners={self.align_corners}, interpolation={self.interpolation!r}"
         )
 
-    def _layout(self) -> tuple[Layout, bool, GridSize]:
-        size = GridSize(self.input_dim, self.num_levels, self.base_resolution, self.per_level_scale, self.max_params)
-        return self._LAYOUT, self.align_corners, size
+    def _description(self) -> Description:
+        max_rows = 2**self.log2_hashmap_size
+        size = GridSize(self.input_dim, self.num_levels, self.base_resolution, self.per_level_scale, max_rows)
+        options = ("hash", "tiled")[self.gridtype_id], ("linear", "smoothstep")[self.interp_id], self.align_corners
+        return Description(self._LAYOUT, size, self.level_dim, *options, self.pinned_resolutions)
+
+    def _pin(self, resolutions: Pinned) -> None:
+        self.pinned_resolutions = resolutions
 
     def _prepare(
         self, inputs: Tensor, bound: float | Tensor, name: str = "bound", max_level: float | None = None
@@ -168,7 +194,7 @@ class Encoder(Table):
         return inputs, self._spec(max_level, kernel_bound)
 
     def _spec(self, max_level: float | None = None, bound: float = 0.0) -> GridSpec:
-        options = self.gridtype_id, self.align_corners, self.interp_id, max_level, bound
+        options = self.gridtype_id, self.align_corners, self.interp_id, max_level, bound, self.pinned_resolutions
         return grid_spec(self._LAYOUT, self.offsets, self.per_level_scale, self.base_resolution, *options)
 
     def _encode(self, inputs: Tensor, spec: GridSpec) -> Tensor:

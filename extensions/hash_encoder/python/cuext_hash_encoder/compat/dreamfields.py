@@ -5,6 +5,8 @@ Under autocast the points are rounded to float16, as the originals round them, a
 
 from __future__ import annotations
 
+from typing import Sequence
+
 from torch import Tensor
 
 from . import _base
@@ -18,11 +20,13 @@ def grid_encode(
     offsets: Tensor,
     per_level_scale: float,
     base_resolution: int,
-    calc_grad_inputs: bool = False,
+    calc_grad_inputs: bool | None = None,
     gridtype: int = 0,
+    *,
+    resolutions: Sequence[int] | None = None,
 ) -> Tensor:
     """Like `torch_ngp.grid_encode`, with fewer options."""
-    spec = _base.grid_spec("dreamfields", offsets, per_level_scale, base_resolution, gridtype)
+    spec = _base.grid_spec("dreamfields", offsets, per_level_scale, base_resolution, gridtype, resolutions=resolutions)
     return _base.encode("dreamfields", inputs, embeddings, spec, calc_grad_inputs)
 
 
@@ -32,10 +36,14 @@ def hash_encode(
     offsets: Tensor,
     per_level_scale: float,
     base_resolution: int,
-    calc_grad_inputs: bool = False,
+    calc_grad_inputs: bool | None = None,
+    *,
+    resolutions: Sequence[int] | None = None,
 ) -> Tensor:
     """`grid_encode` with a hashed grid."""
-    return grid_encode(inputs, embeddings, offsets, per_level_scale, base_resolution, calc_grad_inputs)
+    return grid_encode(
+        inputs, embeddings, offsets, per_level_scale, base_resolution, calc_grad_inputs, resolutions=resolutions
+    )
 
 
 class GridEncoder(_base.Encoder):

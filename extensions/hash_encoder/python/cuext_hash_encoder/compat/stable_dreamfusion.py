@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Sequence
+
 import torch
 from torch import Tensor
 
@@ -17,18 +19,22 @@ def grid_encode(
     offsets: Tensor,
     per_level_scale: float,
     base_resolution: int,
-    calc_grad_inputs: bool = False,
+    calc_grad_inputs: bool | None = None,
     gridtype: int = 0,
     align_corners: bool = False,
     interpolation: int = 0,
     max_level: float | None = None,
+    *,
+    resolutions: Sequence[int] | None = None,
 ) -> Tensor:
     """Like `torch_ngp.grid_encode`, in this layout.
 
     `max_level` is the fraction of the levels that count, rounded up and at least one. The finer ones give zeros.
     """
     options = gridtype, align_corners, interpolation, max_level
-    spec = _base.grid_spec("stable_dreamfusion", offsets, per_level_scale, base_resolution, *options)
+    spec = _base.grid_spec(
+        "stable_dreamfusion", offsets, per_level_scale, base_resolution, *options, resolutions=resolutions
+    )
     return _base.encode("stable_dreamfusion", inputs, embeddings, spec, calc_grad_inputs)
 
 
