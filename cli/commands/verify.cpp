@@ -37,7 +37,7 @@ Findings rebuild(const std::vector<Rebuild>& rebuilds, const Options& asked) {
 }  // namespace
 
 void verify(Options& options, Report& report) {
-  const Scope scope = load_scope(options);
+  Scope scope = load_scope(options);
   std::vector<Rebuild> done;
   // Replacing one copy can bare another fault, but no build is tried twice.
   for (Findings failures;;) {
@@ -48,6 +48,7 @@ void verify(Options& options, Report& report) {
     if (!options.fix || rebuilds.empty()) break;
     append(failures, rebuild(rebuilds, options));
     append(done, rebuilds);
+    if (!scope.root.empty()) scope.python_files = python_files(scope.root);  // a build in place removes frozen copies
   }
   if (options.fix) report.rebuilt.emplace();
   for (const Rebuild& each : done) report.rebuilt->push_back(each.source);
