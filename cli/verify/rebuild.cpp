@@ -47,12 +47,15 @@ Options Rebuild::options(Options asked) const {
   asked.no_repair |= has(flags, "--no-repair");
   asked.line_info |= has(flags, "--line-info");
   asked.strict = false;  // a repair is a warning
+  asked.strict_is_set = true;
+  asked.tools.python = Setting{interpreter, {Origin::Kind::kNamed, "--python"}};
   if (!archs.empty()) asked.archs = Setting{archs, {Origin::Kind::kNamed, "--arch"}};
   return asked;
 }
 
 Rebuild plan_rebuild(const Subject& subject, const Options& options, const Machine& machine) {
   Rebuild rebuild{subject.target->source, std::nullopt, ""};
+  rebuild.interpreter = machine.python.executable;
   rebuild.switches = subject.switches;
   std::erase_if(rebuild.switches, [](const auto& entry) { return env_var_if_set(entry.first).has_value(); });
   for (const std::string flag : {"--full-headers", "--no-repair", "--line-info"}) {

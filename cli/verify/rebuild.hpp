@@ -12,6 +12,7 @@ struct Rebuild {
   std::string archs;                              // for --arch, if the default won't do
   std::map<std::string, std::string> switches{};  // the variables that it was built with, and that are unset now
   Strings flags{};                                // of cuext's own that it was built with
+  fs::path interpreter{};                         // the one that was checked, whichever the source's cuext.toml names
 
   Strings command(const Options& asked, const Python& python) const;
   Options options(Options asked) const;
