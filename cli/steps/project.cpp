@@ -83,7 +83,9 @@ Project::Project(const Target& named, const Options& options, const Machine& mac
 }
 
 Project::Project(const Target& named, const Python& python, RecipeRequest asked)
-    : target(named), stage(stage_project(named.folder, scratch.path() / "stage")), request(std::move(asked)) {
+    : target(named),
+      stage(stage_project(named.folder, scratch.path() / "stage", true, named.named)),
+      request(std::move(asked)) {
   request.jit_scripts = target.jit_scripts;
   if (target.folder != target.named)  // one of perhaps many, each of which takes seconds
     request.on_run = [script = script_of(target)] { progress(fmt::format("reading {}", script)); };

@@ -1,5 +1,6 @@
 #include "probes/support/dependencies.hpp"
 
+#include "probes/preload/protocol.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
@@ -35,7 +36,9 @@ std::string kind_of(const fs::path& root, const fs::path& path) {
                      : is_program(full)                 ? "program"
                                                         : "file";
   std::error_code no_link;
-  const fs::path target = fs::read_symlink(full, no_link);
+  fs::path target = fs::read_symlink(full, no_link);
+  while (target.string().starts_with(fmt::format("{}/", preload::kMark)))  // setup.py sees what lies behind it
+    target = fs::read_symlink(target, no_link);
   if (!no_link) kind += path.is_absolute() ? " link " + target.string() : " link";
   return kind;
 }
