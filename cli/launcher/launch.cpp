@@ -108,7 +108,9 @@ class Launch {
 
   void mend_archs(Strings& flags) {
     Strings rest = flags;
-    const Archs pinned = take_arch_flags(rest);
+    // Under `cuext run`, -arch=all stays as it is.
+    const Archs pinned =
+        settings_.stage.empty() ? take_arch_flags(rest) : take_project_archs(rest, "", settings_.toolkit);
     const Archs usable = drop_archs(pinned, settings_.toolkit, owner_, entry_.findings);
     const bool is_named_by_word = pinned.empty() && rest != flags;  // -arch=native, -arch=all
     if (settings_.stage.empty() && (is_named_by_word || (!pinned.empty() && usable == pinned))) return;

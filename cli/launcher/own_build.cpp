@@ -3,6 +3,7 @@
 #include "cli/builder/link.hpp"
 #include "cli/builder/outside_files.hpp"
 #include "cli/builder/own_build_inputs.hpp"
+#include "cli/builder/repairs.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/launcher/hooks.hpp"
 #include "cli/report/progress.hpp"
@@ -91,8 +92,9 @@ std::vector<JournalEntry> read_journal(const Project& project, const Python& pyt
 
 }  // namespace
 
-std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& pairing,
+std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& chosen,
                                             const BuildChoices& choices, int jobs, Findings& findings) {
+  const Pairing pairing = with_listed_archs(chosen, project.recipe);
   RecipeRequest request = project.request;
   fs::create_directory_symlink(project.stage.project, project_link(project.scratch.path()));
   Environment exports = exports_for(machine, pairing, jobs, true);

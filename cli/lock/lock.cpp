@@ -95,7 +95,10 @@ bool Lock::takes(const HostCompiler& compiler) const {
 
 Lock make_lock(const Machine& machine, const Pairing& pairing, std::map<std::string, Fingerprint> modules) {
   Lock lock;
-  lock.archs = arch_names(pairing.archs);
+  lock.default_archs = pairing.ignores_gpus && pairing.default_archs;
+  Archs of_modules;
+  for (auto& entry : modules) append(of_modules, parse_archs_if_any(entry.second.abi["archs"]));
+  lock.archs = arch_names(lock.default_archs && !of_modules.empty() ? merged(of_modules) : pairing.archs);
   lock.toolchain = {{kNvccKey, pairing.toolkit.version.str()}, {kCompilerKey, compiler_build(pairing.compiler)}};
   lock.abi = environment_abi(machine);
   for (const auto& [folder, manifest] : list_fetched()) {
@@ -115,7 +118,8 @@ std::optional<Finding> find_drift(const Lock& locked, const Lock& now, bool is_w
   add_differences(lines, "", locked.toolchain, now.toolchain);
   add_packages(lines, locked, now);
   add_differences(lines, "", locked.abi, now.abi);
-  add_differences(lines, "", {{"archs", join(locked.archs, " ")}}, {{"archs", join(now.archs, " ")}});
+  if (is_whole || !locked.default_archs || !now.default_archs)  // else some of its modules have only some of them
+    add_differences(lines, "", {{"archs", join(locked.archs, " ")}}, {{"archs", join(now.archs, " ")}});
   const bool has_other_tools = !lines.empty();  // which change the flags too
   for (const auto& [name, module] : now.modules) {
     if (!locked.modules.contains(name)) {

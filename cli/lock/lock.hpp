@@ -14,6 +14,7 @@ struct Lock {
 
   fs::path file;  // that it was read from
   Strings archs;
+  bool default_archs = false;  // none were requested, so each module has its project's or else torch's
   FingerprintPart toolchain;
   FingerprintPart abi;
   std::map<std::string, Manifest> packages;    // of each tool that cuext fetched, by its kind

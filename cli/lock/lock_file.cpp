@@ -32,7 +32,7 @@ Manifest locked_packages(const std::string& kind, const Json& table) {
 
 Lock parse_lock(std::string_view text) {
   const Json toml = parse_toml(text);
-  check_spelling(toml, {"schema", "archs", "toolchain", "abi", "packages", "modules"});
+  check_spelling(toml, {"schema", "archs", "default-archs", "toolchain", "abi", "packages", "modules"});
   if (toml.value("schema", Json()) != Lock::kSchema)
     throw std::invalid_argument(fmt::format("its schema must be {} for this cuext", Lock::kSchema));
   for (const char* key : {"/archs", "/toolchain/nvcc", "/toolchain/host-compiler", "/abi"}) {
@@ -41,6 +41,7 @@ Lock parse_lock(std::string_view text) {
   }
   Lock lock;
   lock.archs = arch_names(parse_archs(join(toml.at("archs"), ";")));
+  lock.default_archs = toml.value("default-archs", false);
   toml.at("toolchain").get_to(lock.toolchain);
   toml.at("abi").get_to(lock.abi);
   const Json packages = toml.value("packages", Json::object());
@@ -58,6 +59,7 @@ std::string lock_text(const Lock& lock) {
   std::string text =
       fmt::format("# Written by cuext lock. Commit it, and build with --locked.\nschema = {}\narchs = {}\n",
                   Lock::kSchema, replace_all(to_text(lock.archs), ",", ", "));
+  if (lock.default_archs) text += "default-archs = true\n";
   text += toml_table("toolchain", lock.toolchain) + toml_table("abi", lock.abi);
   for (const auto& [kind, manifest] : lock.packages) {
     text += toml_table("packages." + toml_key(kind), {{"source", manifest.source}, {"version", manifest.version}});

@@ -82,7 +82,8 @@ std::vector<Target> load_targets(Options& options, bool any_project) {
   if (options.locked) {
     folders.insert(folders.begin(), lock_folder(options, targets));
     options.lock = read_lock(folders);
-    if (!options.archs) options.archs = Setting{join(options.lock->archs, ";"), {Origin::Kind::kNamed, kLockName}};
+    if (!options.archs && !options.lock->default_archs)
+      options.archs = Setting{join(options.lock->archs, ";"), {Origin::Kind::kNamed, kLockName}};
   }
   return targets;
 }

@@ -98,10 +98,10 @@ Strings binary_misfits(const Unpacked& unpacked, const Listed& wheel, const Want
     const Binary binary = read_binary(file);
     if (!fingerprints.contains(module) || binary.fingerprint != fingerprints.at(module))
       throw Stop(damaged_wheel(wheel.file, module + " does not have the fingerprint that the wheel gives"));
-    try {
+    try {  // its CUDA runtime is torch's, which no build would change
       for (const Finding& finding :
-           check_gpu_code(module, read_fatbins(file), binary.needed, wanted.archs, wanted.machine.driver)) {
-        if (finding.id == "ptx-too-new" || finding.id == "no-kernel-image") misfits.push_back(finding.summary);
+           check_gpu_code(module, read_fatbins(file), {}, wanted.archs, wanted.machine.driver)) {
+        misfits.push_back(finding.summary);
       }
     } catch (const std::invalid_argument& problem) {
       throw Stop(damaged_wheel(wheel.file, problem.what()));

@@ -153,7 +153,7 @@ std::string plain_text(const PlainVerdict& plain) {
   const std::optional<bool> works = plain.works();
   return fmt::format("{}: {}", text,
                      !works   ? "not tried"
-                     : *works ? "works"
+                     : *works ? "works, as " + shell_join(plain.command())
                               : "fails, " + join(obstacles(plain), ", "));
 }
 
@@ -163,11 +163,10 @@ Json plain_json(const PlainVerdict& plain) {
     return path.empty() ? Json() : tool_json(value, path);
   };
   const std::optional<bool> works = plain.works();
-  return {{"nvcc", tool(tools.toolkit, tools.toolkit.nvcc)},
-          {"host_compiler", tool(tools.nvcc_host, tools.nvcc_host.path)},
-          {"cxx", tool(tools.cxx, tools.cxx.path)},
-          {"works", works ? Json(*works) : Json()},
-          {"obstacles", obstacles(plain)}};
+  return {
+      {"nvcc", tool(tools.toolkit, tools.toolkit.nvcc)}, {"host_compiler", tool(tools.nvcc_host, tools.nvcc_host.path)},
+      {"cxx", tool(tools.cxx, tools.cxx.path)},          {"works", works ? Json(*works) : Json()},
+      {"command", shell_join(plain.command())},          {"obstacles", obstacles(plain)}};
 }
 
 Json passed_over_json(const std::vector<PassedOver>& losers) {

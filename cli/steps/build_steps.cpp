@@ -22,7 +22,6 @@ bool prepare_build(Survey& survey, Options& options, Report& report) {
   } else if (options.portable || options.writes_lock) {
     survey.prefer_portable(options.tools, options.fetch_toolchain);
   }
-  if (options.portable) survey.default_to_torchs_archs();
   survey.report_pairing(report, true);
   append(report.findings, check_build_tools(machine));
   append(report.findings, check_packages(machine, {"builds"}));

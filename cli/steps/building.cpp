@@ -15,6 +15,7 @@
 #include "cli/pairing/checks.hpp"
 #include "cli/project/patch.hpp"
 #include "cli/project/submodules.hpp"
+#include "cli/steps/target_gpu.hpp"
 #include "probes/binary/loader.hpp"
 #include "probes/project/gitmodules.hpp"
 #include "probes/support/hash.hpp"
@@ -174,6 +175,7 @@ Building::Building(Projects projects, const Options& options, const Machine& mac
     const PlanInputs inputs{machine, *report.pairing, project.stage, project.recipe, choices_, plan.repairs};
     for (const Extension& extension : project.recipe.extensions) {
       orders_.push_back({plan_module(extension, inputs, report.findings), project.target.folder});
+      orders_.back().job.known.provenance.merge(shown_gpu_line(project.request));
     }
     plan.end_order = orders_.size();
   }
@@ -241,6 +243,11 @@ std::vector<BuildResult> Building::run() try {
                                    report_.findings);
     }
     for (size_t i = 0; i < modules.size(); ++i) {
+      if (report_.pairing->ignores_gpus && report_.pairing->default_archs) {
+        const Archs archs = parse_archs_if_any(Fingerprint::parse(modules[i].fingerprint).abi["archs"]);
+        append(report_.findings,
+               check_module_archs(project.recipe.extensions[i].name, archs, machine_.driver, !options_.portable));
+      }
       if (!modules[i].cached)
         note_edits(project.recipe.extensions[i].name, modules[i], project.target.folder, report_.findings);
     }

@@ -2,6 +2,7 @@
 
 #include "cli/builder/outcome.hpp"
 #include "cli/builder/own_build_inputs.hpp"
+#include "cli/steps/target_gpu.hpp"
 #include "probes/binary/elf.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
@@ -70,12 +71,14 @@ OutcomeComparison compare_own_build(const Target& target, const Fingerprint& bui
 }  // namespace
 
 const Project& OutcomeCheck::read(const Target& target, const Fingerprint& built, const Archs& archs, int run) {
-  const std::string key = Key()
-                              .add("target", target.source)
-                              .add("archs", arch_names(archs))
-                              .add("run", std::to_string(run))
-                              .add("variables", whole_environment())
-                              .hex();
+  const std::string key =
+      Key()
+          .add("target", target.source)
+          .add("archs", arch_names(archs))
+          .add("gpu", Strings{line_of(built.provenance, kShownGpuKey), line_of(built.provenance, kForWheel)})
+          .add("run", std::to_string(run))
+          .add("variables", whole_environment())
+          .hex();
   std::unique_ptr<Project>& project = projects_[key];
   if (project) return *project;
   RecipeRequest request;
@@ -85,6 +88,7 @@ const Project& OutcomeCheck::read(const Target& target, const Fingerprint& built
   } else {
     request = request_without_pairing(options_, machine_, archs, toolkit_for(built));
   }
+  show_gpu_as_for(request, built, archs);
   project = std::make_unique<Project>(target, machine_.python, request);
   return *project;
 }

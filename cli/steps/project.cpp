@@ -6,6 +6,7 @@
 #include "cli/explain/explain.hpp"
 #include "cli/project/source_repairs.hpp"
 #include "cli/report/progress.hpp"
+#include "cli/steps/target_gpu.hpp"
 #include "probes/support/plain_alias.hpp"
 #include "probes/support/system.hpp"
 
@@ -71,6 +72,7 @@ RecipeRequest request_for(const Options& options, const Machine& machine, const 
   const Toolkit& toolkit = pairing->toolkit;
   RecipeRequest request = common_request(options, machine, pairing->archs, toolkit.root, toolkit.nvcc.parent_path());
   request.env["CXX"] = plain_alias(pairing->compiler.path, plain_folder("shims") / "links");  // setuptools splits it
+  ignore_gpus(request, *pairing);
   return request;
 }
 
@@ -106,11 +108,7 @@ Project::Project(const Target& caller, const Extension& extension)
 
 Projects read_projects(const std::vector<Target>& targets, const Options& options, const Machine& machine,
                        const Pairing& pairing) {
-  const auto read = [&](const Target& target) {
-    Projects one;
-    one.emplace_back(target, options, machine, pairing);
-    return one;
-  };
+  const auto read = [&](const Target& target) { return read_project(target, options, machine, pairing); };
   const size_t width = job_count(options, machine.host, kMemoryWithCoreHeaders);
   std::vector<std::future<Projects>> reading;
   Projects projects;

@@ -37,7 +37,6 @@ class Survey {
   void prefer_locked(const Lock& lock);
   /// A compiler for an old glibc, unless the user chose one. With `may_fetch`, it is fetched if need be. Throws Stop.
   void prefer_portable(const ToolRequest& request, bool may_fetch);
-  void default_to_torchs_archs() {}
   /// Adds the pairing to `report`, with the findings on the way there and those on the driver and the GPUs.
   /// With `building`, a GPU that can't run the result is only a warning.
   void report_pairing(Report& report, bool building);

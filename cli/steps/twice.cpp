@@ -1,6 +1,7 @@
 #include "cli/steps/twice.hpp"
 
 #include "cli/steps/child.hpp"
+#include "cli/steps/survey.hpp"
 #include "cli/wheel/difference.hpp"
 #include "cli/wheel/unpack.hpp"
 #include "probes/support/system.hpp"
@@ -60,6 +61,7 @@ void check_reproducible(const BuildResult& result, const fs::path& wheel, const 
   const ChildReport second = run_cuext(argv,
                                        {{"CUEXT_CACHE_DIR", scratch.path() / "cache"},
                                         {"CUEXT_TOOLCHAIN_DIR", toolchain_root()},
+                                        {kIgnoreGpusVariable, report.pairing->ignores_gpus ? "1" : ""},
                                         {"CCACHE_DISABLE", "1"},
                                         {"SCCACHE_RECACHE", "1"},
                                         {"TZ", "AWAY-13"},

@@ -77,7 +77,8 @@ class Reader:
             or not self.intercept(distribution)
         ):
             self.recipe.update(name=distribution.get_name(), has_own_build=True)
-            self.recipe["extensions"] = [named_only(each.name, "") for each in extensions]
+            listed = self.paths.own_arch_list()
+            self.recipe["extensions"] = [{**named_only(each.name, ""), "arch_list": listed} for each in extensions]
 
     def intercept(self, distribution: Any) -> bool:
         """Tell whether build_ext reached the compile step that cuext takes over."""
