@@ -24,8 +24,13 @@ Manifest locked_packages(const std::string& kind, const Json& table) {
     throw std::invalid_argument(fmt::format("packages.{}.source must be conda-forge or wheels", kind));
   // They go to an installer, which must take none for an option, a path or a URL.
   const Pattern name(manifest.source == "wheels" ? R"(^\w[\w.]*-\d[\w.+!]*$)" : R"(^\w[\w.+-]*-\d[\w.+!]*-[\w.+]+$)");
+  // Anyone can publish a wheel, and cuext would start the nvcc in it.
+  const Pattern toolkit_wheel(
+      "^(cuda_toolkit|nvidia_(cuda_(cccl|crt|nvcc|nvrtc|runtime)|nvvm|nvjitlink|cublas|cusolver|cusparse))-[^-]+$");
   for (const std::string& package : manifest.packages) {
     if (!name.is_in(package)) throw std::invalid_argument(fmt::format("'{}' is no package with a version", package));
+    if (manifest.source == "wheels" && !toolkit_wheel.is_in(package))
+      throw std::invalid_argument(fmt::format("'{}' is no wheel of NVIDIA's toolkit", package));
   }
   return manifest;
 }

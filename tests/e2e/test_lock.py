@@ -41,6 +41,7 @@ def test_a_lock_travels_and_names_each_drift(env, tmp_path):
         (("nvcc =", "nvc ="), "toolchain.nvcc"),
         (('["9.0"]', "9"), "array"),
         (("nvidia_nvvm-13.0.88", "--index-url=x-1"), "no package"),
+        (("nvidia_nvvm-13.0.88", "nvidia_of_a_stranger-1.0"), "no wheel of NVIDIA's"),
     ],
 )
 def test_a_damaged_lock_is_refused(env, change, said):
