@@ -82,7 +82,7 @@ class Mappings {
   }
 
   void leave_writable(const fs::path& folder) {
-    if (!folder.is_absolute()) return;
+    if (!folder.is_absolute() || !is_folder(folder)) return;
     const fs::path real = real_path(folder);
     if (innermost(real) != places_.end()) places_.insert({real, {MappingKind::kWritable, real}});
   }

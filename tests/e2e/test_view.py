@@ -3,6 +3,7 @@
 Each setup.py here also asserts that it sees its own changes. A seccomp filter stands in for kernels that offer less.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ import zipfile
 
 import projects
 import pytest
-from harness import BINARY, ROOT, SITE, committed, git, words
+from harness import BINARY, ROOT, SITE, Environment, committed, git, words
 
 FULL, PLAIN, BARE = "", "unshare,landlock_create_ruleset", "unshare,landlock_create_ruleset,ptrace"
 slow = pytest.mark.slow
@@ -345,3 +346,45 @@ def test_links_in_the_view_do_not_make_setup_py_run_again(env, tmp_path):
     for _ in range(2):
         env.cuext("doctor", project).ok()
     assert (tmp_path / "runs").read_text() == "."
+
+
+@slow
+@pytest.mark.parametrize("lacking", [FULL, BARE], ids=["full", "bare"])
+def test_an_environment_and_the_cache_inside_the_checkout(tmp_path, torch_packages, lacking):
+    script = """
+        import importlib, sysconfig
+        put(sysconfig.get_path("purelib") + "/by_hand.py", "answer = 10")
+        importlib.invalidate_caches()
+        import by_hand
+        put(top + "/../alias/include/config.h", f"#define ANSWER {by_hand.answer}")
+        assert sum(len(names) for _, _, names in os.walk("..")) < 100000
+    """
+    project = repository(tmp_path / "repo", script)
+    (tmp_path / "repo/.git").mkdir()
+    (tmp_path / "alias").symlink_to("repo")
+    env = Environment(project / ".venv", [torch_packages], tmp_path / "repo/cache")
+    before = state(project, tmp_path / "repo/include")
+    command = [sys.executable, ROOT / "tests/support/without_calls.py", lacking, BINARY, "build", project, "--json"]
+    assert built(env.report(command)) == 10
+    assert state(project, tmp_path / "repo/include") == before
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="there is no micromamba")
+def test_conda_changes_only_the_view(env, unharmed, tmp_path):
+    for name in ("old", "new"):
+        index = {"name": name, "version": "1", "build": "0", "build_number": 0, "depends": [], "subdir": "noarch"}
+        paths = {"paths": [{"_path": f"lib/{name}", "path_type": "hardlink", "size_in_bytes": 0}], "paths_version": 1}
+        files = {"info/index.json": json.dumps(index), "info/paths.json": json.dumps(paths), f"lib/{name}": ""}
+        folder = projects.write(tmp_path / name, files)
+        subprocess.run(["tar", "cjf", f"../{name}-1-0.tar.bz2", "info", "lib"], cwd=folder, check=True)
+    prefix = projects.write(tmp_path / "conda", {"conda-meta/history": ""})
+    variables = {"CONDA_PREFIX": prefix, "MAMBA_ROOT_PREFIX": prefix, "HOME": tmp_path.with_suffix(".home")}
+    options = f"--yes --offline --no-rc --prefix {prefix}"
+    env.succeeds(["micromamba", "install", *options.split(), f"file://{tmp_path}/old-1-0.tar.bz2"], **variables)
+    script = f"""
+        sh("micromamba remove --force {options} old")
+        sh("micromamba install {options} file://{tmp_path}/new-1-0.tar.bz2")
+        assert os.listdir("{prefix}/lib") == ["new"]
+    """
+    unharmed(BARE, "doctor", repository(tmp_path / "repo", script), **variables).ok()
