@@ -16,8 +16,7 @@ def packaging(name: str) -> Any:
     try:
         return importlib.import_module(f"packaging.{name}")
     except ImportError:
-        import setuptools
-
+        setuptools = importlib.import_module("setuptools")
         prefix = "setuptools.extern." if hasattr(setuptools, "extern") else ""
         return importlib.import_module(f"{prefix}packaging.{name}")
 

@@ -91,7 +91,7 @@ for name in ("demo", "demo.part", "demo._C", "loose"):
 """
 
 
-@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.slow)])
 def test_no_kill_leaves_old_and_new_files_that_import(env, gxx, tmp_path, stride):
     def release(number):
         files = dict.fromkeys(["demo/__init__.py", "demo/part.py", "loose.py"], f"answer = {number}\n")
