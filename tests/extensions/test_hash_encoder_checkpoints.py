@@ -279,3 +279,15 @@ def test_an_originals_checkpoint_and_pickle_were_trained_on_a_gpu(gpu_exp2):
     del model[0].pinned_resolutions
     model[0].n_params = torch.tensor(model[0].n_params)
     assert copy.deepcopy(model)[0].pinned_resolutions == HOPPER
+
+
+def test_a_checkpoint_with_a_larger_level_loads_once_its_tensors_are_assigned(gpu_exp2):
+    """NumPy's rounding can give an original's level one more vertex a side."""
+    gpu_exp2(1)
+    encoder = torch_ngp.GridEncoder(input_dim=2, num_levels=5, desired_resolution=100)
+    offsets = encoder.offsets + torch.tensor([0, 0, 0, 80, 80, 80], dtype=torch.int32)
+    state = {"embeddings": torch.randn(int(offsets[-1]), 2), "offsets": offsets}
+    encoder.embeddings, encoder.offsets = torch.nn.Parameter(state["embeddings"]), offsets
+    with trained_on("cuda"):
+        encoder.load_state_dict(state)
+    assert encoder.pinned_resolutions == HOPPER
