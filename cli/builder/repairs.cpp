@@ -178,6 +178,7 @@ Repaired repair(const Extension& extension, const Pairing& pairing, bool mend) {
   }
   if (mend && pairing.driver.known() && pairing.driver < kCudaOfZstd && take_compression(nvcc)) {
     take_compression(result.extension.device_link_flags);
+    if (pairing.toolkit.version >= Version{12, 8}) nvcc.emplace_back("--compress-mode=speed");  // LZ4
     result.findings.push_back(
         note("project-flags-replaced", fmt::format("{} is built without its --compress-mode, which a driver for CUDA "
                                                    "{} can't read",
