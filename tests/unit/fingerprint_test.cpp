@@ -8,6 +8,7 @@
 #include "probes/binary/elf.hpp"
 #include "probes/binary/notes.hpp"
 #include "probes/binary/receipt.hpp"
+#include "probes/support/hash.hpp"
 #include "probes/support/process.hpp"
 #include "probes/support/system.hpp"
 #include "tests/unit/folder.hpp"
@@ -48,12 +49,21 @@ TEST(Receipt, Schema1Reads) {
   EXPECT_EQ(found[0].root(), folder.path());
 }
 
-TEST(Compare, NamesWhatDiffers) {
+TEST(Compare, NamesEachFileThatIsNotAsItWas) {
+  const Folder folder({{"a.cu", "a"}, {"b.h", "b"}, {"tested.h", ""}});
+  const Fingerprint built{
+      {{"a.cu", sha256("a")}, {"b.h", sha256("b")}}, {}, {{"absent first", "b.h/c.h"}, {"present tested.h", "yes"}}};
+  EXPECT_FALSE(compare_sources("m", built, folder.path()));
+  fs::remove(folder / "a.cu");
+  fs::remove(folder / "tested.h");
+  write_file(folder / "b.h", "other");
+  write_file(folder / "first/c.h", "");
+  EXPECT_EQ(compare_sources("m", built, folder.path())->evidence,
+            (Strings{"missing: a.cu", "changed: b.h", "new: first/c.h", "missing: tested.h"}));
+}
+
+TEST(Compare, NamesAnotherAbi) {
   const Fingerprint built = Fingerprint::parse(kFormat1);
-  FingerprintPart now = built.sources;
-  EXPECT_FALSE(compare_sources("m", built, now));
-  now["a.cu"] = "";
-  EXPECT_EQ(compare_sources("m", built, now)->evidence, Strings{"missing: a.cu"});
   EXPECT_FALSE(compare_abi("m", built, {{"torch", "2.11.0+cu130"}, {"key of a later release", "x"}}));
   EXPECT_EQ(compare_abi("m", built, {{"cxx11-abi", "0"}})->id, "cxx11-abi-mismatch");
   EXPECT_EQ(compare_abi("m", built, {{"cxx11-abi", "0"}, {"torch", "2.4.0"}})->id, "torch-abi-mismatch");
