@@ -9,6 +9,7 @@
 #include "cli/report/progress.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/log/first_error.hpp"
+#include "probes/support/embedded.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 
@@ -101,9 +102,10 @@ std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& mac
   add_launcher(exports, machine, pairing, choices, jobs, project.scratch.path());
   for (const char* name : {"Python_ROOT_DIR", "Python3_ROOT_DIR"}) exports[name] = machine.python.prefix;
   if (!env_var_if_set("CMAKE_TOOLCHAIN_FILE")) {  // CMake's own RPATH would name the stage, and torch's folder
-    const fs::path file = project.scratch.path() / "rpath.cmake";
-    write_file(
-        file, choices.portable ? "set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)\n" : "set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)\n");
+    const fs::path file = project.scratch.path() / "toolchain.cmake";
+    write_file(file, fmt::format("set({} ON)\n{}",
+                                 choices.portable ? "CMAKE_BUILD_WITH_INSTALL_RPATH" : "CMAKE_BUILD_RPATH_USE_ORIGIN",
+                                 embedded_file("presets/cmake/native_archs.cmake")));
     exports["CMAKE_TOOLCHAIN_FILE"] = file;
   }
   exports.merge(request.env);
