@@ -5,6 +5,7 @@
 #include "cli/builder/flag_files.hpp"
 #include "probes/project/header_references.hpp"
 #include "probes/project/source_scan.hpp"
+#include "probes/support/files.hpp"
 
 namespace cuext {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "cli/builder/invoke.hpp"
 #include "probes/project/source_scan.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
 namespace cuext {

@@ -1,5 +1,6 @@
 #include "cli/builder/module_fingerprint.hpp"
 
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 
 namespace cuext {

@@ -4,6 +4,7 @@
 #include "probes/binary/elf.hpp"
 #include "probes/project/header_references.hpp"
 #include "probes/project/source_scan.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/system.hpp"
 #include "probes/toolchain/compilers.hpp"

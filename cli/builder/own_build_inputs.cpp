@@ -1,6 +1,7 @@
 #include "cli/builder/own_build_inputs.hpp"
 
 #include "cli/builder/outcome.hpp"
+#include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/pattern.hpp"
 
