@@ -6,6 +6,7 @@
 #include "cli/wheel/journal.hpp"
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/input.hpp"
 #include "probes/support/locks.hpp"
 #include "probes/support/temporary.hpp"
 
@@ -15,11 +16,6 @@ namespace {
 /// Stands in for a package's __init__.py while its files are exchanged.
 constexpr std::string_view kUnfinishedInit =
     "raise ImportError(\"cuext has not finished writing this package. If it was stopped, build again.\")\n";
-
-bool is_present(const fs::path& path) {
-  std::error_code unknown;
-  return fs::exists(fs::symlink_status(path, unknown));
-}
 
 /// cuext writes no links among the files of a receipt.
 bool is_as_written(const fs::path& path, const std::string& hash) {
