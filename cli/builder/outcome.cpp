@@ -110,7 +110,7 @@ std::string describe_difference(const std::string& key, const std::optional<std:
                                 const std::optional<std::string>& now) {
   const std::string kind = key.substr(0, key.find(' '));
   const std::string name = key.substr(kind.size() + 1);
-  if (key == kFilesKey) return "a source or a header has been added, renamed or removed";
+  if (key == kFilesKey) return "a source, a header or a static library has been added, edited or removed";
   if (kind == "declared") {
     return fmt::format("{}{}: {}", name, name == "sources" || name == "modules" ? "" : " flags",
                        word_difference(split(before.value_or(""), " "), split(now.value_or(""), " ")));
@@ -178,13 +178,14 @@ Strings own_build_files(const Stage& stage) {
 }
 
 FingerprintPart own_build_outcome(const Stage& stage) {
-  Strings names = own_build_files(stage);
-  std::erase_if(names, [](const fs::path& name) {
-    const bool is_code =
-        is_header(name) || has(Strings{".c", ".cc", ".cpp", ".cxx", ".cu", ".cmake"}, name.extension());
-    return !is_code && name.filename() != "CMakeLists.txt";
-  });
-  return {{kFilesKey, sha256(join(names, "\n"))}};
+  const Strings endings = {".c", ".cc", ".cpp", ".cxx", ".cu", ".s", ".S", ".pyx", ".a", ".cmake"};
+  Key key;
+  for (const fs::path name : own_build_files(stage)) {
+    if (!is_header(name) && !has(endings, name.extension()) && name.filename() != "CMakeLists.txt") continue;
+    const bool is_as_copied = stage.stamps.at(name) == file_stamp(stage.project / name);
+    key.add(name.string(), sha256_file((is_as_copied ? stage.project : stage.original) / name));
+  }
+  return {{kFilesKey, key.hex()}};
 }
 
 Finding earlier_fingerprint(const std::string& module) {

@@ -23,7 +23,7 @@ std::string module_list(const Recipe& recipe);
 /// The project's files, less those in the folders of earlier builds.
 Strings own_build_files(const Stage& stage);
 
-/// For a build of its own, which may take any file: the names of all code.
+/// For a build of its own, which may take any file, also past the launcher: a hash of all code.
 FingerprintPart own_build_outcome(const Stage& stage);
 
 /// True for the provenance of a binary or a lock from before cuext recorded outcomes.

@@ -9,7 +9,7 @@ namespace cuext {
 /// The key of the provenance that stands for all files outside the repository.
 constexpr const char* kOutsideOfOwnBuild = "outside";
 
-/// Adds the names of all code, the files that configure the build, those `outside` the repository, and the names of its
+/// Adds a hash of all code, the files that configure the build, those `outside` the repository, and the names of its
 /// switches.
 void add_own_build_inputs(Fingerprint& fingerprint, const Recipe& recipe, const Stage& stage,
                           const FileHashes& outside);

@@ -263,21 +263,23 @@ def test_a_lock_pins_the_projects_flags_and_not_cuexts_own(checkout, tmp_path):
 def test_a_build_of_its_own(checkout, tmp_path):
     lists = f"""\
     cmake_minimum_required(VERSION 3.20)
-    project(value CXX)
-    file(GLOB sources *.cpp)
+    project(value C CXX)
+    file(GLOB sources *.cpp *.c)
     add_library(_value MODULE ${{sources}})
     set_target_properties(_value PROPERTIES PREFIX "")
     target_include_directories(_value PRIVATE ${{INCLUDE}} {tmp_path}/far)
     target_compile_definitions(_value PRIVATE SWITCH=0$ENV{{DEMO_SWITCH}})
     """
     folder = dependent.project(tmp_path, "SWITCH + FAR", top="#include <far.h>")
-    files = {"CMakeLists.txt": lists, "setup.py": projects.CMAKE_SETUP.replace("_demo", "_value")}
+    files = {"CMakeLists.txt": lists, "plain.c": "", "setup.py": projects.CMAKE_SETUP.replace("_demo", "_value")}
     projects.write(folder, {**files, tmp_path / "far/far.h": "#define FAR 10"})
     assert checkout.build(DEMO_SWITCH=1) == 11 and checkout.verify("--strict").ok()
     assert "DEMO_SWITCH had another value" in stale(checkout, DEMO_SWITCH=2)
     projects.write(folder, {"more.cpp": ""})
     assert "has been added" in stale(checkout)
     (folder / "more.cpp").unlink()
+    projects.write(folder, {"plain.c": "int edited;"})  # C does not pass through cuext's launcher
+    assert "edited" in stale(checkout)
     projects.write(folder, {tmp_path / "far/far.h": "#define FAR 20"})
     assert "far.h" in stale(checkout)
     assert checkout.verify("--fix").ok() and dependent.value_in(checkout.out) == 21
