@@ -16,7 +16,7 @@
 #define CUEXT_ALIAS(ALIAS, NAME) __asm__(".globl " #ALIAS "\n.type " #ALIAS ", %function\n.set " #ALIAS ", " #NAME)
 
 /// The C library's own function NAME.
-#define CUEXT_ORIGINAL(NAME) ::cuext::preload::original<&cuext_##NAME>(#NAME)
+#define CUEXT_ORIGINAL(NAME) (::cuext::preload::original<&cuext_##NAME>(#NAME))
 
 namespace cuext::preload {
 

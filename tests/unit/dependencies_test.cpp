@@ -11,7 +11,7 @@ namespace cuext {
 namespace {
 
 TEST(Dependencies, AMissIsKeptAtTheFirstStepThatFailed) {
-  const Folder folder({{"include/sub/a.h", ""}});
+  const Folder folder({{"include/sub/a.h", ""}, {"main.cpp", ""}});
   FileSearch search(folder.path());
   EXPECT_TRUE(search.finds("include", "sub/a.h"));
   EXPECT_FALSE(search.finds("include", "sub/b.h"));
