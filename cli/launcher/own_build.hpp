@@ -8,7 +8,7 @@ namespace cuext {
 
 /// Replaces `project.recipe` with what the build made, and returns its modules with their fingerprints inside.
 /// Adds the repairs to `findings`. Throws Stop.
-std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& pairing,
+std::vector<BuiltModule> build_by_own_means(Project& project, const Machine& machine, const Pairing& chosen,
                                             const BuildChoices& choices, int jobs, Findings& findings);
 
 }  // namespace cuext

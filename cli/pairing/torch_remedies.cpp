@@ -63,7 +63,7 @@ Strings install_command(const Machine& machine, const TorchBuild& build) {
 }
 
 Finding with_build(const Finding& finding, const Machine& machine, const TorchBuild& build) {
-  const Finding cured = finding.with_command(install_command(machine, build));
+  Finding cured = finding.with_command(install_command(machine, build));
   if (!machine.torch) return cured;
   return cured.with_fix(
       fmt::format("{} This installs one for CUDA {}; take torchvision and torchaudio from the same "

@@ -5,6 +5,7 @@
 #include "probes/support/files.hpp"
 #include "probes/support/hash.hpp"
 #include "probes/support/pattern.hpp"
+#include "probes/support/url_path.hpp"
 
 namespace cuext {
 namespace {
@@ -19,15 +20,6 @@ std::string as_html(std::string text) {
   for (const auto& [from, to] : {std::pair{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
     text = replace_all(text, from, to);
   return text;
-}
-
-std::string as_url(std::string_view path) {
-  std::string url;
-  for (const unsigned char byte : path) {
-    const bool is_safe = std::isalnum(byte) != 0 || contains("/._-~", std::string(1, static_cast<char>(byte)));
-    url += is_safe ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return url;
 }
 
 std::string anchor(const std::string& url, const std::string& text, const std::string& more = "") {

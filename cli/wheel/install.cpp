@@ -11,6 +11,7 @@
 #include "probes/log/first_error.hpp"
 #include "probes/support/cache.hpp"
 #include "probes/support/hash.hpp"
+#include "probes/support/url_path.hpp"
 
 namespace cuext {
 namespace {
@@ -98,7 +99,7 @@ fs::path pack_in(const fs::path& scratch, const Tree& tree, const Python& python
 
 Command installing_command(const fs::path& wheel, const Python& python, const fs::path& scratch) {
   Command command{.argv = installer_for(python), .cwd = scratch, .env = {{"TMPDIR", scratch}}, .must_finish = true};
-  command.argv.push_back(wheel);
+  command.argv.push_back("file://" + as_url(wheel.string()));  // in a path, pip takes ";" for the start of a marker
   // With PYTHONPATH, pip would take a copy in an --out folder for the one to replace.
   if (python.has_pip && is_folder(fs::path(python.install_dirs.at(0)) / "pip"))
     command.env["PYTHONPATH"] = std::nullopt;
