@@ -68,7 +68,7 @@ Findings check_build_tools(const Machine& machine) {
               {"looked in " + join(python.include_dirs, " and ")}),
         machine));
   }
-  if (python.lacks_setuptools && !python.torch_dir.empty() && !is_libtorch) {
+  if (python.lacks_setuptools && machine.torch && machine.torch->problem.empty() && !is_libtorch) {
     findings.push_back(error("setuptools-missing", fmt::format("{} has no setuptools", python.executable))
                            .with_command(pip_install(
                                python, {torch_version(machine) < Version{2, 2} ? "setuptools<70" : "setuptools"})));
