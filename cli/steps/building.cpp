@@ -1,10 +1,13 @@
 #include "cli/steps/building.hpp"
 
+#include <utility>
+
 #include "cli/builder/cub_symbols.hpp"
 #include "cli/builder/editor.hpp"
 #include "cli/builder/link.hpp"
 #include "cli/builder/memory.hpp"
 #include "cli/builder/module_fingerprint.hpp"
+#include "cli/builder/outside_files.hpp"
 #include "cli/builder/own_build_inputs.hpp"
 #include "cli/builder/placeless.hpp"
 #include "cli/builder/plan.hpp"
@@ -221,16 +224,38 @@ std::string Building::patch(const fs::path& base) {
   return patch.text(machine_.python);
 }
 
+bool Building::update_outside_files(const std::vector<BuiltModule>& built) {
+  bool has_changed = false;
+  for (const Planned& plan : planned_) {
+    for (size_t i = plan.first_order; i < plan.end_order; ++i) {
+      if (built[i].cached) continue;
+      const Project& project = *plan.project;
+      const Extension& extension = project.recipe.extensions[i - plan.first_order];
+      FingerprintPart& planned = orders_[i].job.known.provenance;
+      for (const auto& [key, value] : outside_files(extension, project.stage, machine_.python))
+        has_changed = std::exchange(planned[key], value) != value || has_changed;
+    }
+  }
+  return has_changed;
+}
+
 std::vector<BuildResult> Building::run() try {
   if (report_.exit_status(options_.strict) != 0) return {};
   const auto jobs = [&](std::uint64_t memory) { return job_count(options_, machine_.host, memory); };
   Loader loader(machine_.python);
-  const std::vector<BuiltModule> built =
-      build_modules(orders_, machine_, jobs(kMemoryWithCoreHeaders), [&] { loader.prepare(); });
-  for (size_t i = 0; i < orders_.size(); ++i) {
-    check_one_version(orders_[i].job.name, built[i]);
-    note_outcome(orders_[i].job, built[i], report_.findings);
+  const auto build_all = [&] {
+    return build_modules(orders_, machine_, jobs(kMemoryWithCoreHeaders), [&] { loader.prepare(); });
+  };
+  std::vector<BuiltModule> built = build_all();
+  for (size_t i = 0; i < orders_.size(); ++i) check_one_version(orders_[i].job.name, built[i]);
+  if (update_outside_files(built)) {
+    const std::vector<BuiltModule> first = std::exchange(built, build_all());
+    for (size_t i = 0; i < built.size(); ++i) {
+      built[i].cached = built[i].cached && first[i].cached;
+      built[i].reasons.insert(first[i].reasons.begin(), first[i].reasons.end());
+    }
   }
+  for (size_t i = 0; i < orders_.size(); ++i) note_outcome(orders_[i].job, built[i], report_.findings);
 
   // Every project passes every check before the first is delivered, so a failure leaves what was there.
   std::vector<BuildResult> results;

@@ -37,6 +37,9 @@ class Building {
     size_t end_order;
   };
 
+  /// The stage holds no copy of those, so they can change between the plan and the compile. True if one has.
+  bool update_outside_files(const std::vector<BuiltModule>& built);
+
   Projects projects_;
   const Options& options_;
   const Machine& machine_;

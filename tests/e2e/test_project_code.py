@@ -99,9 +99,10 @@ def test_doctor_only_reads_a_jit_script(ran, project):
     assert ran("build", ".", "--print-patch") == {"jit"}
 
 
-def test_a_prebuilt_wheel_is_loaded_and_verify_then_runs_nothing(ran, project, marking):
+def test_prebuilt_and_verify_run_setup_py_until_the_cache_has_its_answer(ran, project, marking):
     add_impostors(project)
-    assert ran("build", ".", "--prebuilt", marking[1], "--install") <= {"binary"}
+    assert ran("build", ".", "--prebuilt", marking[1], "--install") - {"binary"} == {"setup.py"}
+    assert ran("verify") <= {"setup.py"}
     assert ran("verify") == set()
 
 
