@@ -50,7 +50,7 @@ def test_setup_py_runs_again_when_what_it_looked_for_appears(checkout, tmp_path,
         pytest.param('b"DEMO_ON" in os.environb', marks=slow),
         pytest.param('b"DEMO_ON" in __import__("posix").environ', marks=slow),
         pytest.param('bool(__import__("ctypes").CDLL(None).getenv(b"DEMO_ON"))', marks=slow),
-        pytest.param('b"DEMO_ON" in open("/proc/self/environ", "rb").read()', marks=slow),
+        pytest.param('b"DEMO_ON=" + b"1" in open("/proc/self/environ", "rb").read()', marks=slow),
     ],
 )
 def test_a_variable_counts_however_it_is_read(checkout, tmp_path, question):
