@@ -29,7 +29,7 @@ fs::path toolkit_for(const Fingerprint& built) {
   return root;
 }
 
-/// Metadata names the wheel, and libraries have been through patchelf.
+/// Metadata names the wheel, and libraries may have lost an RPATH.
 FingerprintPart packed_lines(const FileHashes& files) {
   FingerprintPart lines;
   for (const auto& [file, hash] : files) {
