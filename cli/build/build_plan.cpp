@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "cli/build/backends/external.hpp"
 #include "cli/build/outside_files.hpp"
 #include "cli/build/package_record.hpp"
+#include "cli/build/requirements.hpp"
 #include "cli/build/switches.hpp"
 #include "cli/compile/cub_symbols.hpp"
 #include "cli/compile/link.hpp"
@@ -11,6 +13,7 @@
 #include "cli/compile/module_fingerprint.hpp"
 #include "cli/compile/std_includes.hpp"
 #include "cli/explain/explain.hpp"
+#include "cli/findings/progress.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/targets/submodules.hpp"
 #include "probes/installed/loader.hpp"
@@ -87,7 +90,7 @@ void note_edits(const std::string& name, const BuiltModule& module, const fs::pa
 
 Tree assemble_result(const BuildResult& result, const Python& python) {
   const Project& project = *result.project;
-  return assemble(project.recipe, result.modules, project.target.source, python.wheel_tag,
+  return assemble(project.recipe, result.modules, project.target.source, wheel_tag(project.recipe, python),
                   project.scratch.path() / "tree");
 }
 
@@ -98,56 +101,112 @@ void sign(BuiltModule& module, const Interface& interface, const Pairing& pairin
   }
 }
 
-/// Loads each module before anything is installed, since a shared library links even with symbols undefined.
-/// The signatures that this shows go into the module, so that verify need not import it.
-void load_and_sign(std::vector<BuildResult>& results, Loader& loader, const BuildContext& context, Findings& findings) {
-  const Machine& machine = context.machine;
-  std::vector<ModuleFile> modules;
-  for (const BuildResult& result : results) {
-    for (const Extension& extension : result.project->recipe.extensions) {
-      modules.push_back({extension.name, result.tree.root, result.tree.root / extension.file});
+/// A shared library links even with symbols undefined, so each is loaded before anything is installed. The signatures
+/// that this shows go into the module, so that verify need not import it.
+void check_and_sign(BuildResult& result, std::span<const Loaded> loads, const BuildContext& context,
+                    Findings& findings) {
+  for (size_t i = 0; i < result.modules.size(); ++i) {
+    const std::string& name = result.project->recipe.extensions[i].name;
+    const auto& [problem, interface] = loads[i];
+    if (problem.empty()) {
+      sign(result.modules[i], interface, context.pairing);
+    } else if (blames_the_machine(problem, context.machine)) {
+      findings.push_back(warning("not-checked", name + " was built, but can't be imported here", {problem}));
+    } else {
+      const Finding failure = error("import-failed", name + " was built, but does not import", last_lines(problem, 4));
+      // It was built for this very torch, so a symbol that it lacks shows no other.
+      throw Stop(cause_id(problem, "").ends_with("abi-mismatch") ? failure : explained(failure, problem));
     }
   }
-  const std::vector<Loaded> loads = loader.load(modules);
-  size_t next = 0;
-  for (BuildResult& result : results) {
-    for (BuiltModule& module : result.modules) {
-      const std::string& name = modules[next].name;
-      const auto& [problem, interface] = loads[next++];
-      if (problem.empty()) {
-        sign(module, interface, context.pairing);
-      } else if (blames_the_machine(problem, machine)) {
-        findings.push_back(warning("not-checked", name + " was built, but can't be imported here", {problem}));
-      } else {
-        const Finding failure =
-            error("import-failed", name + " was built, but does not import", last_lines(problem, 4));
-        // It was built for this very torch, so a symbol that it lacks shows no other.
-        throw Stop(cause_id(problem, "").ends_with("abi-mismatch") ? failure : explained(failure, problem));
-      }
-    }
-    result.tree = assemble_result(result, machine.python);
+  result.tree = assemble_result(result, context.machine.python);
+}
+
+/// For a setup.py that goes on after a failed compile: only running it shows what it then makes.
+std::vector<BuiltModule> build_past_failure(Project& project, const Finding& failure, const BuildContext& context,
+                                            Findings& findings) {
+  progress(fmt::format("{}; {} may have another way", failure.summary, project.script()));
+  try {
+    std::vector<BuiltModule> modules = external_backend().build(project, {}, context, findings);
+    findings.push_back(failure.as(Severity::kWarning));
+    findings.back().summary += ", so setup.py has built the project in another way";
+    return modules;
+  } catch (const Stop&) {
+    throw Stop(failure);
   }
 }
 
+/// Takes optional extensions that have failed out of the recipe.
+std::vector<BuiltModule> finish_modules(Project& project, std::vector<BuiltModule> compiled,
+                                        const BuildContext& context, Findings& findings) {
+  std::vector<Extension>& extensions = project.recipe.extensions;
+  for (size_t i = 0; i < compiled.size(); ++i) {
+    if (!compiled[i].failure || extensions[i].is_optional) continue;
+    if (!project.recipe.catches_errors) throw Stop(*compiled[i].failure);
+    return build_past_failure(project, *compiled[i].failure, context, findings);
+  }
+  for (size_t i = compiled.size(); i-- > 0;) {
+    if (!compiled[i].failure) continue;
+    findings.push_back(compiled[i].failure->as(Severity::kWarning));
+    findings.back().summary += fmt::format(", so the optional {} is left out", extensions[i].name);
+    compiled.erase(compiled.begin() + static_cast<long>(i));
+    extensions.erase(extensions.begin() + static_cast<long>(i));
+  }
+  return project.backend->build(project, std::move(compiled), context, findings);
+}
+
+BuildResult result_of(Project& project, std::span<const BuiltModule> compiled, const BuildContext& context,
+                      Findings& findings) {
+  const Machine& machine = context.machine;
+  const std::vector<BuiltModule> modules =
+      finish_modules(project, {compiled.begin(), compiled.end()}, context, findings);
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const std::string& name = project.recipe.extensions[i].name;
+    if (context.pairing.ignores_gpus && context.pairing.default_archs) {
+      const Archs archs = parse_archs_if_any(Fingerprint::parse(modules[i].fingerprint).abi["archs"]);
+      append(findings, check_module_archs(name, archs, machine.driver, !context.request.choices.portable));
+    }
+    if (!modules[i].cached) note_edits(name, modules[i], project.target.folder, findings);
+  }
+  BuildResult result{&project, modules, {}, machine.python.prefix};
+  result.tree = assemble_result(result, machine.python);
+  return result;
+}
+
 }  // namespace
+
+bool BuildPlan::attempt(const Project& project, const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const Stop& stop) {
+    if (!context_.request.keep_going) throw;
+    failures_.push_back({project.target.source, stop.finding});
+    return false;
+  }
+}
 
 BuildPlan::BuildPlan(Projects projects, const BuildContext& context, Findings& findings)
     : projects_(std::move(projects)), context_(context) {
   projects_.remove_if([&](const Project& project) {
     if (!project.recipe.extensions.empty()) return false;
+    const std::optional<Finding> opt_ins = project.name_opt_ins();
     findings.push_back(
-        note("no-extension", fmt::format("{} declares no extension until it is used", project.target.folder))
-            .with_fix("Start the program with cuext run, which builds for torch's load()."));
+        opt_ins ? opt_ins->as(Severity::kWarning)
+                : note("no-extension", fmt::format("{} declares no extension until it is used", project.target.folder))
+                      .with_fix("Start the program with cuext run, which builds for torch's load()."));
     return true;
   });
-  for (Project& project : projects_) {
+  const auto plan = [&](Project& project) {
     check_submodules(project, projects_, context.request);
-    append(findings, project.backend->check_tools(project, context.machine));
+    for (const Finding& problem : project.backend->check_tools(project, context.machine)) throw Stop(problem);
+    if (const Strings& lacking = project.recipe.lacking; !lacking.empty())
+      findings.push_back(missing_requirements(project, lacking, context.machine.python).as(Severity::kWarning));
     if (context.request.choices.repair) project.repair(context.machine, context.pairing);
     const std::vector<ModulePlan> plans = project.backend->plan(project, context, findings);
     planned_.push_back({&project, modules_.size(), plans.size()});
     append(modules_, plans);
-  }
+  };
+  projects_.remove_if([&](Project& project) { return !attempt(project, [&] { plan(project); }); });
   const Strings folders = toolchain_folders(context.machine.python, context.pairing.toolkit);
   for (ModulePlan& plan : modules_) plan.job.toolchain_folders = folders;
 }
@@ -168,7 +227,7 @@ bool BuildPlan::update_outside_files(const std::vector<BuiltModule>& built) {
   bool has_changed = false;
   for (const auto& [project, first, count] : planned_) {
     for (size_t i = 0; i < count; ++i) {
-      if (built[first + i].cached) continue;
+      if (built[first + i].cached || built[first + i].failure) continue;
       FingerprintPart& planned = modules_[first + i].job.known.provenance;
       for (const auto& [key, value] :
            outside_files(project->recipe.extensions[i], project->stage, context_.machine.python))
@@ -189,7 +248,7 @@ std::vector<BuiltModule> BuildPlan::compile_all(const std::function<void()>& nea
     again[i].cached = again[i].cached && built[i].cached;
     again[i].retried = again[i].retried || built[i].retried;
     again[i].reasons.merge(built[i].reasons);
-    for (size_t unit = 0; unit < built[i].units.size(); ++unit)
+    for (size_t unit = 0; unit < std::min(built[i].units.size(), again[i].units.size()); ++unit)
       again[i].units[unit].retried |= built[i].units[unit].retried;
   }
   return again;
@@ -203,49 +262,47 @@ std::vector<BuildResult> BuildPlan::run(Findings& findings) try {
 
   // Every project passes every check before the first is delivered, so a failure leaves what was there.
   std::vector<BuildResult> results;
-  for (const auto& [project, first, count] : planned_) {
-    const std::span<const BuiltModule> compiled = std::span(built).subspan(first, count);
-    const std::vector<BuiltModule> modules =
-        project->backend->build(*project, {compiled.begin(), compiled.end()}, context_, findings);
-    for (size_t i = 0; i < modules.size(); ++i) {
-      const std::string& name = project->recipe.extensions[i].name;
-      if (context_.pairing.ignores_gpus && context_.pairing.default_archs) {
-        const Archs archs = parse_archs_if_any(Fingerprint::parse(modules[i].fingerprint).abi["archs"]);
-        append(findings, check_module_archs(name, archs, machine.driver, !context_.request.choices.portable));
-      }
-      if (!modules[i].cached) note_edits(name, modules[i], project->target.folder, findings);
-    }
-    results.push_back({project, modules, {}, machine.python.prefix});
-    results.back().tree = assemble_result(results.back(), machine.python);
+  std::vector<ModuleFile> files;
+  for (const Planned& planned : planned_) {
+    const std::span<const BuiltModule> compiled = std::span(built).subspan(planned.first, planned.count);
+    Project& project = *planned.project;
+    if (!attempt(project, [&] { results.push_back(result_of(project, compiled, context_, findings)); })) continue;
+    const fs::path& root = results.back().tree.root;
+    for (const Extension& each : project.recipe.extensions) files.push_back({each.name, root, root / each.file});
   }
-  load_and_sign(results, loader, context_, findings);
-  return results;
+  const std::vector<Loaded> loads = loader.load(files);
+  std::vector<BuildResult> loaded;
+  std::span<const Loaded> rest = loads;
+  for (BuildResult& result : results) {
+    if (attempt(*result.project, [&] { check_and_sign(result, rest, context_, findings); })) loaded.push_back(result);
+    rest = rest.subspan(result.modules.size());
+  }
+  return loaded;
 } catch (const std::exception&) {
   // CMake and setup.py don't always say that they had no room.
   if (!projects_.empty()) require_space(projects_.front().scratch.path());
   throw;
 }
 
-void check_distinct(const std::vector<const Project*>& projects) {
-  std::map<std::string, const Project*> owners;
-  for (const Project* project : projects) {
-    Strings names = {"the distribution " + project->recipe.name};
-    for (const Extension& extension : project->recipe.extensions) names.push_back("the module " + extension.name);
-    for (const std::string& name : names) {
-      const Project* owner = owners.emplace(name, project).first->second;
-      if (owner == project) continue;
-      throw BadInput(
-          error("usage", fmt::format("{} and {} both build {}", owner->target.source, project->target.source, name))
-              .with_fix("Give each its own environment or --out folder."));
-    }
+void DistinctNames::add(const Project& project) {
+  if (project.recipe.extensions.empty()) return;
+  Strings names = {"the distribution " + project.recipe.name};
+  for (const Extension& extension : project.recipe.extensions) names.push_back("the module " + extension.name);
+  for (const std::string& name : names) {
+    if (!owners_.contains(name)) continue;
+    throw BadInput(error("usage", fmt::format("{} and {} both build {}", owners_.at(name), project.target.source, name))
+                       .with_fix("Give each its own environment or --out folder."));
   }
+  for (const std::string& name : names) owners_[name] = project.target.source;
 }
 
 void keep_switches_of(const BuildResult& result) {
-  if (result.project->target.is_bundled()) return;
+  const Target& target = result.project->target;
+  if (target.is_bundled()) return;
   for (const BuiltModule& module : result.modules) {
     const Fingerprint built = Fingerprint::parse(module.fingerprint);
-    keep_switches(built, module.binary, module.switches, module.outside);
+    keep_switches(built, module.binary, module.switches, module.outside,
+                  target.has_typed_arguments ? target.arguments : BuildArguments{});
     keep_package_files(built, result.environment, module.packages);
   }
 }

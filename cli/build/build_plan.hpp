@@ -21,6 +21,8 @@ class BuildPlan {
   BuildPlan(Projects projects, const BuildContext& context, Findings& findings);
 
   const Projects& projects() const { return projects_; }
+  /// The projects that it has left out, if the request is to keep going.
+  const Failures& failures() const { return failures_; }
   /// Those that cuext compiles itself.
   const std::vector<ModulePlan>& modules() const { return modules_; }
 
@@ -42,6 +44,8 @@ class BuildPlan {
   std::span<const ModulePlan> modules_of(const Planned& planned) const {
     return std::span(modules_).subspan(planned.first, planned.count);
   }
+  /// False if the step has failed and the other projects are to go on.
+  bool attempt(const Project& project, const std::function<void()>& step);
   std::vector<BuiltModule> compile_all(const std::function<void()>& nearly_done);
   /// The stage holds no copy of those, so they can change between the plan and the compile. True if one has.
   bool update_outside_files(const std::vector<BuiltModule>& built);
@@ -50,10 +54,18 @@ class BuildPlan {
   BuildContext context_;
   std::vector<Planned> planned_;
   std::vector<ModulePlan> modules_;
+  Failures failures_;
 };
 
-/// Throws BadInput if, in one destination, a project would replace another that shares its name or a module's.
-void check_distinct(const std::vector<const Project*>& projects);
+/// The projects that go to one destination.
+class DistinctNames {
+ public:
+  /// Throws BadInput if it would replace another that shares its name or a module's.
+  void add(const Project& project);
+
+ private:
+  std::map<std::string, std::string> owners_;
+};
 
 /// Notes the variables and the packages' files that went into a result which is delivered, for `verify`.
 void keep_switches_of(const BuildResult& result);

@@ -25,8 +25,11 @@ fs::path clangd_headers() {
 Json entry_for(const CompileJob& unit, const fs::path& folder, const Toolkit& toolkit) {
   const std::string source = (folder / unit.source).lexically_normal();
   Strings folders;
-  for (const std::string& each : unit.include_dirs)
-    folders.push_back(gcc::include_folder((folder / each).lexically_normal()));
+  for (const std::string& each : unit.include_dirs) {
+    const std::string path = (folder / each).lexically_normal();
+    append(folders,
+           has(unit.system_dirs, each) ? gcc::system_include_folder(path) : Strings{gcc::include_folder(path)});
+  }
   const auto completed = [&](Strings argv) {
     argv.insert(argv.begin() + 1, folders.begin(), folders.end());
     append(argv, {"-c", source});

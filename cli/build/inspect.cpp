@@ -2,37 +2,44 @@
 
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
+#include "cli/build/requirements.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "cli/repair/pins.hpp"
 #include "cli/repair/removed_apis.hpp"
 #include "cli/targets/submodules.hpp"
 #include "probes/project/gitmodules.hpp"
+#include "probes/project/jit_scripts.hpp"
 
 namespace cuext {
 namespace {
 
 class Inspector {
  public:
-  Inspector(const Target& target, const BuildRequest& request, const Machine& machine,
-            const std::optional<Pairing>& pairing)
+  Inspector(const Target& target, const std::vector<Target>& projects, const BuildRequest& request,
+            const Machine& machine, const std::optional<Pairing>& pairing)
       : target_(target),
+        projects_(projects),
         request_(request),
         machine_(machine),
         pairing_(pairing),
         empty_(empty_submodules(target.folder)) {}
 
   Inspection run() {
-    const bool has_setup = is_file(target_.folder / "setup.py");
+    const bool has_setup = is_file(target_.folder / target_.script());
     Strings folders = extension_folders(target_.folder);
     const bool can_run_setup = !check_runtime(machine_) && !machine_.torch->is_libtorch;
     bool read_any = false;
-    if (can_run_setup && has_setup) read_any = read_setup(target_, folders.empty());
+    if (can_run_setup && has_setup) read_any = read_setup(nested(target_.folder), folders.empty());
     if (can_run_setup && !read_any) {
-      for (const std::string& folder : folders)
-        read_any = read_setup({folder, folder, target_.folder}, false) || read_any;
+      for (const std::string& folder : folders) read_any = read_setup(nested(folder), false) || read_any;
     }
-    if (!read_any) guess_sources();
+    if (const std::optional<Finding> ffi = check_ffi(target_.folder)) {
+      std::erase_if(findings_, [&](const Finding& each) { return each.summary == ffi->summary; });
+      findings_.push_back(ffi->as(read_any ? Severity::kWarning : Severity::kError));
+    } else if (!read_any) {
+      guess_sources();
+    }
     if (!stands_alone(target_.folder)) list_jit_scripts();
     if (!has_setup && folders.empty()) {
       findings_.push_back(
@@ -68,12 +75,23 @@ class Inspector {
     }
   }
 
+  Target nested(const fs::path& folder) const {
+    const auto is_it = [&](const Target& each) { return each.folder == folder; };
+    const auto known = std::find_if(projects_.begin(), projects_.end(), is_it);
+    if (known != projects_.end() && known->jit_scripts.empty()) return *known;
+    return folder == target_.folder ? target_ : Target{folder, folder, target_.folder};
+  }
+
   /// False if setup.py gave no recipe.
   bool read_setup(const Target& target, bool must_declare) {
     try {
       Project project(target, request_, machine_, pairing_);
+      if (const std::optional<Finding> opt_ins = project.name_opt_ins())
+        findings_.push_back(opt_ins->as(Severity::kWarning));
       if (project.recipe.extensions.empty()) return false;
-      if (is_file(target.folder / "setup.py")) result_.pip_folders.push_back(target.folder);
+      if (const Strings& lacking = project.recipe.lacking; !lacking.empty())
+        findings_.push_back(missing_requirements(project, lacking, machine_.python).as(Severity::kWarning));
+      if (is_file(project.script())) result_.pip_folders.push_back(target.folder);
       const auto needed = std::stable_partition(empty_.begin(), empty_.end(), [&](const EmptySubmodule& submodule) {
         return !project.backend->needs(project, submodule);
       });
@@ -87,7 +105,10 @@ class Inspector {
         check_extension(project, extension, whole);
       }
       return true;
-    } catch (const BadInput&) {
+    } catch (const NeedsSwitch& refusal) {
+      findings_.push_back(refusal.finding.as(Severity::kWarning));
+    } catch (const BadInput& refusal) {
+      if (refusal.finding.id != "no-extension") throw;
       if (must_declare && project_files(target.folder, {".cu"}).empty() && empty_.empty()) throw;
     } catch (const Stop& stop) {
       findings_.push_back(stop.finding);
@@ -115,8 +136,8 @@ class Inspector {
   }
 
   void list_jit_scripts() {
-    for (const std::string& folder : jit_folders(target_.folder)) {
-      for (const std::string& script : jit_scripts(folder)) result_.jit_scripts.push_back(fs::path(folder) / script);
+    for (const auto& [folder, scripts] : jit_scripts_under(target_.folder)) {
+      for (const std::string& script : scripts) result_.jit_scripts.push_back(folder / script);
     }
   }
 
@@ -129,6 +150,7 @@ class Inspector {
   }
 
   const Target& target_;
+  const std::vector<Target>& projects_;
   const BuildRequest& request_;
   const Machine& machine_;
   const std::optional<Pairing>& pairing_;
@@ -140,9 +162,9 @@ class Inspector {
 
 }  // namespace
 
-Inspection inspect_project(const Target& target, const BuildRequest& request, const Machine& machine,
-                           const std::optional<Pairing>& pairing) {
-  return Inspector(target, request, machine, pairing).run();
+Inspection inspect_project(const Target& target, const std::vector<Target>& projects, const BuildRequest& request,
+                           const Machine& machine, const std::optional<Pairing>& pairing) {
+  return Inspector(target, projects, request, machine, pairing).run();
 }
 
 }  // namespace cuext

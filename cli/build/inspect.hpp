@@ -21,8 +21,8 @@ struct Inspection {
 };
 
 /// Takes a folder with a setup.py, or any other with Python files: a repository's root, or a JIT extension.
-/// Throws BadInput if its setup.py has nothing to do with extensions.
-Inspection inspect_project(const Target& target, const BuildRequest& request, const Machine& machine,
-                           const std::optional<Pairing>& pairing);
+/// `projects` are those in it, with their arguments. Throws BadInput if its setup.py has nothing to do with extensions.
+Inspection inspect_project(const Target& target, const std::vector<Target>& projects, const BuildRequest& request,
+                           const Machine& machine, const std::optional<Pairing>& pairing);
 
 }  // namespace cuext

@@ -52,8 +52,8 @@ Fingerprint expected_external_inputs(const Recipe& recipe, const Stage& stage) {
   const Strings endings = {".c", ".cc", ".cpp", ".cxx", ".cu", ".cmake", ".in"};
   Fingerprint fingerprint;
   for (const fs::path file : stage.names()) {
-    const bool builds =
-        has(Strings{"CMakeLists.txt", "Makefile"}, file.filename()) || has(recipe.scripts, file.string());
+    const bool builds = has(Strings{"CMakeLists.txt", "Makefile", "meson.build"}, file.filename()) ||
+                        has(recipe.scripts, file.string());
     if (builds || is_header(file) || has(endings, file.extension())) add_source(fingerprint, file, stage);
   }
   fingerprint.provenance["build"] = "own";

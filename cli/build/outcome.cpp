@@ -50,14 +50,14 @@ Strings without_site_flags(Strings flags, const Strings& variables) {
   return flags;
 }
 
-std::string declared_line(const Strings& flags, const char* option, const Strings& folders) {
+std::string declared_line(const Strings& flags, const Strings& include_dirs) {
   Strings words;
   for (const std::string& flag : flags) {
     const std::string word = portable_flags({flag});
     if (!word.ends_with("<path>") || word.starts_with("-D")) words.push_back(word);
   }
-  for (const std::string& folder : folders) {
-    if (!folder.starts_with('/')) words.push_back(option + folder);
+  for (const std::string& folder : include_dirs) {
+    if (!folder.starts_with('/')) words.push_back("-I" + folder);
   }
   return join(words, " ");
 }
@@ -138,26 +138,32 @@ std::string portable_flags(const Strings& flags) {
 
 FingerprintPart outcome_of(const Extension& extension, const Stage& stage, const Python& python) {
   FingerprintPart outcome = outside_files(extension, stage, python);
-  const bool uses_cxxflags = env_var_if_set("CXXFLAGS").has_value();
-  const Strings site = extension.is_jit ? Strings{} : Strings{uses_cxxflags ? "CXXFLAGS" : "CFLAGS", "CPPFLAGS"};
+  const Strings site = extension.is_jit ? Strings{} : Strings{"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"};
   Strings sources;
   for (const fs::path source : extension.sources) {
     sources.push_back(source.is_absolute() ? source.filename() : source);
-    if (is_cuda_source(source)) {
-      if (!outcome.contains("declared cuda"))
-        outcome["declared cuda"] =
-            declared_line(declared_nvcc_flags(extension.nvcc.flags), "-I", extension.nvcc.include_dirs);
-    } else if (!outcome.contains("declared c++")) {
-      outcome["declared c++"] =
-          declared_line(without_site_flags(extension.cxx.flags, site), "-I", extension.cxx.include_dirs);
-    }
+    const CompileOptions& options = extension.options_for(source);
+    const std::string key = "declared " + language_of(source, extension);
+    if (outcome.contains(key)) continue;
+    outcome[key] = declared_line(
+        is_cuda_source(source) ? declared_nvcc_flags(options.declared) : without_site_flags(options.declared, site),
+        options.include_dirs);
   }
   outcome[kSourcesKey] = join(sources, " ");
-  Strings link = without_site_flags(extension.link_flags, extension.is_jit ? Strings{} : Strings{"LDFLAGS"});
-  for (const std::string& library : extension.libraries) link.push_back("-l" + library);
+  Strings link = without_site_flags(extension.declared_link_flags, site);
   append(link, declared_nvcc_flags(extension.device_link_flags));
-  outcome["declared link"] = declared_line(link, "-L", extension.library_dirs);
+  outcome["declared link"] = declared_line(link, {});
   return outcome;
+}
+
+std::string language_of(const std::string& source, const Extension& extension) {
+  return is_cuda_source(source) ? "cuda" : has(extension.c_sources, source) ? "c" : "c++";
+}
+
+FingerprintPart arguments_line(const BuildArguments& arguments) {
+  if (arguments.empty()) return {};
+  return {
+      {kArgumentsKey, sha256(portable_flags(arguments.setup_args) + "\n" + portable_flags(arguments.config_settings))}};
 }
 
 std::string module_list(const Recipe& recipe) {
@@ -179,7 +185,7 @@ Strings external_files(const Stage& stage) {
 
 bool is_external_input(const fs::path& file) {
   return is_header(file) || is_source(file) || has(Strings{".s", ".S", ".pyx", ".a", ".cmake"}, file.extension()) ||
-         file.filename() == "CMakeLists.txt";
+         has(Strings{"CMakeLists.txt", "meson.build", "meson.options", "meson_options.txt"}, file.filename());
 }
 
 FingerprintPart external_outcome(const Stage& stage) {

@@ -17,6 +17,13 @@ std::string portable_flags(const Strings& flags);
 /// Its sources and flags, and the content of what it takes from outside the repository.
 FingerprintPart outcome_of(const Extension& extension, const Stage& stage, const Python& python);
 
+/// "c", "c++" or "cuda", as the keys of its flags end.
+std::string language_of(const std::string& source, const Extension& extension);
+
+/// A hash of the arguments, if there are any.
+constexpr const char* kArgumentsKey = "arguments";
+FingerprintPart arguments_line(const BuildArguments& arguments);
+
 /// The value of "declared modules".
 std::string module_list(const Recipe& recipe);
 

@@ -59,6 +59,8 @@ OutcomeComparison compare_external(const Target& target, const Fingerprint& buil
     }
   }
 
+  if (line_of(built.provenance, kArgumentsKey) != line_of(arguments_line(target.arguments), kArgumentsKey))
+    result.differences.emplace_back("it was built with other arguments or config settings");
   result.switches = external_switches(built);
   const Strings were_set = external_switches_set(built);
   const Switches given = switches_now(result.switches);
@@ -80,6 +82,7 @@ const Project& OutcomeCheck::read(const Target& target, const Fingerprint& built
   const std::string key =
       Key()
           .add("target", target.source)
+          .add("arguments", to_text(target.arguments))
           .add("archs", arch_names(archs))
           .add("gpu", Strings{line_of(built.provenance, kShownGpuKey), line_of(built.provenance, kForWheel)})
           .add("run", std::to_string(run))

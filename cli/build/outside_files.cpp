@@ -41,12 +41,9 @@ class OutsideFiles {
   }
 
   void add_link(const Extension& extension) {
-    Strings flags = extension.link_flags;
-    for (const std::string& library : extension.libraries) flags.push_back("-l" + library);
-    for (const std::string& folder : extension.library_dirs) flags.push_back("-L" + folder);
     Strings folders = path_list_in("LIBRARY_PATH");
     append(folders, local_library_folders());
-    for (const fs::path file : named_link_inputs(read_flag_files(flags, root_), folders, root_)) {
+    for (const fs::path file : named_link_inputs(read_flag_files(extension.link_flags, root_), folders, root_)) {
       // A shared library is not copied into the module.
       if (!is_library_name(file) && !is_packaged(file.parent_path())) add(file);
     }
@@ -108,13 +105,12 @@ bool is_users_own(const fs::path& file, const Python& python) {
 }
 
 FingerprintPart outside_files(const Extension& extension, const Stage& stage, const Python& python) {
-  Strings cxx = extension.sources;
-  Strings cuda = extension.sources;
-  std::erase_if(cxx, is_cuda_source);
-  std::erase_if(cuda, std::not_fn(is_cuda_source));
   OutsideFiles files(stage, python);
-  files.add_compiles(cxx, extension.cxx);
-  files.add_compiles(cuda, extension.nvcc);
+  for (const CompileOptions* options : {&extension.c, &extension.cxx, &extension.nvcc}) {
+    Strings sources = extension.sources;
+    std::erase_if(sources, [&](const std::string& source) { return &extension.options_for(source) != options; });
+    files.add_compiles(sources, *options);
+  }
   files.add_link(extension);
   return files.lines();
 }

@@ -4,6 +4,7 @@
 #include "cli/compile/std_includes.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/project/jit_scripts.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/helper.hpp"
 

@@ -46,26 +46,26 @@ Key tool_key(const PlanInputs& inputs) {
 CompileJob plan_unit(const std::string& source, const Repaired& repaired, const PlanInputs& inputs) {
   const Extension& extension = repaired.extension;
   const bool cuda = is_cuda_source(source);
-  const CompileOptions& options = cuda ? extension.nvcc : extension.cxx;
+  const CompileOptions& options = extension.options_for(source);
   CompileJob job;
   job.source = source;
   job.project = inputs.stage.project;
   job.compiler = cuda ? inputs.pairing.toolkit.nvcc : inputs.pairing.compiler.path;
   if (cuda) job.host_compiler = inputs.pairing.compiler.path;
-  job.flags = cuda ? nvcc::builder_flags() : gcc::builder_flags(extension.is_jit);
+  if (has(extension.c_sources, source)) job.flags = gcc::as_c();
   append(job.flags, options.flags);
-  append(job.flags, {gcc::define("TORCH_API_INCLUDE_EXTENSION_H"),
-                     gcc::define("TORCH_EXTENSION_NAME=" + split(extension.name, ".").back())});
-  append(job.flags, inputs.machine.torch->abi_defines);
+  if (!extension.is_plain) append(job.flags, inputs.machine.torch->abi_defines);
   append(job.flags, (cuda ? host_flags_for_nvcc : host_compile_flags)(inputs.machine, inputs.pairing.toolkit,
                                                                       inputs.pairing.compiler));
   if (cuda) {
-    append(job.flags, gencode_flags(repaired.archs));
-    append(job.flags, inputs.machine.inherited_nvcc_flags);
+    append(job.flags, (repaired.uses_lto ? nvcc::lto_gencode_flags : gencode_flags)(repaired.archs));
+    if (repaired.uses_lto) job.flags.emplace_back(nvcc::kRelocatable);
+    job.flags = inherited_nvcc_flags(job.flags);
     append(job.flags, nvcc::split_compile_flags(job.flags, inputs.pairing.toolkit));
     if (inputs.choices.line_info) nvcc::add_line_info(job.flags);
   }
   job.include_dirs = all_include_dirs(options.include_dirs, inputs);
+  job.system_dirs = options.system_dirs;
   place_job(job, environment_folders(inputs.machine.python), inputs.pairing.toolkit, inputs.pairing.compiler);
   if (!inputs.choices.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";
   job.repair = inputs.choices.repair;
@@ -87,17 +87,15 @@ void make_rpath_portable(Strings& flags, const Extension& extension, const Recip
 
 /// Adds the link flags, and returns the project's own files among the things linked.
 Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& inputs) {
-  Strings folders = extension.library_dirs;
-  append(folders, cuda_library_dirs(inputs.machine, inputs.pairing.toolkit));
-  Strings staged_folders;
-  for (const std::string& folder : folders) {
+  job.link_flags = extension.link_flags;
+  for (const std::string& folder : cuda_library_dirs(inputs.machine, inputs.pairing.toolkit))
     job.link_flags.push_back(gcc::library_folder(folder));
-    staged_folders.push_back(job.project / folder);
+  Strings folders = read_flag_files(job.link_flags, job.project).values("-L");
+  for (std::string& folder : folders) folder = job.project / folder;
+  for (std::string& flag : job.link_flags) {
+    if (flag.starts_with("-l") && !flag.starts_with("-l:")) flag = link_argument(flag.substr(2), folders);
   }
-  append(job.link_flags, extension.link_flags);
   if (inputs.choices.portable) make_rpath_portable(job.link_flags, extension, inputs.recipe);
-  for (const std::string& library : extension.libraries)
-    job.link_flags.push_back(link_argument(library, staged_folders));
   append(job.link_flags, host_link_flags(inputs.machine, inputs.pairing.compiler));
   append(job.link_flags, gcc::cxx_libraries());
   // Installed, the module then finds torch's libraries by itself. An absolute path would tie it to this environment.
@@ -138,15 +136,13 @@ void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& 
     if (has(recipe.written, file)) known.provenance["generated " + file] = sha256_file(job.project / file);
   }
 
-  Strings link = repaired.extension.link_flags;
-  for (const std::string& library : repaired.extension.libraries) link.push_back(gcc::library(library));
-  known.provenance["flags link"] = portable_flags(link);
+  known.provenance["flags link"] = portable_flags(repaired.extension.link_flags);
   for (const CompileJob& unit : job.units) {
     Strings flags = unit.flags;
     for (const std::string& folder : unit.include_dirs) {
       if (fs::path(folder).is_relative()) flags.push_back(gcc::include_folder(folder));
     }
-    known.provenance[is_cuda_source(unit.source) ? "flags cuda" : "flags c++"] = portable_flags(flags);
+    known.provenance["flags " + language_of(unit.source, repaired.extension)] = portable_flags(flags);
   }
   for (const auto& [file, repair] : inputs.source_repairs) job.repaired[file] = sha256(repair.before);
   Findings findings = repaired.findings;
@@ -177,8 +173,8 @@ void check_sources(const Extension& extension, const Stage& stage) {
                                                      (stage.original / source).lexically_normal())));
     }
     if (!is_source(source)) {
-      throw Stop(error("setup-unsupported",
-                       fmt::format("{} lists {}, which is neither C++ nor CUDA", extension.name, source)));
+      throw Stop(
+          error("setup-unsupported", fmt::format("{} lists {}, which is not C, C++ or CUDA", extension.name, source)));
     }
   }
 }
@@ -235,7 +231,9 @@ ModulePlan plan_module(const Extension& extension, const Project& project, const
   note_known_inputs(job, repaired, linked, inputs);
   job.known.provenance.merge(outcome_of(extension, inputs.stage, inputs.machine.python));
   if (!extension.is_jit) job.known.provenance["declared modules"] = module_list(inputs.recipe);
-  return {job, project.target.folder};
+  job.known.provenance.merge(arguments_line(project.target.arguments));
+  return {job, project.target.folder,
+          context.request.keep_going || extension.is_optional || inputs.recipe.catches_errors};
 }
 
 }  // namespace cuext

@@ -1,4 +1,4 @@
-// From a recipe and a pairing to jobs: the flags that torch's own builder would pass, after repairs.
+// From a recipe and a pairing to jobs: the commands that the project has issued, after repairs.
 #pragma once
 
 #include "cli/build/project.hpp"
@@ -6,7 +6,7 @@
 
 namespace cuext {
 
-/// Throws Stop for a source that is missing or is neither C++ nor CUDA.
+/// Throws Stop for a source that is missing or is not C, C++ or CUDA.
 void check_sources(const Extension& extension, const Stage& stage);
 
 /// Adds its repairs to `findings`. Throws as check_sources() does.

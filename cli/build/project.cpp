@@ -19,6 +19,7 @@ RecipeRequest common_request(const BuildRequest& build, const Machine& machine, 
                              const fs::path& toolkit, const fs::path& nvcc_folder) {
   RecipeRequest request;
   request.limit = build.setup_limit;
+  request.may_fetch = build.may_fetch;
   request.env["GIT_OPTIONAL_LOCKS"] = "0";
   request.env["GIT_TERMINAL_PROMPT"] = "0";
   request.env["PYTHONHASHSEED"] = "0";  // the order of a set, and the reading of a README, are the same everywhere
@@ -58,6 +59,7 @@ Project::Project(const Target& named, const BuildRequest& build, const Machine& 
                  const std::optional<Pairing>& pairing)
     : Project(named, machine.python, request_for(build, machine, pairing)) {
   if (recipe.extensions.empty() && target.folder == target.named) {
+    if (const std::optional<Finding> finding = name_opt_ins()) throw NeedsSwitch(*finding);
     throw BadInput(error("no-extension", fmt::format("{} declares no extension", script())));
   }
 }
@@ -66,6 +68,7 @@ Project::Project(const Target& named, const Python& python, RecipeRequest asked)
     : target(named),
       stage(stage_project(named.folder, scratch.path() / "stage", true, named.named)),
       request(std::move(asked)) {
+  request.arguments = target.arguments;
   for (const Backend* candidate : backends()) {
     if (!candidate->detect(*this)) continue;
     backend = candidate;
@@ -89,6 +92,16 @@ Project::Project(const Target& caller, const Extension& extension)
     stage.rewrite(file, read_file(stage.project / file).value_or(""));
 }
 
+std::optional<Finding> Project::name_opt_ins() const {
+  if (recipe.opt_ins.empty()) return std::nullopt;
+  Strings ways;
+  for (const std::string& each : recipe.opt_ins)
+    ways.push_back(each.starts_with('-') ? "--setup-arg=" + each : each + "=1");
+  return error("no-extension", fmt::format("{} declares no extension without a switch", script()),
+               {"it asks for " + join(recipe.opt_ins, " ")})
+      .with_fix(fmt::format("Add those that you want, as in {}. The project's README should say which.", ways[0]));
+}
+
 void Project::check_refused_programs() const {
   const Strings refused = refused_programs(stage);
   if (refused.empty()) return;
@@ -105,18 +118,23 @@ void Project::repair(const Machine& machine, const Pairing& pairing) {
     repairs = repair_sources(stage, backend->source_files(*this), machine, pairing);
 }
 
-Projects read_projects(const std::vector<Target>& targets, const BuildContext& context) {
+ReadProjects read_projects(const std::vector<Target>& targets, const BuildContext& context) {
   const auto read = [&](const Target& target) { return read_project(target, context); };
   const size_t width = context.request.job_count(context.machine.host, kMemoryWithCoreHeaders);
   std::vector<std::future<Projects>> reading;
-  Projects projects;
+  ReadProjects result;
   for (size_t i = 0; i < targets.size(); ++i) {
     while (reading.size() < std::min(i + width, targets.size())) {
       reading.push_back(std::async(std::launch::async, read, targets[reading.size()]));
     }
-    projects.splice(projects.end(), reading[i].get());
+    try {
+      result.projects.splice(result.projects.end(), reading[i].get());
+    } catch (const Stop& stop) {
+      if (!context.request.keep_going) throw;
+      result.failures.push_back({targets[i].source, stop.finding});
+    }
   }
-  return projects;
+  return result;
 }
 
 }  // namespace cuext

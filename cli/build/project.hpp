@@ -14,6 +14,11 @@ RecipeRequest request_for(const BuildRequest& build, const Machine& machine, con
 RecipeRequest request_without_pairing(const BuildRequest& build, const Machine& machine, const Archs& archs,
                                       const fs::path& toolkit);
 
+/// For a project that declares no extension unless it is asked to.
+struct NeedsSwitch : BadInput {
+  using BadInput::BadInput;
+};
+
 struct Project {
   /// setup.py is shown `pairing`'s tools and archs. Throws Stop if it fails, and BadInput if it declares no extension
   /// although the user named its very folder.
@@ -25,7 +30,10 @@ struct Project {
   Project(const Target& caller, const Extension& extension);
 
   /// The user's file that declares its extensions.
-  fs::path script() const { return target.folder / (target.jit_scripts.empty() ? "setup.py" : target.jit_scripts[0]); }
+  fs::path script() const { return target.folder / target.script(); }
+
+  /// For a project that declares no extension: the error that names the arguments or variables which might make it.
+  std::optional<Finding> name_opt_ins() const;
 
   /// Throws Stop if its build code has tried to start a program that the view can't hold.
   void check_refused_programs() const;
@@ -47,7 +55,12 @@ struct Project {
 
 using Projects = std::list<Project>;
 
-/// Reads several at a time. Throws as Project does.
-Projects read_projects(const std::vector<Target>& targets, const BuildContext& context);
+struct ReadProjects {
+  Projects projects;
+  Failures failures;
+};
+
+/// Reads several at a time. Throws as Project does, unless the request is to keep going.
+ReadProjects read_projects(const std::vector<Target>& targets, const BuildContext& context);
 
 }  // namespace cuext

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "cli/compile/choices.hpp"
+#include "cli/findings/finding.hpp"
 #include "cli/pairing/pairing.hpp"
 
 namespace cuext {
@@ -13,10 +14,19 @@ struct BuildRequest {
   std::optional<int> jobs{};
   std::chrono::seconds setup_limit{60};
   bool is_for_debugging = false;
+  bool keep_going = false;  // a project that fails does not stop the others
+  bool may_fetch = false;   // build requirements
 
   /// `jobs`; else as many as the cores, MAX_JOBS and the free memory allow, if each takes `memory_per_job`.
   int job_count(const Host& host, std::uint64_t memory_per_job) const;
 };
+
+/// A project that was left out under --keep-going.
+struct Failure {
+  std::string source;
+  Finding finding;
+};
+using Failures = std::vector<Failure>;
 
 /// A request, and the tools that serve it.
 struct BuildContext {

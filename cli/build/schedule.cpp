@@ -92,14 +92,27 @@ class Schedule {
       if (left.size() <= 1) nearly_done();
       status.show(fmt::format("[{}/{}] {}", finished_, jobs_.size(), left.empty() ? "linking" : join(left, ", ")));
     };
-    const Outcome built = run({.argv = {machine_.ninja.path, "-C", root, "-j", std::to_string(width_)},
-                               .env = {{"NINJA_STATUS", "[%f/%t] "}, {"CUEXT_CACHE_DIR", cache_root()}},
-                               .on_line = [&](std::string_view line) { announce(line, status.seconds()); },
-                               .on_wait = on_wait});
-    if (!built.ok()) throw Stop(explain(built));
+    const bool goes_on = std::any_of(jobs_.begin(), jobs_.end(), [](const Job& job) { return job.plan->may_fail; });
+    const Outcome built =
+        run({.argv = {machine_.ninja.path, "-C", root, "-j", std::to_string(width_), "-k", goes_on ? "0" : "1"},
+             .env = {{"NINJA_STATUS", "[%f/%t] "}, {"CUEXT_CACHE_DIR", cache_root()}},
+             .on_line = [&](std::string_view line) { announce(line, status.seconds()); },
+             .on_wait = on_wait});
+    if (built.ok()) return;
+    for (const Job& job : jobs_) {
+      if (const auto failure = job.plan->may_fail ? std::nullopt : failure_of(*job.plan)) throw Stop(*failure);
+    }
+    for (size_t number = 0; number < jobs_.size(); ++number) {
+      if (!jobs_[number].source.empty() || is_file(file(number, "result")) || failure_of(*jobs_[number].plan)) continue;
+      Strings evidence = first_error(built.output);
+      evidence.push_back(full_log(built.output));
+      throw Stop(error("io-error", "the build stopped", evidence));
+    }
   }
 
   BuiltModule result(size_t number) const {
+    if (!is_file(file(number, "result")))
+      return {.binary = "", .fingerprint = "", .units = {}, .failure = failure_of(*jobs_[number].plan)};
     BuiltModule module = read_json(file(number, "result"));
     for (const Job& job : jobs_) {
       if (job.plan == jobs_[number].plan && !job.source.empty()) module.reasons[job.source] = job.reason;
@@ -170,8 +183,9 @@ class Schedule {
     }
   }
 
-  Finding explain(const Outcome& ninja) const {
+  std::optional<Finding> failure_of(const ModulePlan& plan) const {
     for (size_t number = 0; number < jobs_.size(); ++number) {
+      if (jobs_[number].plan != &plan) continue;
       const std::optional<ToolFailure> failure = read_as<ToolFailure>(read_json(file(number, "failure")));
       if (!failure) continue;
       const Job& job = jobs_[number];
@@ -185,9 +199,7 @@ class Schedule {
               : error("compile-failed", job.source + " does not compile" + error_count_text(failure->output), evidence),
           first);
     }
-    Strings evidence = first_error(ninja.output);
-    evidence.push_back(full_log(ninja.output));
-    return error("io-error", "the build stopped", evidence);
+    return std::nullopt;
   }
 
   const Machine& machine_;

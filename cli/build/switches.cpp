@@ -32,7 +32,7 @@ std::string switches_key(const Fingerprint& built, const std::string& binary) {
   Key key;
   key.add("module", built.abi.contains("module") ? built.abi.at("module") : "");
   for (const auto& [name, value] : built.provenance) {
-    if (matches_any({"declared *", "generated *", "outside *"}, name)) key.add(name, value);
+    if (matches_any({"declared *", "generated *", "outside *", kArgumentsKey}, name)) key.add(name, value);
   }
   for (const auto& [file, hash] : built.sources) {
     if (file.ends_with(".py")) key.add(file, hash);
@@ -56,7 +56,7 @@ Switches switches_now(const Strings& variables) {
 }
 
 void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
-                   const FileHashes& outside) {
+                   const FileHashes& outside, const BuildArguments& arguments) {
   Strings names = variables;
   append(names, kFlagVariables);
   KeptSwitches kept{.files = outside};
@@ -67,9 +67,16 @@ void keep_switches(const Fingerprint& built, const std::string& binary, const St
       kept.values[name] = value;
     }
   }
+  const std::string typed = join(arguments.setup_args, " ") + " " + join(arguments.config_settings, " ");
+  if (may_be_secret(typed, typed)) {
+    kept.withheld.emplace_back("an argument");  // which no variable can give back
+  } else {
+    kept.arguments = arguments;
+  }
   const std::string key = switches_key(built, binary);
   const auto is_outside = [](const auto& line) { return line.first.starts_with("outside"); };
-  const bool is_telling = !kept.values.empty() || !without_settings_of_the_machine(variables).empty() ||
+  const bool is_telling = !kept.values.empty() || built.provenance.contains(kArgumentsKey) ||
+                          !without_settings_of_the_machine(variables).empty() ||
                           std::any_of(built.provenance.begin(), built.provenance.end(), is_outside);
   if (is_telling || read_local_record("switches", key).is_object()) write_local_record("switches", key, kept);
 }

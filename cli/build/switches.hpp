@@ -3,6 +3,7 @@
 #pragma once
 
 #include "probes/binary/fingerprint.hpp"
+#include "probes/project/build_arguments.hpp"
 #include "probes/project/recipe.hpp"
 
 namespace cuext {
@@ -13,10 +14,11 @@ using Switches = std::map<std::string, std::string>;
 struct KeptSwitches {
   int schema = 1;
   Switches values{};
-  Strings withheld{};  // the names of those that may be secrets
-  FileHashes files{};  // that an external build read outside the repository
+  Strings withheld{};          // the names of those that may be secrets
+  FileHashes files{};          // that an external build read outside the repository
+  BuildArguments arguments{};  // from the command line; a cuext.toml has its own
 };
-CUEXT_JSON(KeptSwitches, schema, values, withheld, files)
+CUEXT_FACTS(KeptSwitches, schema, values, withheld, files, arguments)
 
 /// Less those that only say where or how fast to build, or that cuext sets itself.
 Strings without_settings_of_the_machine(Strings variables);
@@ -26,7 +28,7 @@ Switches switches_now(const Strings& variables);
 
 /// Notes the values that `variables` and the flag variables have now. `binary` is the hash of the module's file.
 void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
-                   const FileHashes& outside = {});
+                   const FileHashes& outside = {}, const BuildArguments& arguments = {});
 
 /// Nothing unless the module was built by this user, and all of its switches are known.
 std::optional<KeptSwitches> kept_switches(const Fingerprint& built, const fs::path& file);

@@ -34,6 +34,12 @@ Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, con
   return tree;
 }
 
+std::string wheel_tag(const Recipe& recipe, const Python& python, const std::string& platform) {
+  const size_t dash = python.wheel_tag.rfind('-');
+  return fmt::format("{}-{}", recipe.tag.empty() ? python.wheel_tag.substr(0, dash) : recipe.tag,
+                     platform.empty() ? python.wheel_tag.substr(dash + 1) : platform);
+}
+
 std::optional<fs::path> project_of(const Tree& tree) {
   const fs::path source = tree.receipt.source;
   return source.is_absolute() ? std::optional(real_path(source)) : std::nullopt;

@@ -27,6 +27,9 @@ struct Tree {
 Tree assemble(const Recipe& recipe, const std::vector<BuiltModule>& modules, const std::string& source,
               const std::string& wheel_tag, const fs::path& root);
 
+/// "cp311-cp311-linux_x86_64", with the project's own tags for Python, and with `platform` if that is given.
+std::string wheel_tag(const Recipe& recipe, const Python& python, const std::string& platform = "");
+
 /// The real path of its project; nothing for a bundled extension or an alias.
 std::optional<fs::path> project_of(const Tree& tree);
 

@@ -14,6 +14,10 @@ std::string build_summary(const Report& report, const Destination& destination) 
   Strings names;
   for (const ModuleReport& module : report.modules) names.push_back(module.name);
   const std::string what = names.size() > kMostModulesNamed ? counted(names.size(), "module") : join(names, ", ");
+  if (destination.editable) {
+    return fmt::format(
+        "Installed {} as editable. Edits of Python files count at once; after others, run this command again.", what);
+  }
   if (destination.install)
     return fmt::format("Installed {}. Now start your program; after an edit, run this command again.", what);
   if (destination.out) {
@@ -30,12 +34,13 @@ class BuildCommand : public Subcommand {
     describe_command(app, "Build extensions, with a fingerprint", "cuext build . --install");
     app.add_option("TARGET", flags_.targets, "What to build: " + target_kinds())->required();
     app.add_flag("--install", destination_.install, "Install into the Python environment, with pip or uv");
+    app.add_flag("-e,--editable", destination_.editable, "Install so that edits of Python files count at once");
     add_path(app, "--out", destination_.out, "DIR", "Put the result in this folder");
     flags_.declare_compiling(app);
     flags_.declare_machine(app);
     flags_.declare_result(app);
     app.add_flag("--print-patch", print_patch_, "Print the repairs as a diff, and build nothing")
-        ->excludes("--no-repair", "--install", "--out");
+        ->excludes("--no-repair", "--install", "--editable", "--out");
     add_path(app, "--compile-commands", compile_commands_, "FILE", "Also write compile_commands.json, for editors");
     app.add_option("--prebuilt", prebuilt_, "Take a wheel that fits from this folder or index, if it has one")
         ->type_name("DIR|URL")
@@ -44,6 +49,7 @@ class BuildCommand : public Subcommand {
   }
 
   void run(Report& report) override {
+    destination_.install = destination_.install || destination_.editable;
     BuildRun run(flags_, BuildRun::Purpose::kThisMachine, destination_, report);
     if (flags_.flavor && !destination_.install && !destination_.out)
       throw BadInput(error("usage", "--as needs --install or --out").with_fix("Add one, to say where the alias goes."));
@@ -53,8 +59,10 @@ class BuildCommand : public Subcommand {
       if (run.groups.empty() ? report.exit_status() != 0 : !compile(run, report)) return;
       report.summary.clear();
       deliver(run, wheels, report);
-      if (report.exit_status() == 0) report.summary = build_summary(report, run.destination());
+      if (report.exit_status() == 0 && !report.modules.empty())
+        report.summary = build_summary(report, run.destination());
     });
+    run.report_failures();
   }
 
   std::optional<fs::path> out_folder() const override {

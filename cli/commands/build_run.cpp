@@ -1,5 +1,7 @@
 #include "cli/commands/build_run.hpp"
 
+#include <set>
+
 #include <future>
 
 #include "cli/commands/child.hpp"
@@ -31,16 +33,18 @@ bool may_use_cmake(const Target& target) {
 void BuildFlags::declare_compiling(CLI::App& command) {
   add_toolchain(command, settings);
   add_jobs(command, settings);
-  add_setup_timeout(command, settings);
+  add_setup(command, settings);
   add_choices(command, settings, choices);
 }
 
 void BuildFlags::declare_machine(CLI::App& command) {
-  command.add_flag("--fetch-toolchain", fetch_toolchain, "Download an nvcc, gcc, CMake or Ninja if one is needed");
+  command.add_flag("--fetch-toolchain", fetch_toolchain,
+                   "Download an nvcc, gcc, CMake, Ninja or build requirement if one is needed");
   add_from(command, from);
 }
 
 void BuildFlags::declare_result(CLI::App& command) {
+  command.add_flag("-k,--keep-going", keep_going, "Deliver the projects that build, and list those that don't");
   command.add_option("--as", flavor, "Add an alias with the import names of an original, as torch-ngp")
       ->type_name(kFlavorType);
   command.add_flag("--locked", locked, "Fail unless tools, torch, archs and sources are those of cuext.lock");
@@ -49,11 +53,19 @@ void BuildFlags::declare_result(CLI::App& command) {
   add_rebuild(command);
 }
 
-std::vector<Target> targets_to_build(const Strings& typed, bool is_for_debugging) {
+std::vector<Target> targets_to_build(const Strings& typed, bool is_for_debugging, Failures* failures) {
   std::vector<Target> targets;
   for (const std::string& each : typed) {
-    const std::vector<Target> found = find_targets(each);
-    if (!is_file(each)) require_all_extensions(found.at(0).named, found, is_for_debugging);
+    std::vector<Target> found;
+    try {
+      found = find_targets(each);
+      if (!is_file(each)) require_all_extensions(found.at(0).named, found, is_for_debugging);
+    } catch (const BadInput&) {
+      throw;
+    } catch (const Stop& stop) {
+      if (failures == nullptr) throw;
+      failures->push_back({real_path(each), stop.finding});
+    }
     for (const Target& target : found) {
       const auto is_same = [&](const Target& other) { return other.folder == target.folder; };
       if (std::none_of(targets.begin(), targets.end(), is_same)) targets.push_back(target);
@@ -81,7 +93,18 @@ ModuleReport module_report(const std::string& name, const BuiltModule& module, c
 
 BuildRun::BuildRun(BuildFlags flags, Purpose purpose, Destination destination, Report& report)
     : flags_(std::move(flags)), purpose_(purpose), destination_(std::move(destination)), report_(report) {
-  const std::vector<Target> targets = targets_to_build(flags_.targets, purpose == Purpose::kDebugging);
+  const std::vector<Target> targets =
+      targets_to_build(flags_.targets, purpose == Purpose::kDebugging, flags_.keep_going ? &failures_ : nullptr);
+  if (targets.empty() && !failures_.empty()) throw Stop(failures_[0].finding);
+  std::set<fs::path> roots;
+  for (const Target& target : targets) {
+    if (target.is_bundled() && destination_.editable)
+      throw BadInput(error("usage", fmt::format("-e: {} has no folder of yours to edit", target.source))
+                         .with_fix("Use --install."));
+    if (target.folder == target.named || !roots.insert(target.named).second) continue;
+    if (const std::optional<Finding> ffi = check_ffi(target.named))
+      report.findings.push_back(ffi->as(Severity::kWarning));
+  }
   const std::vector<TargetGroup> grouped = group_targets({flags_.settings, flags_.from.has_value()}, targets);
   if (purpose == Purpose::kDebugging) require_one_python(grouped);
   const auto is_strict = [](const TargetGroup& group) { return group.settings.strict == true; };
@@ -108,6 +131,8 @@ BuildRun::BuildRun(BuildFlags flags, Purpose purpose, Destination destination, R
     if (locked_ && !group.settings.archs) group.settings.archs = locked_->arch_request();
     group.request = build_request(group.settings, flags_.choices);
     group.request.choices.portable = purpose == Purpose::kWheel;
+    group.request.keep_going = flags_.keep_going;
+    group.request.may_fetch = destination_.install || flags_.fetch_toolchain;
     group.request.is_for_debugging = purpose == Purpose::kDebugging;
   }
 }
@@ -156,7 +181,7 @@ bool BuildRun::describe() {
   for_each_group([&](BuildGroup& group) {
     // A first build reads the recipes beside the trial compile and torch's import, which take as long.
     std::optional<Pairing> likely;
-    std::future<Projects> early;
+    std::future<ReadProjects> early;
     const auto read_early = [&](const Machine& so_far, const Pairing& pairing) {
       if (purpose_ != Purpose::kThisMachine) return;
       likely = pairing;
@@ -167,25 +192,36 @@ bool BuildRun::describe() {
     if (!choose_toolchain(group, read_early)) return;
     if (purpose_ == Purpose::kWheel) link_for_target(*group.machine().torch, group.pairing->compiler);
     const bool guessed_right = likely && is_same_choice(*likely, *group.pairing);
-    group.projects = guessed_right ? early.get() : read_projects(group.targets, group.context());
+    ReadProjects read = guessed_right ? early.get() : read_projects(group.targets, group.context());
+    group.projects = std::move(read.projects);
+    append(failures_, read.failures);
   });
   return !has_error(report_.findings);
 }
 
 bool BuildRun::plan() {
-  std::vector<const Project*> projects;
+  DistinctNames names;
+  const auto would_replace = [&](const Project& project) {
+    try {
+      names.add(project);
+      return false;
+    } catch (const Stop& stop) {
+      if (!flags_.keep_going) throw;
+      failures_.push_back({project.target.source, stop.finding});
+      return true;
+    }
+  };
+  size_t count = 0;
   for_each_group([&](BuildGroup& group) {
-    for (const Project& project :
-         group.plan.emplace(std::move(group.projects), group.context(), report_.findings).projects())
-      projects.push_back(&project);
+    if (destination_.install || destination_.out || purpose_ == Purpose::kLock) group.projects.remove_if(would_replace);
+    count += group.plan.emplace(std::move(group.projects), group.context(), report_.findings).projects().size();
     if (purpose_ != Purpose::kWheel && !flags_.check_reproducible) return;
     const Pairing& pairing = *group.pairing;
     if (const auto limit = check_reproducible_tools(pairing.toolkit, pairing.compiler, group.request.choices.launcher))
       report_.findings.push_back(*limit);
   });
-  if (projects.empty() && purpose_ != Purpose::kDebugging)
-    throw BadInput(error("no-extension", "there is nothing to build"));
-  if (destination_.install || destination_.out || purpose_ == Purpose::kLock) check_distinct(projects);
+  if (count == 0 && !failures().empty()) return false;
+  if (count == 0 && purpose_ != Purpose::kDebugging) throw BadInput(error("no-extension", "there is nothing to build"));
   if (const auto drift = locked_ ? find_drift(*locked_, lock(), builds_whole_lock_) : std::nullopt)
     report_.findings.push_back(*drift);
   return report_.exit_status() == 0;
@@ -207,6 +243,7 @@ void BuildRun::check_reproducible_of(BuildGroup& group, const BuildResult& resul
   same.host_compiler = Setting{pairing.compiler.path, {}};
   same.jobs = group.request.job_count(group.machine().host, kMemoryWithCoreHeaders) + 1;
   same.strict = false;
+  same.arguments = result.project->target.arguments;
   const auto build_again = [&](const std::string& target, const fs::path& out, const Environment& env) {
     Strings words = {wheel.empty() ? "build" : "wheel", target, "--out", out};
     append(words, {"--python", group.machine().python.executable, "--nvcc", pairing.toolkit.nvcc});
@@ -216,6 +253,27 @@ void BuildRun::check_reproducible_of(BuildGroup& group, const BuildResult& resul
   const std::optional<Finding> difference = check_reproducible(result, wheel, group.context(), build_again);
   if (difference) report_.findings.push_back(*difference);
   report_.reproducible = report_.reproducible.value_or(true) && !difference;
+}
+
+Failures BuildRun::failures() const {
+  Failures all = failures_;
+  for (const BuildGroup& group : groups) {
+    if (group.plan) append(all, group.plan->failures());
+  }
+  return all;
+}
+
+void BuildRun::report_failures() const {
+  if (!flags_.keep_going) return;
+  Strings& failed = report_.failed.emplace();
+  for (const auto& [source, finding] : failures()) {
+    report_.findings.push_back(finding);
+    if (!contains(finding.summary, source))
+      report_.findings.back().evidence.insert(report_.findings.back().evidence.begin(), "in " + source);
+    failed.push_back(source);
+  }
+  if (!failed.empty())
+    report_.summary = trim(fmt::format("{} of the projects did not build. {}", failed.size(), report_.summary));
 }
 
 Lock BuildRun::lock() const {

@@ -19,18 +19,20 @@ struct BuildFlags {
   std::optional<std::string> flavor;
   bool fetch_toolchain = false;
   bool locked = false;
+  bool keep_going = false;
   bool check_reproducible = false;
 
   /// Declares the tools, the archs and how to compile.
   void declare_compiling(CLI::App& command);
   /// --fetch-toolchain and --from.
   void declare_machine(CLI::App& command);
-  /// --as, and the checks of the result.
+  /// --keep-going, --as, and the checks of the result.
   void declare_result(CLI::App& command);
 };
 
-/// Those that `typed` name, each once. Throws BadInput, or Stop if an empty submodule may hide one.
-std::vector<Target> targets_to_build(const Strings& typed, bool is_for_debugging = false);
+/// Those that `typed` name, each once. Throws BadInput, or Stop if an empty submodule may hide one; that
+/// goes to `failures` instead if they are given.
+std::vector<Target> targets_to_build(const Strings& typed, bool is_for_debugging = false, Failures* failures = nullptr);
 
 /// Runs `work` with the cache in use, and trims the cache afterwards if that made it grow.
 void with_cache(std::uintmax_t limit, const Report& report, const std::function<void()>& work);
@@ -75,6 +77,9 @@ class BuildRun {
   /// for.
   void check_reproducible_of(BuildGroup& group, const BuildResult& result, const fs::path& wheel);
 
+  /// Under --keep-going, adds the projects that were left out. Call it last, as it makes the report fail.
+  void report_failures() const;
+
   /// One for all groups.
   Lock lock() const;
 
@@ -90,6 +95,7 @@ class BuildRun {
   std::list<BuildGroup> groups;
 
  private:
+  Failures failures() const;
   bool choose_toolchain(BuildGroup& group, const std::function<void(const Machine&, const Pairing&)>& meanwhile);
   /// A warning that `step` adds fails the command if that group is strict.
   void for_each_group(const std::function<void(BuildGroup&)>& step);
@@ -99,6 +105,7 @@ class BuildRun {
   Destination destination_;
   Report& report_;
   Aliases aliases_;
+  Failures failures_;  // before the plans
   fs::path lock_folder_;
   std::optional<Lock> locked_;
   bool builds_whole_lock_ = false;

@@ -13,6 +13,8 @@ Strings repeated_choices(const Settings& settings, const ChoiceFlags& choices, c
   if (settings.launcher) flags.push_back("--launcher=" + settings.launcher->value);
   if (settings.jobs) flags.push_back(fmt::format("--jobs={}", *settings.jobs));
   if (settings.setup_timeout) flags.push_back(fmt::format("--setup-timeout={}", *settings.setup_timeout));
+  for (const std::string& word : settings.arguments.setup_args) flags.push_back("--setup-arg=" + word);
+  for (const std::string& pair : settings.arguments.config_settings) flags.push_back("--config-settings=" + pair);
   if (settings.strict) flags.emplace_back(*settings.strict ? "--strict" : "--no-strict");
   if (choices.full_headers) flags.emplace_back("--full-headers");
   if (choices.no_repair) flags.emplace_back("--no-repair");

@@ -35,7 +35,7 @@ void diagnose(ToolchainResolver& resolver, Report& report) {
 void prove_with_torch(const BuildRequest& request, const Machine& machine, Report& report) {
   const fs::path folder = unpack_embedded("presets/deep");
   const BuildContext context{request, machine, *report.pairing};
-  BuildPlan plan(read_projects({{folder, folder}}, context), context, report.findings);
+  BuildPlan plan(read_projects({{folder, folder}}, context).projects, context, report.findings);
   const std::vector<BuildResult> results = plan.run(report.findings);
   Strings devices = {"cpu"};
   for (size_t i = 0; machine.has_gpu_here() && i < machine.driver.gpus.size(); ++i) {
@@ -77,7 +77,7 @@ class DoctorCommand : public Subcommand {
     add_libtorch(app, libtorch_);
     add_toolchain(app, flags_);
     add_jobs(app, flags_);
-    add_setup_timeout(app, flags_);
+    add_setup(app, flags_);
     add_rebuild(app);
     add_output(app, output, flags_);
   }
@@ -86,7 +86,9 @@ class DoctorCommand : public Subcommand {
     check_usage();
     const SettingsRequest asked{flags_, from_.has_value(), !from_};
     const std::optional<Target> root = project_ ? std::optional(resolve_target(*project_)) : std::nullopt;
-    Settings settings = root ? repository_settings(asked, *project_, *root).shared : settings_here(asked);
+    const RepositorySettings all =
+        root ? repository_settings(asked, *project_, *root) : RepositorySettings{settings_here(asked), {}};
+    Settings settings = all.shared;
     report.strict = settings.strict == true;
     ToolchainResolver resolver = from_ ? replay(settings, report) : probe(settings);
     const Machine& machine = report.machine.emplace(resolver.machine);
@@ -102,7 +104,8 @@ class DoctorCommand : public Subcommand {
     } else if (deep_) {
       prove_with_torch(build_request(settings, {}), machine, report);
     }
-    if (root) report.project = inspect_project(*root, checking_request(settings), machine, report.pairing);
+    if (root)
+      report.project = inspect_project(*root, all.targets(), checking_request(settings), machine, report.pairing);
     add_pip_and_project(machine, report);
   }
 

@@ -17,7 +17,7 @@ class VerifyCommand : public Subcommand {
     add_from(app, from_);
     add_toolchain(app, flags_);
     add_jobs(app, flags_);
-    add_setup_timeout(app, flags_);
+    add_setup(app, flags_);
     add_rebuild(app);
     add_output(app, output, flags_);
   }
@@ -59,8 +59,7 @@ class VerifyCommand : public Subcommand {
     if (project_) {
       const Target root = resolve_target(*project_);
       settings_ = repository_settings(asked, *project_, root);
-      scope = {root.folder, {}, python_files(root.folder)};
-      for (const TargetGroup& group : settings_.groups) append(scope.targets, group.targets);
+      scope = {root.folder, settings_.targets(), python_files(root.folder)};
     } else {
       settings_.shared = settings_here(asked);
     }
@@ -77,7 +76,10 @@ class VerifyCommand : public Subcommand {
     Strings words = rebuild.switches.empty() ? Strings{} : Strings{"env"};
     for (const auto& [name, value] : rebuild.switches) words.push_back(fmt::format("{}={}", name, value));
     append(words, {"cuext", "build", rebuild.source, "--python", rebuild.interpreter});
-    append(words, repeated_choices({}, choices_of(rebuild), std::nullopt));
+    Settings settings;
+    if (rebuild.arguments != settings_.of(rebuild.source).arguments || !flags_.arguments.empty())
+      settings.arguments = rebuild.arguments;
+    append(words, repeated_choices(settings, choices_of(rebuild), std::nullopt));
     append(words, rebuild.out ? Strings{"--out", *rebuild.out} : Strings{"--install"});
     if (rebuild.archs) append(words, {"--arch", rebuild.archs->given.value});
     if (from_) append(words, {"--from", fs::absolute(*from_)});
@@ -96,6 +98,8 @@ class VerifyCommand : public Subcommand {
     BuildFlags flags{{each.source}, settings_.of(each.source), choices_of(each), from_, {}};
     flags.settings.python = Setting{each.interpreter, {Origin::Kind::kNamed, "--python"}};
     if (each.archs || (flags.settings.archs && !flags.settings.archs->is_named())) flags.settings.archs = each.archs;
+    const bool is_configured = flags_.arguments.empty() && each.arguments == flags.settings.arguments;
+    flags.settings.arguments = is_configured ? BuildArguments{} : each.arguments;
     flags.settings.strict = false;  // a repair is a warning
     const DefaultVariables switches(each.switches);
     Report built;

@@ -101,8 +101,10 @@ class WheelCommand : public Subcommand {
       }
       if (!run.plan()) return;
       run.compile();
-      write_wheels(make_wheels(run, report), *run.destination().out, run.groups.front().machine().python, report);
+      const std::vector<fs::path> made = make_wheels(run, report);
+      if (!made.empty()) write_wheels(made, *run.destination().out, run.groups.front().machine().python, report);
     });
+    run.report_failures();
   }
 
   std::optional<fs::path> out_folder() const override { return out_ ? std::optional(real_path(*out_)) : std::nullopt; }
@@ -135,6 +137,7 @@ class WheelCommand : public Subcommand {
     for (const std::string& target : flags_.targets) words.push_back(target.starts_with('-') ? "./" + target : target);
     append(words, repeated_choices(flags_.settings, flags_.choices, flags_.from));
     if (flags_.check_reproducible) words.emplace_back("--check-reproducible");
+    if (flags_.keep_going) words.emplace_back("--keep-going");
     if (!recache_id().empty()) words.emplace_back("--rebuild");
     if (flags_.flavor) words.push_back("--as=" + *flags_.flavor);
     return run_cuext(words, {{"PYTHONPATH", std::nullopt}}, cell.name() + ": ");

@@ -6,13 +6,13 @@
 
 namespace cuext::gcc {
 
-Strings builder_flags(bool is_jit) {
-  return is_jit ? Strings{"-fPIC"} : Strings{"-O3", "-DNDEBUG", "-fwrapv", "-fPIC"};
-}
-
 std::string define(const std::string& macro) { return "-D" + macro; }
 
 std::string include_folder(const std::string& folder) { return "-I" + folder; }
+
+Strings system_include_folder(const std::string& folder) { return {"-isystem", folder}; }
+
+Strings as_c() { return {"-x", "c"}; }
 
 Strings forced_include(const std::string& header) { return {"-include", header}; }
 

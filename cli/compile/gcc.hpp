@@ -5,11 +5,11 @@
 
 namespace cuext::gcc {
 
-/// What torch's builder gives a source. That is Python's own flags, less the warnings and the debug information.
-Strings builder_flags(bool is_jit);
-
 std::string define(const std::string& macro);
 std::string include_folder(const std::string& folder);
+Strings system_include_folder(const std::string& folder);
+/// Has the C++ driver compile C.
+Strings as_c();
 Strings forced_include(const std::string& header);
 /// Has a .cu file without device code read as nvcc would have its host compiler read it.
 Strings as_host_code();

@@ -42,9 +42,10 @@ class CommandLine {
     if (is_nvcc()) append(argv, nvcc::host_compiler(safe_symlink(job_.host_compiler, links)));
     if (is_nvcc()) map_tool(argv[2], "host/");
     map_tool(argv[0], is_nvcc() ? "cuda/" : "host/");
-    if (!narrow.stand_ins.empty()) argv.push_back(include(stand_in_folder(narrow)));
+    if (!narrow.stand_ins.empty()) append(argv, include(stand_in_folder(narrow), has_torch_as_system()));
     append(argv, narrow.flags);
-    for (const std::string& include_dir : job_.include_dirs) argv.push_back(include(usable(include_dir)));
+    for (const std::string& include_dir : job_.include_dirs)
+      append(argv, include(usable(include_dir), has(job_.system_dirs, include_dir)));
     append(argv, flags());
     // These two differ each time, which would defeat a launcher's cache, so they are named only where they would show.
     if (gcc::keeps_debug_information(job_.flags) || is_wrapped()) paths_.insert({{folder_, "."}, {job_.project, "."}});
@@ -89,9 +90,14 @@ class CommandLine {
     }
   }
 
-  std::string include(const std::string& folder) {
+  bool has_torch_as_system() const {
+    const auto is_torchs = [&](const fs::path& folder) { return same_file(job_.project / folder, job_.torch_headers); };
+    return std::any_of(job_.system_dirs.begin(), job_.system_dirs.end(), is_torchs);
+  }
+
+  Strings include(const std::string& folder, bool is_system) {
     if (folder.starts_with('/')) paths_[folder + "/"] = "include/";
-    return gcc::include_folder(folder);
+    return is_system ? gcc::system_include_folder(folder) : Strings{gcc::include_folder(folder)};
   }
 
   /// From a stage, the way to the cache's headers is the same on every machine, so that their launchers share objects.

@@ -17,7 +17,8 @@ struct CompileJob {
   fs::path host_compiler;  // that nvcc is to run; empty unless `source` is CUDA
   Strings flags;
   Strings include_dirs;
-  Strings scanned_dirs;                        // those of `include_dirs` that hold the project's headers
+  Strings system_dirs;   // those of `include_dirs` whose headers give no warnings; they are searched after the others
+  Strings scanned_dirs;  // those of `include_dirs` that hold the project's headers
   Strings environment_dirs;                    // and those that belong to torch or Python
   fs::path torch_headers;                      // the folder to make narrow headers from; empty for the full ones
   std::map<std::string, std::string> context;  // a hash of each other thing that decides the object, by its name
@@ -27,8 +28,8 @@ struct CompileJob {
 
   bool is_cuda() const { return !host_compiler.empty(); }
 };
-CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, scanned_dirs, environment_dirs,
-           torch_headers, context, repair, launcher, maps_paths)
+CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, system_dirs, scanned_dirs,
+           environment_dirs, torch_headers, context, repair, launcher, maps_paths)
 
 // At which a compiler peaks: nvcc with torch's full headers was seen at 2.8 GB.
 constexpr std::uint64_t kMemoryWithCoreHeaders = std::uint64_t{1} << 30;
@@ -99,6 +100,7 @@ struct BuiltModule {
   Strings switches{};                            // the variables that the project's build code read
   FileHashes outside{};                          // what an external build read of the user's outside the repository
   PackageFiles packages{};
+  std::optional<Finding> failure{};  // if it did not build and others were to go on; then nothing else is set
 };
 CUEXT_JSON(BuiltModule, binary, fingerprint, units, cached, retried, packages)
 

@@ -6,6 +6,7 @@
 #include "cli/compile/link_inputs.hpp"
 #include "cli/compile/module_fingerprint.hpp"
 #include "cli/compile/nvcc.hpp"
+#include "probes/binary/stable_abi.hpp"
 #include "probes/log/first_error.hpp"
 #include "probes/platform/edits.hpp"
 #include "probes/platform/layout.hpp"
@@ -22,8 +23,9 @@ struct Linked {
   std::string binary;
   Dependencies dependencies;
   PackageFiles packages;
+  bool has_stable_abi = false;
 };
-CUEXT_JSON(Linked, binary, dependencies, packages)
+CUEXT_JSON(Linked, binary, dependencies, packages, has_stable_abi)
 
 Dependencies used_of_packages(const ModuleJob& job, const std::vector<Compiled>& units, const Dependencies& linked) {
   std::vector<const Dependencies*> records = {&linked};
@@ -46,6 +48,7 @@ PackageFiles packages_of(const ModuleJob& job, const std::vector<Compiled>& unit
 std::string whole_fingerprint(const ModuleJob& job, const std::vector<Compiled>& units, const Linked& linked) {
   Fingerprint fingerprint = fingerprint_of(job, units, linked.dependencies);
   add_package_line(fingerprint, linked.packages);
+  if (linked.has_stable_abi) fingerprint.abi[kStableAbi] = "yes";
   return fingerprint.text();
 }
 
@@ -128,7 +131,8 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   BuiltModule module{"", whole_fingerprint(job, units, {"", {}, packages_of(job, units, {})}), units, false};
   const Dependencies used = run_linker(job, objects, hides_cub, module.fingerprint, folder);
   module.packages = packages_of(job, units, used);
-  if (const std::string whole = whole_fingerprint(job, units, {"", used, module.packages});
+  const bool has_stable_abi = keeps_to_stable_abi(job.known, {folder / module_file_name("module")});
+  if (const std::string whole = whole_fingerprint(job, units, {"", used, module.packages, has_stable_abi});
       whole != module.fingerprint) {
     module.fingerprint = whole;
     run_linker(job, objects, hides_cub, whole, folder);
@@ -147,7 +151,7 @@ BuiltModule link(const ModuleJob& job, const std::vector<Compiled>& units, const
   }
   if (!changed.empty()) throw ToolFailure{job.linker, fmt::format("error: {} during the build; build again", changed)};
   module.binary = store_blob(folder / module_file_name("module"));
-  remember_among("links", module_key(job, units), Linked{module.binary, used, module.packages});
+  remember_among("links", module_key(job, units), Linked{module.binary, used, module.packages, has_stable_abi});
   return module;
 }
 

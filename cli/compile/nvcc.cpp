@@ -15,11 +15,6 @@ constexpr const char* kPathOption = "--orig_src_path_name";
 
 }  // namespace
 
-Strings builder_flags() {
-  return {"-D__CUDA_NO_HALF_OPERATORS__",  "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-          "-D__CUDA_NO_HALF2_OPERATORS__", "--expt-relaxed-constexpr",       for_host("-fPIC")};
-}
-
 Strings host_compiler(const fs::path& compiler) { return {"-ccbin", compiler}; }
 
 std::string for_host(const std::string& flag) { return "-Xcompiler=" + flag; }
@@ -34,6 +29,12 @@ std::optional<Strings> handed_to_host(const Strings& flags, size_t& i) {
 Strings as_cuda() { return {"-x", "cu"}; }
 
 Strings link_device_code_to(const fs::path& object) { return {for_host("-fPIC"), "-o", object}; }
+
+Strings lto_gencode_flags(const Archs& archs) {
+  Strings flags = gencode_flags(archs);
+  for (std::string& flag : flags) flag = replace_all(flag, "sm_", "lto_");
+  return flags;
+}
 
 Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit) {
   if (toolkit.version < Version{12, 4} || contains(join(flags, " "), "-split-compile")) return {};

@@ -1,12 +1,10 @@
 // The flags that cuext gives nvcc, besides those that gcc spells alike and the archs.
 #pragma once
 
+#include "probes/machine/arch.hpp"
 #include "probes/machine/toolkits.hpp"
 
 namespace cuext::nvcc {
-
-/// What torch's builder gives a source. Projects count on these, and undo the macros with -U.
-Strings builder_flags();
 
 Strings host_compiler(const fs::path& compiler);
 /// Hands `flag` to the host compiler.
@@ -16,6 +14,10 @@ std::optional<Strings> handed_to_host(const Strings& flags, size_t& i);
 /// For a source that does not end in .cu.
 Strings as_cuda();
 Strings link_device_code_to(const fs::path& object);
+
+constexpr const char* kRelocatable = "-rdc=true";
+/// For sources whose machine code is to be made when they are linked.
+Strings lto_gencode_flags(const Archs& archs);
 
 /// The flag that spreads one file's kernels over cores, if the toolkit has it and `flags` leave that choice open.
 Strings split_compile_flags(const Strings& flags, const Toolkit& toolkit);

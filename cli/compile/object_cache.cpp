@@ -56,7 +56,8 @@ std::string reason_for(const CompileJob& job, const Latest& latest) {
 }  // namespace
 
 CompileJob without_environment(CompileJob job) {
-  std::erase_if(job.include_dirs, [&](const std::string& folder) { return has(job.environment_dirs, folder); });
+  for (Strings* folders : {&job.include_dirs, &job.system_dirs})
+    std::erase_if(*folders, [&](const std::string& folder) { return has(job.environment_dirs, folder); });
   std::erase_if(job.flags, [](const std::string& flag) {
     return flag.starts_with("-D") && matches_any(kEnvironmentMacros, flag.substr(2));
   });
@@ -75,7 +76,7 @@ std::string command_key(const CompileJob& job) {
   Key key;
   key.add("source", job.source).add("flags", job.flags).add("includes", job.include_dirs).add("rules", rules);
   key.add("context", to_text(job.context)).add("repair", job.repair ? "yes" : "no");
-  key.add("paths", job.maps_paths ? "mapped" : "real");
+  key.add("paths", job.maps_paths ? "mapped" : "real").add("system", job.system_dirs);
   key.add("names", job.is_cuda() && !job.launcher.empty() ? "nvcc's" : "cuext's");
   return key.add("headers", job.torch_headers.empty() ? "full" : "narrow").hex();
 }

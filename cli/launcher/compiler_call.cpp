@@ -32,7 +32,6 @@ const Strings kOtherOutput = {"-E",
                               "-fmodule*",
                               "-fdeps-*",
                               "-ftime-trace*",
-                              "-Winvalid-pch",
                               "-include-pch",
                               "-fsyntax-only",
                               "--dryrun",
@@ -42,6 +41,23 @@ const Strings kOtherOutput = {"-E",
                               "-Wp,-M*"};
 const Strings kDependencyFlags = {"-MD", "-MMD", "-MP", "--generate-dependencies-with-compile",
                                   "--generate-nonsystem-dependencies-with-compile"};
+
+Strings take_system_dirs(Strings& words) {
+  constexpr std::string_view kOption = "-isystem";
+  Strings folders;
+  Strings rest;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool is_handed_on = !rest.empty() && has(kTakesValue, rest.back());
+    if (is_handed_on || !words[i].starts_with(kOption) || i + 1 == words.size()) {
+      rest.push_back(words[i]);
+    } else {
+      const std::string value = words[i] == kOption ? words[++i] : words[i].substr(kOption.size());
+      folders.push_back(value.substr(value.starts_with('=') ? 1 : 0));
+    }
+  }
+  words = rest;
+  return folders;
+}
 
 std::string last_value(Strings& words, const Strings& names) {
   const Strings values = take_option(words, names);
@@ -60,9 +76,13 @@ CompilerCall parse_compiler_call(const Strings& arguments, bool is_nvcc) {
   call.depfile = last_value(words, {"-MF", "--dependency-output"});
   call.target = last_value(words, {"-MT", "-MQ", "--dependency-target-name"});
   const std::string language = last_value(words, {"-x", "--x"});
+  call.system_dirs = take_system_dirs(words);
   bool compiles = false;
   bool lists_files = false;
-  bool is_unusual = !language.empty() && language != (is_nvcc ? "cu" : "c++");
+  std::erase(words, "-fdiagnostics-color=always");  // cuext reads the errors
+  // CMake and Meson name a precompiled header so; Meson gives the warning's flag to every source.
+  const bool has_pch = has(words, "-Winvalid-pch") && has(words, "-include");
+  bool is_unusual = has_pch || (!language.empty() && language != (is_nvcc ? "cu" : "c++"));
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     const bool has_next = i + 1 < words.size();
@@ -85,6 +105,8 @@ CompilerCall parse_compiler_call(const Strings& arguments, bool is_nvcc) {
       call.flags.push_back(word);
     }
   }
+  std::erase_if(call.include_dirs, [&](const std::string& folder) { return has(call.system_dirs, folder); });
+  append(call.include_dirs, call.system_dirs);
   if (lists_files && call.depfile.empty()) call.depfile = fs::path(call.object).replace_extension(".d");
   if (call.target.empty()) call.target = call.object;
   call.is_plain_compile = compiles && !is_unusual && call.sources.size() == 1 && !call.object.empty();

@@ -7,8 +7,9 @@ namespace cuext {
 
 struct CompilerCall {
   Strings sources;
-  Strings include_dirs;
-  Strings flags;  // all else but the outputs
+  Strings include_dirs;  // in the order of the search
+  Strings system_dirs;   // those of them that -isystem names
+  Strings flags;         // all else but the outputs
   std::string object;
   std::string depfile;
   std::string target;             // that the depfile names

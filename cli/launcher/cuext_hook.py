@@ -5,15 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from typing import Any
 
-from cuext_extensions import Paths, describe_load
+from cuext_extensions import Paths
 from cuext_helper import is_within
-from cuext_jit import calling_file
+from cuext_jit_call import calling_files, describe_load, original_sources
 from cuext_replace_jit import replace_jit
+
+
+def copy_into(file: str, folder: str) -> None:
+    """Leave a module where the script has asked for it. Another rank may be loading an earlier copy."""
+    os.makedirs(folder, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".cuext-") as scratch:
+        os.replace(shutil.copy(file, scratch), os.path.join(folder, os.path.basename(file)))
 
 
 class Jit:
@@ -25,25 +33,37 @@ class Jit:
         self.versions: dict[str, list[str]] = {}
         self.modules: dict[str, Any] = {}
         self.original = replace_jit(builder, self.load)
+        self.default_folders: set[str] = set()
+        default_folder = builder._get_build_directory
+
+        def note_default(*arguments: Any, **keywords: Any) -> Any:
+            folder = default_folder(*arguments, **keywords)
+            if sys._getframe(1).f_code.co_filename == builder.__file__:
+                self.default_folders.add(folder)
+            return folder
+
+        builder._get_build_directory = note_default
 
     def load(self, arguments: dict[str, Any]) -> Any:
         """Return what torch's function would."""
         if arguments.get("is_standalone") or arguments.get("with_sycl"):
             return self.original(**arguments)
-        # The project is the caller's folder if that holds the sources, as it is for `cuext build`.
-        sources = [os.path.realpath(source) for source in arguments["sources"]]
-        caller = calling_file()
+        # As for `cuext build`, the project is the folder of the script that holds the sources, behind any wrapper.
+        sources = [os.path.realpath(source) for source in original_sources(arguments)]
         project = os.path.commonpath([os.path.dirname(source) for source in sources])
-        beside_caller = bool(caller) and is_within(project, os.path.dirname(caller))
-        project = os.path.dirname(caller) if beside_caller else project
+        callers = [file for file in calling_files()[:2] if is_within(project, os.path.dirname(file))]
+        caller = max(callers, key=lambda file: len(os.path.dirname(file)), default="")
+        project = os.path.dirname(caller) or project
         paths = Paths({"stage": project, "staged_project": project, "project": project})
         paths.given_arch_list = self.settings["arch_list"]
-        extension = describe_load({**arguments, "sources": sources}, paths)
-        name = self.versioned(extension, sources)
+        name = self.versioned(describe_load({**arguments, "sources": sources}, paths), sources)
+
         if name not in self.modules:
-            extension.update(name=name, file=name + ".so")
-            scripts = [os.path.basename(caller)] if beside_caller else []
+            extension = describe_load({**arguments, "sources": sources, "name": name}, paths)
+            scripts = [os.path.basename(caller)] if caller else []
             file = self.build({"project": project, "scripts": scripts, "extension": extension})
+            if arguments["build_directory"] not in self.default_folders:
+                copy_into(file, arguments["build_directory"])
             if arguments["is_python_module"]:
                 self.modules[name] = self.builder._import_module_from_library(name, os.path.dirname(file), True)
                 # Scripts import the name after load(), which worked by itself before pybind11 3.

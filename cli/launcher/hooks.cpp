@@ -72,4 +72,11 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
   if (choices.repair) exports.merge(cmake_repair_variables(machine));
 }
 
+void launch_named_compilers(Environment& exports, const fs::path& stage) {
+  const fs::path nvcc = exports.at("CUDA_NVCC_EXECUTABLE").value();
+  exports["CXX"] = stage / "shims/cxx" / fs::path(exports.at("CXX").value()).filename();
+  exports["CUDACXX"] = nvcc;
+  exports["PATH"] = join_path_list({nvcc.parent_path(), exports.at("PATH").value()});
+}
+
 }  // namespace cuext

@@ -10,4 +10,7 @@ namespace cuext {
 void add_launcher(Environment& exports, const Machine& machine, const Pairing& pairing, const BuildChoices& choices,
                   int jobs, const fs::path& stage = {});
 
+/// After that, for a build tool that knows no launcher, such as Meson: CXX, CUDACXX and PATH lead to it.
+void launch_named_compilers(Environment& exports, const fs::path& stage);
+
 }  // namespace cuext

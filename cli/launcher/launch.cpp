@@ -82,6 +82,7 @@ class Launch {
     job.compiler = program_;
     job.flags = call_.flags;
     for (const std::string& folder : call_.include_dirs) job.include_dirs.push_back(portable(folder));
+    for (const std::string& folder : call_.system_dirs) job.system_dirs.push_back(portable(folder));
     // A shell or a build folder keeps these settings for weeks, in which a tool may be replaced.
     const bool is_fresh = !settings_.stage.empty();
     place_job(job, settings_.environment,
@@ -90,7 +91,7 @@ class Launch {
     if (is_nvcc_) {
       take_ccbin(job.flags);
       job.host_compiler = settings_.pairing.compiler.path;
-      append(job.flags, inherited_nvcc_flags());
+      job.flags = inherited_nvcc_flags(job.flags);
     } else {
       job.context["the compiler that the project chose"] = file_stamp(program_);
     }

@@ -4,6 +4,7 @@
 
 #include "cli/findings/full_disk.hpp"
 #include "cli/package/copy_out.hpp"
+#include "cli/package/editable.hpp"
 #include "cli/package/import_precedence.hpp"
 #include "cli/package/in_place.hpp"
 #include "cli/package/install.hpp"
@@ -14,21 +15,17 @@
 namespace cuext {
 namespace {
 
-/// Warns where `import`, from here, would not reach what was just installed in `root`.
-void check_reachable(const Tree& tree, const fs::path& root, const Python& python, Findings& findings) {
+/// Warns where `import`, from here, would not reach what was just installed.
+void check_reachable(const Tree& tree, const Placed& placed, const Python& python, Findings& findings) {
   const Strings folders = {fs::current_path()};
   for (const Lookup& lookup : locate_modules(python, {tree.receipt.modules, folders}).lookups) {
     const ImportedFile imported = find_imported_file(lookup, folders);
     append(findings, imported.findings);
-    const Strings& binaries = tree.binaries;
-    const auto is_ours = [&](const std::string& file) {
-      return sha256_file(root / file) == sha256_file(imported.file);
-    };
-    if (std::any_of(binaries.begin(), binaries.end(), is_ours)) continue;
+    if (sha256_file(placed.modules.at(lookup.name)) == sha256_file(imported.file)) continue;
     const fs::path& first = imported.file.empty() ? lookup.installed.package : imported.file;
     findings.push_back(
-        warning("module-shadowed", fmt::format("{} is installed in {}, but Python finds {} first", lookup.name, root,
-                                               first.empty() ? "something else" : first)));
+        warning("module-shadowed", fmt::format("{} is installed in {}, but Python finds {} first", lookup.name,
+                                               placed.root, first.empty() ? "something else" : first)));
   }
 }
 
@@ -85,6 +82,27 @@ std::vector<Placed> deliver_out(const std::vector<Deliverable>& all, const Desti
   return plan.placed;
 }
 
+/// An editable install of the same project stays one.
+Placed deliver_installed(const Deliverable& one, bool editable, Findings& findings) {
+  const Tree& tree = one.tree;
+  const std::optional<fs::path> project = project_of(tree);
+  const fs::path earlier = editable_source(tree.receipt.name, one.python);
+  const bool stays = project && same_file(earlier, *project);
+  if (stays && !editable) {
+    findings.push_back(
+        note("editable-install", fmt::format("{} is an editable install, and stays one", tree.receipt.name))
+            .with_command({one.python.executable, "-m", "pip", "uninstall", tree.receipt.name}));
+  } else if (!stays && !earlier.empty()) {
+    findings.push_back(warning("editable-install", fmt::format("this replaces the editable install of {} from {}",
+                                                               tree.receipt.name, earlier))
+                           .with_fix("Edits there no longer count. To go back, build that folder with -e."));
+  }
+  if (!project || !(editable || stays)) return placed_under(tree, install(tree, one.python));
+  Placed placed = deliver_out({one}, {.out = project}).at(0);
+  install_editable(tree, one.python);
+  return placed;
+}
+
 /// A folder in which the user has edited a file is left to them.
 Placed deliver_to_cache(const Tree& tree) {
   for (std::string name = to_text(tree.receipt);; name += "+") {
@@ -134,8 +152,8 @@ std::vector<Placed> deliver_all(const std::vector<Deliverable>& all, const Desti
     const Tree& tree = all[i].tree;
     const Python& python = all[i].python;
     if (destination.install) {
-      placed[i] = placed_under(tree, install(tree, python));
-      check_reachable(tree, placed[i].root, python, findings);
+      placed[i] = deliver_installed(all[i], destination.editable, findings);
+      check_reachable(tree, placed[i], python, findings);
     } else if (!destination.out) {
       placed[i] = deliver_to_cache(tree);
     }

@@ -10,6 +10,7 @@ struct Destination {
   bool install = false;
   std::optional<fs::path> out{};
   bool out_is_target = false;  // the user also named that folder to have it built
+  bool editable = false;       // with `install`
 };
 
 /// Refuses before the long part what would otherwise fail after it, and makes `out` absolute.

@@ -50,7 +50,7 @@ void KeptWheel::settle(bool is_installed) const {
 
 bool has_lost_its_wheel(const fs::path& dist_info) {
   const fs::path source = source_in(dist_info);
-  return source.is_absolute() && !is_file(source);
+  return source.is_absolute() && !is_file(source) && !is_folder(source);
 }
 
 }  // namespace cuext

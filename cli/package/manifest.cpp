@@ -69,7 +69,9 @@ Strings changed_files(const WheelManifest& manifest, const fs::path& project) {
 
 bool is_of_project(const WheelManifest& manifest, const fs::path& project) {
   FileHashes sources = sources_of(manifest);
-  if (sources.size() > 1) sources.erase("setup.py");
+  for (const char* script : {"setup.py", "pyproject.toml"}) {
+    if (sources.size() > 1) sources.erase(script);
+  }
   const auto is_here = [&](const auto& source) { return is_file(project / source.first); };
   return 2 * static_cast<size_t>(std::count_if(sources.begin(), sources.end(), is_here)) > sources.size();
 }

@@ -18,6 +18,18 @@ std::string torch_requirement_in(const std::string& field) {
   return found.empty() ? "" : found[0];
 }
 
+std::string with_fields(const std::string& metadata, const std::string& version, const Strings& redundant,
+                        const std::string& requirement) {
+  const size_t body = std::min(metadata.find("\n\n"), metadata.size());
+  Strings fields;
+  for (const std::string& field : metadata_fields(metadata)) {
+    if (has(redundant, torch_requirement_in(field))) continue;
+    fields.push_back(field.starts_with("Version:") ? "Version: " + version : field);
+  }
+  if (!requirement.empty()) fields.push_back("Requires-Dist: " + requirement);
+  return join(fields, "\n") + (body < metadata.size() ? metadata.substr(body) : "\n");
+}
+
 }  // namespace
 
 std::string wheel_spelling(std::string_view name) { return join(split(lower(name), "-_."), "_"); }
@@ -45,14 +57,14 @@ Strings torch_requirements(const std::string& metadata) {
 
 std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch,
                          const Strings& redundant) {
-  const size_t body = std::min(metadata.find("\n\n"), metadata.size());
-  Strings fields;
-  for (const std::string& field : metadata_fields(metadata)) {
-    if (has(redundant, torch_requirement_in(field))) continue;
-    fields.push_back(field.starts_with("Version:") ? "Version: " + version : field);
-  }
-  fields.push_back(fmt::format("Requires-Dist: torch=={}.*", Version::parse(torch.version).release()));
-  return join(fields, "\n") + (body < metadata.size() ? metadata.substr(body) : "\n");
+  return with_fields(metadata, version, redundant, fmt::format("torch=={}.*", Version::parse(torch.version).release()));
+}
+
+std::string stable_metadata_for(const std::string& metadata, const std::string& version, const Torch& torch) {
+  const Strings own = torch_requirements(metadata);
+  const auto is_range = [](const std::string& each) { return Pattern("^[^;]*[<>=]").is_in(each); };
+  const bool has_range = std::any_of(own.begin(), own.end(), is_range);
+  return with_fields(metadata, version, {}, has_range ? "" : "torch>=" + Version::parse(torch.version).release());
 }
 
 }  // namespace cuext

@@ -21,5 +21,7 @@ Strings torch_requirements(const std::string& metadata);
 /// METADATA with that version, requiring this minor release of torch instead of the `redundant` requirements.
 std::string metadata_for(const std::string& metadata, const std::string& version, const Torch& torch,
                          const Strings& redundant);
+/// The same for modules that keep to torch's stable ABI. The project's own range stays; without one, it starts here.
+std::string stable_metadata_for(const std::string& metadata, const std::string& version, const Torch& torch);
 
 }  // namespace cuext

@@ -89,7 +89,10 @@ Strings tag_mismatches(const std::string& wheel, const Python& python, const Hos
   if (tags.empty()) return {"its name has no tag for Linux"};
   Strings misfits;
   const std::string own = python.wheel_tag.substr(0, python.wheel_tag.rfind('-'));
-  if (tags[0] != own) misfits.push_back(fmt::format("python: built for {}, now {}", tags[0], own));
+  const Strings oldest = Pattern(R"(^(?:cp3(\d+)-abi3|py3-none)$)").groups(tags[0]);
+  const bool serves_later =
+      !oldest.empty() && parse_number(oldest[0]).value_or(0) <= Version::parse(python.version).minor;
+  if (tags[0] != own && !serves_later) misfits.push_back(fmt::format("python: built for {}, now {}", tags[0], own));
   if (tags[3] != host.processor)
     misfits.push_back(fmt::format("processor: built for {}, now {}", tags[3], host.processor));
   const Version glibc = Version::parse(tags[1] + "." + tags[2]);

@@ -40,8 +40,14 @@ class WheelContent {
     }
     const std::string dist_info = recipe.stem + ".dist-info/";
     std::string& metadata = recipe.payload.at(dist_info + "METADATA");
-    metadata = store_text(metadata_for(read_file(blob_path(metadata)).value(), version(), torch,
-                                       check_torch_requirements(inputs.recipe, inputs.machine)));
+    const auto is_stable = [](const BuiltModule& each) {
+      return Fingerprint::parse(each.fingerprint).has_stable_abi();
+    };
+    const std::string text = read_file(blob_path(metadata)).value();
+    metadata =
+        store_text(std::all_of(modules.begin(), modules.end(), is_stable)
+                       ? stable_metadata_for(text, version(), torch)
+                       : metadata_for(text, version(), torch, check_torch_requirements(inputs.recipe, inputs.machine)));
     recipe.payload[dist_info + kWheelManifestName] =
         store_text(to_text(make_manifest(inputs.stage, inputs.recipe, modules), 2) + "\n");
   }
@@ -111,7 +117,7 @@ fs::path make_wheel(const WheelInputs& inputs, const fs::path& scratch, Findings
   const Platform platform = platform_of(content.binaries, oldest, machine.host.processor);
   if (!platform.obstacles.empty()) findings.push_back(narrow_platform(content.recipe.name, platform, compiler));
 
-  const std::string tag = machine.python.wheel_tag.substr(0, machine.python.wheel_tag.rfind('-') + 1) + platform.tag;
+  const std::string tag = wheel_tag(content.recipe, machine.python, platform.tag);
   const Tree tree = assemble(content.recipe, content.modules, inputs.bundled_name, tag, scratch / "packed");
   fs::path wheel = scratch / fmt::format("{}-{}.whl", tree.stem, tag);
   pack(tree, machine.python, wheel, true);

@@ -4,8 +4,12 @@
 #include "cli/repair/repair_rules.hpp"
 #include "cli/repair/rewrite.hpp"
 #include "probes/binary/fatbin.hpp"
+#include "probes/machine/compilers.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/platform/layout.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/source/source_scan.hpp"
+#include "probes/source/source_uses.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/util/compiler_args.hpp"
 #include "probes/util/hash.hpp"
@@ -18,10 +22,32 @@ std::string raised(const std::string& standard, int oldest) {
   return fmt::format("{}++{}", standard.starts_with("gnu") ? "gnu" : "c", oldest);
 }
 
-/// Leaves exactly one -std, at the end.
-void name_standard(Strings& flags, int usual) {
-  const Strings given = take_option(flags, {"-std", "--std"});
-  flags.push_back("-std=" + (given.empty() ? fmt::format("c++{}", usual) : given.back()));
+/// Leaves exactly one -std, at the end. The pairing's `usual` one takes the place of torch's.
+void name_standard(CompileOptions& options, int usual) {
+  const Strings given = take_option(options.flags, {"-std", "--std"});
+  Strings declared = options.declared;
+  const bool is_declared = !given.empty() && has(take_option(declared, {"-std", "--std"}), given.back());
+  options.flags.push_back("-std=" + (is_declared ? given.back() : fmt::format("c++{}", usual)));
+}
+
+/// Toolkits from wheels may lack the library that does it.
+bool can_optimise_at_link_time(const Toolkit& toolkit) {
+  return is_file(toolkit.root / "nvvm/lib64" / shared_library_name("nvvm"));
+}
+
+/// Leaves -dlto only in the link, since nvcc takes the request for sources from their archs.
+void settle_lto(Repaired& result, const Toolkit& toolkit) {
+  Extension& extension = result.extension;
+  const bool is_asked =
+      std::erase(extension.nvcc.flags, "-dlto") > 0 || contains(join(extension.nvcc.flags, " "), "lto_");
+  if (!can_optimise_at_link_time(toolkit)) std::erase(extension.device_link_flags, "-dlto");
+  result.uses_lto = is_asked && has(extension.device_link_flags, "-dlto");
+  if (!is_asked || result.uses_lto) return;
+  const bool is_linked = !extension.device_link_flags.empty();
+  result.findings.push_back(
+      warning("project-flags-replaced", extension.name + " is built without link-time optimisation of its GPU code",
+              {is_linked ? "this toolkit has no nvvm/lib64/libnvvm.so" : "setup.py asks for no device link"})
+          .with_fix(is_linked ? "Build with a whole CUDA toolkit." : "Give its CUDAExtension dlink=True."));
 }
 
 /// Has `change` replace the word that follows each `marker`.
@@ -71,7 +97,8 @@ Archs settle_archs(const Archs& usable, const Archs& wanted, bool wanted_by_defa
   if (archs.empty()) return usable;
   for (Arch& arch : archs) {
     for (const Arch& own : usable) {  // code written for sm_90a does not compile for plain sm_90
-      if (own.capability == arch.capability && arch.suffix.empty()) arch.suffix = own.suffix;
+      const bool is_of_family = own.suffix == "f" && own.runs_on(arch.capability);
+      if ((own.capability == arch.capability || is_of_family) && arch.suffix.empty()) arch.suffix = own.suffix;
     }
   }
   return merged(archs);
@@ -100,6 +127,39 @@ void repair_compression(RepairedCommand& result, const std::string& owner, const
                        pairing.driver.release()))
           .with_fix("None is needed.")
           .needing_no_action());
+}
+
+/// A header that only nvcc was told where to find is lacking on a machine that does not have it among the system's.
+void share_include_dirs(Repaired& result, const RepairContext& context) {
+  Extension& extension = result.extension;
+  Strings& folders = extension.cxx.include_dirs;
+  Strings others = extension.nvcc.include_dirs;
+  std::erase_if(others, [&](const std::string& folder) { return has(folders, folder); });
+  if (others.empty()) return;
+  Strings sources = extension.sources;
+  std::erase_if(sources, is_cuda_source);
+  Strings own = folders;
+  std::erase_if(own, [](const fs::path& folder) { return folder.is_absolute(); });
+  Strings searched = system_include_dirs();
+  append(searched, folders);
+  for (const std::string& file : included_files(context.root, sources, own)) {
+    for (const auto& [header, use] : find_uses(read_file(context.root / file).value_or("")).includes) {
+      const std::string& name = header;
+      const auto holds_it = [&](const fs::path& folder) { return is_file(context.root / folder / name); };
+      const auto other = std::find_if(others.begin(), others.end(), holds_it);
+      if (use.conditional || other == others.end() || holds_it(fs::path(file).parent_path()) ||
+          std::any_of(searched.begin(), searched.end(), holds_it)) {
+        continue;
+      }
+      folders.push_back(*other);
+      searched.push_back(*other);
+      result.findings.push_back(
+          warning(
+              "project-flags-replaced",
+              fmt::format("{} needs {}, whose folder only nvcc is given; cuext gives it to both compilers", file, name))
+              .with_fix(fmt::format("Move {} to the extension's include_dirs, so that pip can build it too.", *other)));
+    }
+  }
 }
 
 /// Puts torch's pybind11 before a copy of the project's that is too old for this Python.
@@ -206,25 +266,21 @@ Repaired repair(const Extension& extension, const RepairContext& context, bool r
   Repaired result{extension, {}, {}};
   Strings& nvcc = result.extension.nvcc.flags;
   Strings& device_link = result.extension.device_link_flags;
-  for (Strings* flags : {&result.extension.cxx.flags, &nvcc}) name_standard(*flags, pairing.limits.usual_standard);
+  if (!extension.is_plain) name_standard(result.extension.cxx, pairing.limits.usual_standard);
+  name_standard(result.extension.nvcc, pairing.limits.usual_standard);
   take_arch_flags(device_link);
 
-  // torch asks for link-time optimisation of all relocatable code. That needs a libnvvm.so, which toolkits from
-  // wheels lack, and has something to work on only if the sources were compiled for it.
-  std::erase(device_link, "-dlto");
-  if (std::erase(nvcc, "-dlto") > 0 || contains(join(nvcc, " "), "lto_")) {
-    result.findings.push_back(
-        note("project-flags-replaced", extension.name + " is built without link-time optimisation of its GPU code")
-            .with_fix("If its kernels need that to be fast, build it with pip."));
-  }
+  settle_lto(result, pairing.toolkit);
 
   if (repairs) {
-    const RepairedCommand host = repair_command({extension.name, false, result.extension.cxx}, context);
+    const RepairedCommand host =
+        repair_command({extension.name, false, result.extension.cxx, "", !extension.is_plain}, context);
     const RepairedCommand cuda =
         repair_command({extension.name, true, result.extension.nvcc, extension.arch_list}, context);
     result.extension.cxx = host.options;
     result.extension.nvcc = cuda.options;
     result.archs = *cuda.archs;
+    share_include_dirs(result, context);
     if (!can_read_zstd(pairing)) take_compression(device_link);
     for (const Finding& finding : host.findings) {
       const auto is_alike = [&](const Finding& other) { return other.id == finding.id; };

@@ -35,9 +35,10 @@ struct RepairedCommand {
 RepairedCommand repair_command(const CompileCommand& command, const RepairContext& context);
 
 struct Repaired {
-  Extension extension;  // with exactly one -std for each compiler, and no choice of arch or host compiler
+  Extension extension;  // with one -std where torch or nvcc need one, and no choice of arch or host compiler
   Archs archs;
   Findings findings;
+  bool uses_lto = false;
 };
 
 /// Both commands of a module that cuext compiles itself. Without `repairs`, the project's own standard and archs

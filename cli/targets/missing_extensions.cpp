@@ -41,7 +41,7 @@ std::vector<fs::path> paths_given_to_pip(const fs::path& root) {
 bool is_library_of(const Target& target, const EmptySubmodule& submodule) {
   if (target.folder != target.named && is_within(submodule.folder, target.folder)) return true;
   const std::string name = submodule.folder.filename();
-  for (const std::string& script : target.jit_scripts.empty() ? Strings{"setup.py"} : target.jit_scripts) {
+  for (const std::string& script : target.jit_scripts.empty() ? Strings{target.script()} : target.jit_scripts) {
     for (const std::string& line : split(read_script(target.folder / script), "\r\n")) {
       if (has(split(line.substr(0, line.find('#')), "/\"'"), name)) return true;
     }
@@ -100,8 +100,7 @@ void require_all_extensions(const fs::path& root, const std::vector<Target>& fou
   for (const Target& target : found) {
     if (debugs) others.emplace_back("--project");
     // Named by its script, the root is not searched for empty submodules.
-    const std::string script = target.jit_scripts.empty() ? "setup.py" : target.jit_scripts[0];
-    others.push_back(target.folder == root ? root / script : target.folder);
+    others.push_back(target.folder == root ? root / target.script() : target.folder);
   }
   finding.evidence.push_back(others.empty() ? "it may hold an extension"
                                             : "it may hold an extension; to do without it, name the others: " +

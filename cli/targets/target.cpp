@@ -6,6 +6,8 @@
 #include "cli/targets/submodules.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/project/checkout.hpp"
+#include "probes/project/jit_scripts.hpp"
+#include "probes/project/pyproject.hpp"
 #include "probes/storage/embedded.hpp"
 #include "probes/storage/input.hpp"
 #include "probes/storage/spelling.hpp"
@@ -17,14 +19,16 @@ namespace {
 Finding with_project_above(const Finding& finding, fs::path path) {
   for (int levels = 0; levels < 3; ++levels) {
     path = path.parent_path();
-    if (is_file(path / "setup.py")) return finding.with_fix(fmt::format("Did you mean {}?", path));
+    if (!build_file(path).empty()) return finding.with_fix(fmt::format("Did you mean {}?", path));
   }
   return finding;
 }
 
 Finding no_setup(const fs::path& folder) {
   return with_project_above(
-      error("no-extension", fmt::format("{} has no setup.py, and no script that calls torch's load()", folder)),
+      error("no-extension",
+            fmt::format("{} has no setup.py, no pyproject.toml that compiles, and no script that calls torch's load()",
+                        folder)),
       folder);
 }
 
@@ -67,11 +71,33 @@ void refuse_empty_submodule(const fs::path& folder) {
   if (!empty.empty()) throw Stop(submodule_finding(empty, Severity::kError));
 }
 
+bool declares_extensions(const fs::path& file) {
+  if (file.filename() == "setup.py" || file.filename() == "pyproject.toml" || calls_jit(file)) return true;
+  const fs::path folder = real_path(fs::absolute(file).parent_path());
+  return file.extension() == ".py" && has(jit_scripts_under(folder)[folder], file.filename().string());
+}
+
 std::optional<std::string> setup_text(const fs::path& folder) {
   return is_file(folder / "setup.py") ? std::optional(read_source(folder / "setup.py")) : std::nullopt;
 }
 
 }  // namespace
+
+std::string Target::script() const {
+  if (!jit_scripts.empty()) return jit_scripts[0];
+  return build_file(folder) == "pyproject.toml" ? "pyproject.toml" : "setup.py";
+}
+
+std::optional<Finding> check_ffi(const fs::path& folder) {
+  const Strings scripts = ffi_scripts(folder);
+  if (scripts.empty()) return std::nullopt;
+  return error("removed-torch-api",
+               fmt::format("{} has extensions in C for torch.utils.ffi, which went with torch 1.0", folder),
+               first_places(scripts))
+      .with_fix(
+          "No repair can help: that is torch 0.4's interface. Look for a branch or a fork for torch 1.0 or later, or "
+          "rewrite the bindings with at::Tensor and torch.utils.cpp_extension; the kernels can stay.");
+}
 
 Strings bundled_names() {
   Strings names;
@@ -86,10 +112,10 @@ Strings bundled_names() {
 
 Target resolve_target(const std::string& typed) {
   if (typed.empty()) throw BadInput(error("target-not-found", "the target is empty"));
-  const bool is_script = is_file(typed) && (fs::path(typed).filename() == "setup.py" || calls_jit(typed));
+  const bool is_script = is_file(typed) && declares_extensions(typed);
   fs::path folder = real_path(is_script ? fs::absolute(typed).parent_path() : fs::path(typed));
   if (!folder.has_filename()) folder = folder.parent_path();
-  const bool has_setup = is_file(folder / "setup.py");
+  const bool has_setup = is_file(folder / "setup.py") || !build_file(folder).empty();
   if (!has_setup) refuse_empty_submodule(folder);
   if (!has_setup && has(bundled_names(), typed))
     return {unpack_embedded("extensions") / replace_all(typed, "-", "_"), typed};
@@ -106,14 +132,17 @@ Target resolve_target(const std::string& typed) {
 
 bool builds_extensions(const std::string& typed) {
   const fs::path folder = resolve_target(typed).folder;
+  if (stands_alone(folder)) return true;
+  const bool has_others = !extension_folders(folder).empty() || !jit_scripts_under(folder).empty();
+  if (has_others || build_file(folder) == "pyproject.toml") return true;
+  const std::optional<std::string> setup = setup_text(folder);
   // A setup.py may have its extensions from another file, but hardly without a source to compile.
-  if (const std::optional<std::string> setup = setup_text(folder)) {
-    if (contains(*setup, "ext_modules") || !project_files(folder, {".cu", ".cpp", ".cc", ".c"}).empty()) return true;
-  }
-  return !extension_folders(folder).empty() || !jit_folders(folder).empty();
+  return setup && !project_files(folder, {".cu", ".cpp", ".cc", ".c"}).empty() && ffi_scripts(folder).empty();
 }
 
-bool stands_alone(const fs::path& folder) { return contains(setup_text(folder).value_or(""), "ext_modules"); }
+bool stands_alone(const fs::path& folder) {
+  return contains(setup_text(folder).value_or(""), "ext_modules") || has_native_backend(folder);
+}
 
 std::vector<Target> find_targets(const std::string& typed) {
   const Target named = resolve_target(typed);
@@ -122,10 +151,14 @@ std::vector<Target> find_targets(const std::string& typed) {
   std::vector<Target> targets;
   for (const std::string& folder : extension_folders(named.folder)) targets.push_back({folder, folder, named.folder});
   // A setup.py may have its extensions from another file, whose JIT is then only the way out.
-  for (const std::string& folder : setup&& contains(*setup, "cpp_extension") ? Strings{} : jit_folders(named.folder)) {
-    targets.push_back({folder, folder, named.folder, jit_scripts(folder)});
+  if (!contains(setup.value_or(""), "cpp_extension")) {
+    for (const auto& [folder, scripts] : jit_scripts_under(named.folder))
+      targets.push_back({folder, folder, named.folder, scripts});
   }
-  if (targets.empty() && !setup) {
+  const bool has_pyproject = build_file(named.folder) == "pyproject.toml";
+  if (const std::optional<Finding> ffi = targets.empty() && !has_pyproject ? check_ffi(named.folder) : std::nullopt)
+    throw Stop(*ffi);
+  if (targets.empty() && !setup && !has_pyproject) {
     require_all_extensions(named.folder, {}, false);
     throw BadInput(no_setup(named.folder));
   }

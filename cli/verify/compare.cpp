@@ -33,6 +33,10 @@ std::optional<Finding> compare_abi(const std::string& module, const Fingerprint&
   for (const auto& [key, value] : now) {
     const auto recorded = built.abi.find(key);
     if (recorded == built.abi.end() || recorded->second == value || recorded->second == "abi3") continue;
+    if (built.has_stable_abi() && key != "python") {  // only its CUDA runtime is still torch's
+      const bool is_same_cuda = Version::parse(value).major == Version::parse(recorded->second).major;
+      if (key != "torch-cuda" || !built.abi.contains("archs") || is_same_cuda) continue;
+    }
     const bool serves_minor = key == "torch" && built.provenance.contains(kForWheel);
     if (serves_minor && Version::parse(value).release() == Version::parse(recorded->second).release()) continue;
     keys.push_back(key);

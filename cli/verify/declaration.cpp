@@ -29,7 +29,18 @@ void check_declaration(CheckedModule& module, const std::function<OutcomeCheck&(
   if (module.target->is_bundled()) return;
   const std::optional<KeptSwitches> kept = kept_switches(built, module.copy.file);
   module.switches = kept.value_or(KeptSwitches{}).values;
+  BuildArguments& arguments = module.target->arguments;
+  if (kept && !module.target->has_typed_arguments) {
+    if (!kept->arguments.setup_args.empty()) arguments.setup_args = kept->arguments.setup_args;
+    if (!kept->arguments.config_settings.empty()) arguments.config_settings = kept->arguments.config_settings;
+  }
   if (module.changed_sources && kept) return;
+  if (!kept && arguments.empty() && built.provenance.contains(kArgumentsKey)) {
+    module.has_unknown_switches = true;
+    return add_unchecked(module,
+                         warning("not-checked", module.name() + " was built with arguments that are not known here")
+                             .with_fix("Give verify the same --setup-arg and -C."));
+  }
 
   const OutcomeComparison comparison = check().compare(*module.target, built, kept);
   const std::string& name = module.name();

@@ -28,6 +28,7 @@ Archs archs_to_keep(const CheckedModule& module, const Machine& machine) {
 Rebuild plan_rebuild(const CheckedModule& module, const std::optional<ArchRequest>& archs, const Machine& machine) {
   Rebuild rebuild{module.target->source, machine.python.executable};
   rebuild.switches = module.switches;
+  rebuild.arguments = module.target->arguments;
   std::erase_if(rebuild.switches, [](const auto& entry) { return env_var_if_set(entry.first).has_value(); });
   const FingerprintPart provenance = module.fingerprint ? module.fingerprint->provenance : FingerprintPart{};
   rebuild.full_headers = provenance.contains("option --full-headers");

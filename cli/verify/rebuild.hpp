@@ -13,7 +13,8 @@ struct Rebuild {
   std::optional<fs::path> out{};                  // else it is installed
   std::optional<ArchRequest> archs{};             // if the default won't do
   std::map<std::string, std::string> switches{};  // the variables that it was built with, and that are unset now
-  bool full_headers = false;                      // these three are as it was built
+  BuildArguments arguments{};
+  bool full_headers = false;  // these three are as it was built
   bool no_repair = false;
   bool line_info = false;
 

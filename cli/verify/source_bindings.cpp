@@ -56,7 +56,7 @@ fs::path stand_ins(const Strings& symbols, const fs::path& compiler) {
 
 Project& SourceReader::project(const Target& target) {
   for (Project& known : projects_) {
-    if (known.target.folder == target.folder) return known;
+    if (known.target.folder == target.folder && known.target.arguments == target.arguments) return known;
   }
   const Machine& probed = machine();
   return projects_.emplace_back(target, request_, probed, verdict_.pairing);
@@ -118,6 +118,7 @@ void SourceReader::build_and_load(const std::vector<Planned>& planned, Loader& l
   std::vector<ModulePlan> orders;
   for (const Planned& each : planned) {
     orders.push_back(each.order);
+    orders.back().may_fail = false;
     const std::vector<CompileJob>& units = each.order.job.units;
     if (!std::all_of(units.begin(), units.end(), [](const CompileJob& unit) { return find_compiled(unit); })) {
       progress(fmt::format("compiling the bindings of {}, to compare them with the binary", each.module->name()));

@@ -68,6 +68,8 @@ std::map<std::string, fs::path> owners_of_files(const fs::path& root, const std:
 
 bool is_egg_link(const fs::path& entry) { return entry.extension() == ".egg-link"; }  // from setup.py develop
 
+}  // namespace
+
 std::vector<std::pair<fs::path, std::string>> editable_installs(const Python& python) {
   std::vector<std::pair<fs::path, std::string>> found;
   for (const std::string& folder : python.path) {
@@ -81,8 +83,6 @@ std::vector<std::pair<fs::path, std::string>> editable_installs(const Python& py
   }
   return found;
 }
-
-}  // namespace
 
 /// From direct_url.json, which installers write for all but packages from an index.
 std::string source_in(const fs::path& dist_info) {

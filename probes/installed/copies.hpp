@@ -47,6 +47,9 @@ class CopyTracer {
 /// The path or URL that a distribution was installed from; empty for one from an index.
 std::string source_in(const fs::path& dist_info);
 
+/// The record of each in the environment, and its project.
+std::vector<std::pair<fs::path, std::string>> editable_installs(const Python& python);
+
 /// The top-level names of each distribution that has several, as a binary and the package that wraps it.
 std::vector<Strings> names_installed_together(const Python& python);
 

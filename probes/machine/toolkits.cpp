@@ -201,9 +201,15 @@ Environment compiler_environment() {
           {"LC_ALL", "C"}};
 }
 
-Strings inherited_nvcc_flags() {
-  Strings flags = shell_split(env_var("NVCC_PREPEND_FLAGS") + " " + env_var("NVCC_APPEND_FLAGS"));
-  take_ccbin(flags);
+Strings inherited_nvcc_flags(const Strings& own) {
+  const auto flags_in = [](const char* variable) {
+    Strings flags = shell_split(env_var(variable));
+    take_ccbin(flags);
+    return flags;
+  };
+  Strings flags = flags_in("NVCC_PREPEND_FLAGS");
+  append(flags, own);
+  append(flags, flags_in("NVCC_APPEND_FLAGS"));
   return flags;
 }
 

@@ -39,7 +39,8 @@ Toolkit probe_toolkit(const fs::path& nvcc, const Origin& origin);
 /// Unsets the variables through which nvcc would take flags that cuext can't see, and asks for English messages.
 Environment compiler_environment();
 /// The flags in those variables, less any choice of host compiler.
-Strings inherited_nvcc_flags();
+/// They stand before and after `own`, as nvcc would put them.
+Strings inherited_nvcc_flags(const Strings& own = {});
 
 /// The newest major version of "gcc" or "clang" that the text of crt/host_config.h accepts; 0 if it does not say.
 int newest_accepted(std::string_view host_config, const std::string& family);

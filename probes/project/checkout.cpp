@@ -1,6 +1,7 @@
 #include "probes/project/checkout.hpp"
 
 #include "probes/platform/files.hpp"
+#include "probes/project/pyproject.hpp"
 #include "probes/project/stage.hpp"
 #include "probes/storage/input.hpp"
 
@@ -24,14 +25,13 @@ void add_files(const fs::path& folder, const Strings& extensions, int depth, Str
   }
 }
 
-/// The word that follows each `marker` in `line`.
-Strings words_after(const std::string& line, const std::string& marker) {
-  Strings words;
-  for (size_t at = line.find(marker); at != std::string::npos; at = line.find(marker, at + 1)) {
-    const size_t start = at + marker.size();
-    words.push_back(line.substr(start, line.find_first_of("'\" ,", start) - start));
-  }
-  return words;
+bool builds_extension(const fs::path& file) {
+  const std::string text = read_script(file);
+  if (file.filename() == "setup.py")
+    return contains(text, "cpp_extension") || (contains(text, "ext_modules") && contains(lower(text), "cuda"));
+  const fs::path folder = file.parent_path();
+  const std::string all = lower(text + read_script(folder / "CMakeLists.txt") + read_script(folder / "meson.build"));
+  return contains(all, "torch") || contains(all, "cuda");
 }
 
 void add_pins(const std::string& line, const std::string& place, PythonPins& pins) {
@@ -43,11 +43,16 @@ void add_pins(const std::string& line, const std::string& place, PythonPins& pin
   if (parts.size() > 1 && replace_all(parts[0], " ", "") == "]=") pins.arch_lists.push_back({place, parts[1]});
 }
 
-bool builds_extension(const std::string& setup) {
-  return contains(setup, "cpp_extension") || (contains(setup, "ext_modules") && contains(lower(setup), "cuda"));
-}
-
 }  // namespace
+
+Strings words_after(const std::string& line, const std::string& marker) {
+  Strings words;
+  for (size_t at = line.find(marker); at != std::string::npos; at = line.find(marker, at + 1)) {
+    const size_t start = at + marker.size();
+    words.push_back(line.substr(start, line.find_first_of("'\" ,", start) - start));
+  }
+  return words;
+}
 
 Strings project_files(const fs::path& folder, const Strings& extensions) {
   Strings found;
@@ -63,53 +68,21 @@ Strings python_files(const fs::path& folder) {
 
 Strings extension_folders(const fs::path& folder) {
   Strings folders;
-  for (const fs::path file : project_files(folder, {".py"})) {
-    if (file.filename() == "setup.py" && file.parent_path() != folder && builds_extension(read_script(file))) {
-      folders.push_back(file.parent_path());
-    }
+  for (const fs::path file : project_files(folder, {".py", ".toml"})) {
+    const fs::path project = file.parent_path();
+    if (project == folder || (file.filename() != "setup.py" && file.filename() != "pyproject.toml")) continue;
+    if (build_file(project) == file.filename() && builds_extension(file)) folders.push_back(project);
   }
   return folders;
 }
 
-// Goes by the imports, since "load(" alone is far more often that of torch, json or NumPy.
-bool calls_jit(const fs::path& file) {
-  const std::string text = read_script(file);
-  if (file.filename() == "setup.py" || !contains(text, "cpp_extension")) return false;
-  Strings calls = {"cpp_extension.load("};
-  for (const std::string& alias :
-       words_after(replace_all(replace_all(text, "\r", " "), "\n", " "), "cpp_extension as ")) {
-    calls.push_back(alias + ".load(");
-  }
-  if (std::any_of(calls.begin(), calls.end(), [&](const std::string& call) { return contains(text, call); }))
-    return true;
-  const std::string marker = "cpp_extension import ";
-  for (size_t at = text.find(marker); at != std::string::npos; at = text.find(marker, at + 1)) {
-    const size_t start = at + marker.size();
-    const size_t end = text.find(text[start] == '(' ? ')' : '\n', start);
-    if (has(split(text.substr(start, end - start), "(, \t\r\n"), "load")) return true;
-  }
-  return false;
-}
-
-Strings jit_scripts(const fs::path& folder) {
-  Strings scripts;
-  for (const fs::path& file : list_folder(folder)) {
-    if (file.extension() == ".py" && calls_jit(file)) scripts.push_back(file.filename());
-  }
-  return scripts;
-}
-
-Strings jit_folders(const fs::path& folder) {
-  const Strings with_setup = extension_folders(folder);
-  Strings folders;
-  for (const fs::path file : project_files(folder, {".py"})) {
-    const auto owns = [&](const fs::path& project) { return is_within(file, project); };
-    if (!has(folders, file.parent_path()) && std::none_of(with_setup.begin(), with_setup.end(), owns) &&
-        calls_jit(file)) {
-      folders.push_back(file.parent_path());
-    }
-  }
-  return folders;
+Strings ffi_scripts(const fs::path& folder) {
+  Strings files = project_files(folder, {".py"});
+  std::erase_if(files, [](const std::string& file) {
+    const std::string text = read_script(file);
+    return !contains(text, "torch.utils.ffi") || !contains(text, "create_extension");
+  });
+  return files;
 }
 
 PythonPins find_pins(const fs::path& folder) {

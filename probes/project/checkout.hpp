@@ -20,15 +20,14 @@ struct PythonPins {
 /// From the files under `folder` that mention torch's cpp_extension.
 PythonPins find_pins(const fs::path& folder);
 
-/// The folders under `folder` whose setup.py uses torch's builder, or builds CUDA code by other means.
+/// The folders under `folder` whose build uses torch's builder, or builds CUDA code by other means.
 Strings extension_folders(const fs::path& folder);
 
-/// True for a Python file, other than a setup.py, that calls torch's JIT load().
-bool calls_jit(const fs::path& file);
-/// Those directly in `folder`, by name.
-Strings jit_scripts(const fs::path& folder);
-/// The folders under `folder` that hold such a file, and that belong to no setup.py of extension_folders().
-Strings jit_folders(const fs::path& folder);
+/// The Python files under `folder` that build with torch.utils.ffi.
+Strings ffi_scripts(const fs::path& folder);
+
+/// The word that follows each `marker` in `line`.
+Strings words_after(const std::string& line, const std::string& marker);
 
 /// The files under `folder` with one of `extensions`, a few levels deep and outside environments and build folders.
 Strings project_files(const fs::path& folder, const Strings& extensions);

@@ -1,4 +1,4 @@
-"""Describe extensions, and calls of torch's JIT, as plain data that names no staged path."""
+"""Describe extensions as plain data that names no staged path."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import shlex
 import site
 import sys
-import sysconfig
+from collections.abc import Sequence
 from typing import Any
 
 from cuext_helper import is_within
@@ -65,6 +65,14 @@ class Paths:
         """Rewrite a command line."""
         return [self.flag(str(flag)) for flag in flags if str(flag)]
 
+    def link_flags(self, flags: list[str]) -> list[str]:
+        """Likewise, with each -L and -l joined to its value."""
+        joined, words = [], iter(flags)
+        for word in words:
+            flag = word + next(words, "") if word in ("-L", "-l") else word
+            joined.append("-L" + self.relative(flag[2:].strip()) if flag.startswith("-L") else flag)
+        return self.flags(joined)
+
 
 def take_include_dirs(flags: list[str]) -> list[str]:
     """Remove the -I options from `flags` and return their folders."""
@@ -80,6 +88,15 @@ def take_include_dirs(flags: list[str]) -> list[str]:
     return folders
 
 
+def without(words: Sequence[str], unwanted: Sequence[str]) -> list[str]:
+    """Remove the first occurrence of each."""
+    rest = list(words)
+    for word in unwanted:
+        if word in rest:
+            rest.remove(word)
+    return rest
+
+
 def from_environment(*names: str) -> list[str]:
     """Return the flags that setuptools would take from these variables."""
     return [flag for name in names for flag in shlex.split(os.environ.get(name, ""))]
@@ -93,37 +110,25 @@ def in_place(file: str, distribution: Any, paths: Paths) -> str:
     return paths.relative(os.path.join(build_py.get_package_dir(folder.replace(os.sep, ".")), name))
 
 
+def compile_options(
+    include_dirs: Sequence[str] = (),
+    flags: Sequence[str] = (),
+    declared: Sequence[str] = (),
+    system_dirs: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Return the fields of a cuext::CompileOptions."""
+    return {"include_dirs": include_dirs, "flags": flags, "declared": declared, "system_dirs": system_dirs}
+
+
 def named_only(name: str, file: str, place: str = "") -> dict[str, Any]:
     """Return the fields of a cuext::Extension that the project compiles by itself."""
-    options: dict[str, Any] = {"include_dirs": [], "flags": []}
-    lists: dict[str, Any] = {
-        key: [] for key in ("sources", "device_link_flags", "library_dirs", "libraries", "link_flags")
-    }
-    files = {"file": file, "in_place": place}
-    return {"name": name, **files, "cxx": options, "nvcc": options, "arch_list": "", "is_jit": False, **lists}
-
-
-def describe_load(arguments: dict[str, Any], paths: Paths) -> dict[str, Any]:
-    """Return the fields of cuext::Extension for a call of the JIT with these `arguments`, by name."""
-    builder = sys.modules["torch.utils.cpp_extension"]
-
-    def flags(key: str) -> list[str]:  # the JIT joins them into a line for a shell
-        return paths.flags(shlex.split(" ".join(map(str, arguments.get(key) or []))))
-
-    sources = list(dict.fromkeys(paths.relative(source) for source in arguments["sources"]))
-    with_cuda = arguments.get("with_cuda") or any(source.endswith((".cu", ".cuh")) for source in sources)
-    usual = (builder.CUDAExtension if with_cuda else builder.CppExtension)(arguments["name"], [])
-    folders = [*(arguments.get("extra_include_paths") or []), *usual.include_dirs, sysconfig.get_path("include")]
-    include_dirs = [paths.relative(folder) for folder in folders]
-    cxx, nvcc = flags("extra_cflags"), flags("extra_cuda_cflags")
+    lists = ("sources", "c_sources", "device_link_flags", "link_flags", "declared_link_flags")
     return {
-        **named_only(arguments["name"], arguments["name"] + ".so", arguments["name"] + ".so"),
-        "sources": sources,
-        "cxx": {"include_dirs": include_dirs + take_include_dirs(cxx), "flags": cxx},
-        "nvcc": {"include_dirs": include_dirs + take_include_dirs(nvcc), "flags": nvcc},
-        "library_dirs": [paths.relative(folder) for folder in usual.library_dirs],
-        "libraries": usual.libraries,
-        "link_flags": flags("extra_ldflags"),
-        "arch_list": paths.own_arch_list(),
-        "is_jit": True,
+        "name": name,
+        "file": file,
+        "in_place": place,
+        "arch_list": "",
+        **{key: [] for key in lists},
+        **{key: compile_options() for key in ("c", "cxx", "nvcc")},
+        **dict.fromkeys(("is_jit", "is_plain", "is_optional"), False),
     }

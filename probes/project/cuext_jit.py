@@ -11,23 +11,13 @@ import types
 from typing import Any
 
 from cuext_absent import despite_absent_packages
-from cuext_extensions import Paths, describe_load
-from cuext_helper import Finished, is_within
+from cuext_extensions import Paths
+from cuext_helper import Finished
+from cuext_jit_call import CODE_ENDINGS, calling_files, describe_load, original_sources
 from cuext_package import wheel_name
 from cuext_replace_jit import replace_jit
 
 PACKAGE = "_cuext_project"
-
-
-def calling_file() -> str:
-    """Return the file that called into torch's builder; "" for a prompt or a notebook."""
-    frame: Any = sys._getframe()
-    own = os.path.dirname(__file__)
-    builder = sys.modules["torch.utils.cpp_extension"].__file__
-    while frame and (is_within(frame.f_code.co_filename, own) or frame.f_code.co_filename == builder):
-        frame = frame.f_back
-    file = frame.f_code.co_filename if frame else ""
-    return os.path.realpath(file) if os.path.isfile(file) else ""
 
 
 def load_calls(tree: ast.AST, aliases: set[str]) -> int:
@@ -54,31 +44,62 @@ def jit_aliases(tree: ast.AST) -> set[str]:
     return aliases
 
 
-def run_script(script: str, paths: Paths) -> list[dict[str, Any]]:
+def names_sources(function: ast.FunctionDef) -> bool:
+    """Tell whether it may hand sources to a wrapper of load()."""
+    for node in ast.walk(function):
+        texts = [value for _, value in ast.iter_fields(node) if isinstance(value, str)]
+        if "sources" in texts or any(text.endswith(CODE_ENDINGS) for text in texts):
+            return True
+    return False
+
+
+def needs_arguments(function: ast.FunctionDef) -> bool:
+    """Tell whether a call without any would fail."""
+    return len(function.args.args) > len(function.args.defaults)
+
+
+def package_for(folder: str) -> str:
+    """Make packages for a script's relative imports, without the needs of the real __init__.py files."""
+    name = PACKAGE
+    above = os.path.dirname(folder)
+    if os.path.isfile(os.path.join(folder, "__init__.py")) or os.path.isfile(os.path.join(above, "__init__.py")):
+        name = f"{package_for(above)}.{os.path.basename(folder).replace('.', '_')}"
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = [folder]
+    sys.path.append(folder)
+    return name
+
+
+def run_script(script: str, package: str, paths: Paths) -> list[dict[str, Any]]:
     """Run it until its last call of load(). If importing it makes none, call the functions that hold one."""
     path = os.path.join(paths.staged, script)
     with open(path, "rb") as file:
         tree = ast.parse(file.read(), path)
     aliases = jit_aliases(tree)
-    loops = any(isinstance(node, (ast.For, ast.comprehension)) and load_calls(node, aliases) for node in ast.walk(tree))
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    repeating = [node for node in ast.walk(tree) if isinstance(node, (ast.For, ast.comprehension))]
+    wrappers = {node.name for node in functions if needs_arguments(node) and load_calls(node, aliases)}
+    is_wrapped = bool(wrappers) or not load_calls(tree, aliases)
+    is_counted = not is_wrapped and not any(load_calls(node, aliases) for node in repeating)
     extensions: list[dict[str, Any]] = []
 
     def record(arguments: dict[str, Any]) -> Any:
-        if calling_file() == os.path.realpath(path):  # a script that this one imports has its own turn
-            extensions.append(describe_load(arguments, paths))
-            if len(extensions) >= load_calls(tree, aliases) and not loops:
+        if os.path.realpath(path) in calling_files():  # a script that this one imports has its own turn
+            extensions.append(describe_load({**arguments, "sources": original_sources(arguments)}, paths))
+            if is_counted and len(extensions) >= load_calls(tree, aliases):
                 raise Finished
-        return importlib.import_module("unittest.mock").MagicMock()
+        # A wrapper may go on to import the name.
+        return sys.modules.setdefault(arguments["name"], importlib.import_module("unittest.mock").MagicMock())
 
     replace_jit(sys.modules["torch.utils.cpp_extension"], record)
-    module = types.ModuleType(f"{PACKAGE}.{script[:-3]}")
-    module.__file__, module.__package__ = path, PACKAGE
+    module = types.ModuleType(f"{package}.{script[:-3]}")
+    module.__file__, module.__package__ = path, package
     sys.modules[module.__name__] = module
     try:
         exec(compile(tree, path, "exec"), vars(module))
-        lazy = [node for node in tree.body if isinstance(node, ast.FunctionDef) and load_calls(node, aliases)]
-        for node in [] if extensions else lazy:
-            if len(node.args.args) == len(node.args.defaults):
+        for node in [] if extensions else functions:
+            loads = load_calls(node, aliases | wrappers) or (is_wrapped and names_sources(node))
+            if loads and not needs_arguments(node):
                 getattr(module, node.name)()
     except Finished:
         pass
@@ -91,10 +112,9 @@ def run_script(script: str, paths: Paths) -> list[dict[str, Any]]:
 def read_scripts(scripts: list[str], paths: Paths, payload: str) -> dict[str, Any]:
     """Return the `name`, `stem` and `extensions` of a recipe, and write its metadata into `payload`."""
     os.environ["TORCH_EXTENSIONS_DIR"] = payload + ".jit"
-    sys.modules[PACKAGE] = types.ModuleType(PACKAGE)  # for relative imports, without the real __init__.py's needs
-    sys.modules[PACKAGE].__path__ = [paths.staged]
+    package = package_for(paths.staged)
     sys.path.append(os.path.dirname(paths.staged))
-    loads = [despite_absent_packages(functools.partial(run_script, script, paths)) for script in scripts]
+    loads = [despite_absent_packages(functools.partial(run_script, script, package, paths)) for script in scripts]
     extensions = {each["name"]: each for of_script in loads for each in of_script}
     if not extensions:
         return {}

@@ -1,11 +1,16 @@
-"""Have setuptools lay out everything that a wheel of the project would hold, except the binaries."""
+"""Have setuptools lay out everything that a wheel of the project would hold."""
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import os
 import re
 import shutil
 from typing import Any
+
+from cuext_helper import Finished
+from cuext_setup_text import always_calls_base
 
 
 def wheel_name(name: str) -> str:
@@ -45,22 +50,74 @@ def write_metadata(distribution: Any, egg_info: str, dist_info: str) -> None:
         shutil.copyfile(licence, target)
 
 
-def lay_out(distribution: Any, root: str) -> dict[str, str]:
-    """Fill `root`, which is the build command's build_lib; return the distribution's `name` and `stem`."""
+def accept_bdist_wheel(distribution: Any) -> None:
+    """Have that class parse the command line that pip gives setup.py, even if the environment has no bdist_wheel."""
+    options = [("py-limited-api=", None, "the oldest Python of an abi3 wheel")]
+    stand_in = type("bdist_wheel", (importlib.import_module("setuptools").Command,), {"user_options": options})
+    parse = distribution.parse_command_line
+
+    def parse_command_line(self: Any) -> Any:
+        is_own = self.cmdclass.setdefault("bdist_wheel", stand_in) is not stand_in
+        try:
+            return parse(self)
+        finally:
+            if not is_own:
+                del self.cmdclass["bdist_wheel"]
+
+    distribution.parse_command_line = parse_command_line
+
+
+def python_tag(distribution: Any) -> str:
+    """Return the wheel's tags for Python and its ABI, as "cp310-abi3"; nothing for this Python's own."""
+    if "bdist_wheel" in distribution.cmdclass:
+        command = distribution.get_command_obj("bdist_wheel")
+        command.ensure_finalized()
+        return "-".join(command.get_tag()[:2])
+    oldest = distribution.get_option_dict("bdist_wheel").get("py_limited_api", ("", ""))[1]
+    return f"{oldest}-abi3" if oldest else ""
+
+
+def install(distribution: Any, root: str) -> dict[str, str]:
+    """Run `build` and `install` as bdist_wheel does. Return the recipe's `name`, `stem` and `tag`."""
     os.makedirs(root, exist_ok=True)
+    distribution.get_command_obj("build_scripts").executable = "python"  # installers replace exactly this
+    distribution.get_command_obj("build_ext").inplace = False
+    distribution.run_command("build")
     distribution.run_command("egg_info")
     egg_info = distribution.get_command_obj("egg_info")
     name = wheel_name(distribution.get_name())
     stem = f"{name}-{egg_info.egg_version.replace('-', '_')}"
+
+    command = distribution.reinitialize_command("install", reinit_subcommands=True)
+    command.root, command.compile, command.skip_build, command.warn_dir = root, False, True, False
+    distribution.reinitialize_command("install_scripts").no_ep = True
+    for key in ("headers", "scripts", "data", "purelib"):
+        setattr(command, f"install_{key}", os.path.join(stem + ".data", key))
+    command.install_platlib = command.install_lib = ""
+    distribution.run_command("install")
+
+    for entry in os.listdir(root):
+        if entry.endswith(".egg-info"):
+            shutil.rmtree(os.path.join(root, entry))
     write_metadata(distribution, egg_info.egg_info, os.path.join(root, stem + ".dist-info"))
-    if distribution.has_scripts():
-        scripts = distribution.get_command_obj("build_scripts")
-        scripts.build_dir = os.path.join(root, stem + ".data", "scripts")
-        scripts.executable = "python"  # installers replace exactly this
-        distribution.run_command("build_scripts")
-    if distribution.has_data_files():
-        data = distribution.get_command_obj("install_data")
-        data.root = os.path.join(root, stem + ".data", "data")  # absolute destinations stay inside it too
-        data.install_dir = data.root
-        distribution.run_command("install_data")
-    return {"name": name, "stem": stem}
+    return {"name": name, "stem": stem, "tag": python_tag(distribution)}
+
+
+def lay_out(distribution: Any, root: str) -> dict[str, str]:
+    """As install(), from within the project's own bdist_wheel if that always goes on to build."""
+    classes = getattr(distribution.cmdclass.get("bdist_wheel"), "__mro__", ())
+    runners = [each for each in classes if "run" in vars(each)]
+    usual = next((each for each in runners if each.__module__.startswith(("setuptools.", "wheel."))), None)
+    if usual is None or not all(always_calls_base(each.run) for each in runners[: runners.index(usual)]):
+        return install(distribution, root)
+
+    result: dict[str, str] = {}
+
+    def run(_: Any) -> None:
+        result.update(install(distribution, root))
+        raise Finished  # what follows would work on a wheel's file
+
+    usual.run = run
+    with contextlib.suppress(Finished):
+        distribution.run_command("bdist_wheel")
+    return result

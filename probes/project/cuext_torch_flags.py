@@ -19,6 +19,13 @@ def remove_run(words: list[str], run: list[str]) -> None:
             return
 
 
+def without_host_compiler(flags: list[str]) -> list[str]:
+    """Remove the -ccbin that torch makes of CC."""
+    flags = list(flags)
+    remove_run(flags, ["-ccbin", os.environ.get("CC", "")])
+    return flags
+
+
 class TorchFlags:
     """Keeps the builder from starting programs too, as cuext has its own checks and its own choice of archs."""
 
@@ -56,23 +63,16 @@ class TorchFlags:
             name for name, flags in by_compiler.items() if any(str(flag).startswith("-std=") for flag in flags or ())
         }
 
-    def own_nvcc_flags(self, flags: list[str], undefine: bool = True) -> list[str]:
-        """With `undefine`, a macro that the project has taken out of torch's list is undone, since cuext defines it."""
-        if not self.has_run or not flags:
-            return flags
-        flags = list(flags)
-        lacking = [flag for flag in self.common if flag not in flags]
-        for flag in self.common:
-            remove_run(flags, [flag])
-        remove_run(flags, POSITION_INDEPENDENT)
-        if "CC" in os.environ:
-            remove_run(flags, ["-ccbin", os.environ["CC"]])
-        flags = [flag for flag in flags if flag not in self.added]
-        return ["-U" + flag[2:] for flag in lacking if undefine and flag.startswith("-D")] + flags
-
     def without_additions(self, flags: list[str], compiler: str) -> list[str]:
-        """`compiler` is "cxx" or "nvcc"."""
+        """`compiler` is "cxx" or "nvcc". A macro that the project has taken out of torch's list shows as undefined."""
+        if not self.has_run:
+            return flags
         flags = [flag for flag in flags if flag not in self.added]
-        if self.has_run and compiler not in self.own_standard:
+        if compiler not in self.own_standard:
             flags = [flag for flag in flags if not flag.startswith("-std=") or flag[5:] not in self.standards]
-        return flags
+        if compiler != "nvcc":
+            return flags
+        lacking = ["-U" + flag[2:] for flag in self.common if flag not in flags and flag.startswith("-D")]
+        for run in (*([flag] for flag in self.common), POSITION_INDEPENDENT):
+            remove_run(flags, run)
+        return lacking + flags

@@ -12,7 +12,12 @@ Recipe recipe_of(const Json& answer, const SetupInputs& inputs, const Stage& sta
   Recipe recipe;
   answer.at("name").get_to(recipe.name);
   answer.at("stem").get_to(recipe.stem);
+  answer.at("tag").get_to(recipe.tag);
   answer.at("extensions").get_to(recipe.extensions);
+  answer.at("libraries").get_to(recipe.libraries);
+  answer.at("catches_errors").get_to(recipe.catches_errors);
+  answer.at("lacking").get_to(recipe.lacking);
+  answer.at("opt_ins").get_to(recipe.opt_ins);
   recipe.scripts = inputs.scripts;
   recipe.read = inputs.files;
   recipe.settings = inputs.settings;

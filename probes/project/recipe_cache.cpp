@@ -4,6 +4,7 @@
 
 #include "probes/installed/receipt.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/pyproject.hpp"
 #include "probes/source/source_scan.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/embedded.hpp"
@@ -77,6 +78,8 @@ std::string recipe_key(const SetupContext& context) {
       if (entry.extension() == ".dist-info" && !is_file(entry / kReceiptName)) key.add("package", entry.string());
     }
   }
+  key.add("arguments", to_text(request.arguments)).add("packages", request.package_folders);
+  key.add("build system", to_text(read_build_system(stage.project)));
   return key.add("folder", stage.project.filename().string())
       .add("listing", stage.names())
       .add("scripts", request.jit_scripts)

@@ -1,11 +1,22 @@
 #include "probes/project/setup_run.hpp"
 
+#include "probes/platform/layout.hpp"
+#include "probes/platform/system.hpp"
+#include "probes/project/pyproject.hpp"
 #include "probes/project/view.hpp"
 #include "probes/source/source_scan.hpp"
 #include "probes/storage/helper.hpp"
+#include "probes/storage/presets.hpp"
 
 namespace cuext {
 namespace {
+
+RequirementsPreset read_requirements_preset(const PresetTable& file) {
+  RequirementsPreset preset;
+  const PresetTable modules = file.table("modules");
+  for (const std::string& name : modules.keys()) preset.modules[name] = modules.text(name);
+  return preset;
+}
 
 /// The innermost line of the project's in the stack that faulthandler printed when setup.py was stopped.
 std::string hanging_place(const std::string& output, const Stage& stage) {
@@ -20,6 +31,7 @@ RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
   if (reply.answer.contains("failure")) {
     failure.message = reply.answer.at("failure").at("message");
     failure.place = reply.answer.at("failure").at("place");
+    failure.missing = reply.answer.at("failure").at("missing");
   } else if (reply.answer.contains("unsupported")) {
     failure.kind = RecipeFailure::Kind::kUnsupported;
     failure.message = reply.answer.at("unsupported");
@@ -33,9 +45,23 @@ RecipeFailure failure_of(const HelperReply& reply, const Stage& stage) {
   return failure;
 }
 
+void add_package_folders(Environment& env, const Strings& folders) {
+  const auto prepend = [&](const char* name, const std::string& folder) {
+    Strings list = split_path_list(env.contains(name) ? env[name].value_or("") : env_var(name));
+    list.insert(list.begin(), folder);
+    env[name] = join_path_list(list);
+  };
+  for (const std::string& folder : folders) {
+    prepend("PYTHONPATH", folder);
+    prepend("CMAKE_PREFIX_PATH", folder);
+    prepend("PATH", bin_folder(folder));
+  }
+}
+
 HelperCall call_for(const Stage& stage, const Python& python, const RecipeRequest& request) {
   View view = prepare_view(stage, python, request.env);
   view.env.insert(request.env.begin(), request.env.end());
+  add_package_folders(view.env, request.package_folders);
   return {.python = python.executable,
           .script = "cuext_read_recipe",
           .request = {{"project", stage.original},
@@ -45,6 +71,11 @@ HelperCall call_for(const Stage& stage, const Python& python, const RecipeReques
                       {"capability", request.capability},
                       {"seconds", request.limit.count()},
                       {"jit_scripts", request.jit_scripts},
+                      {"uses_backend", request.uses_backend},
+                      {"build_system", read_build_system(stage.project)},
+                      {"known_requirements", requirements_preset().modules},
+                      {"arguments", request.arguments},
+                      {"libraries", request.libraries},
                       {"view", view.request},
                       {"own_build", false}},
           .limit = request.limit + work_limit(),
@@ -67,10 +98,16 @@ void unlink_source_folders(const Stage& stage, const Json& extension) {
 
 }  // namespace
 
+const RequirementsPreset& requirements_preset() {
+  static const RequirementsPreset preset = load_preset("requirements", read_requirements_preset);
+  return preset;
+}
+
 fs::path payload_folder(const Stage& stage) { return stage.root.parent_path() / "payload"; }
 
 std::variant<Json, RecipeFailure> run_setup(const Stage& stage, const Python& python, const RecipeRequest& request,
                                             bool own_build, const std::function<void()>& on_wait) {
+  fs::remove_all(payload_folder(stage));  // of an earlier run
   HelperCall call = call_for(stage, python, request);
   call.request["own_build"] = own_build;
   if (own_build) call.limit = {};

@@ -5,6 +5,12 @@
 
 namespace cuext {
 
+/// presets/requirements.toml.
+struct RequirementsPreset {
+  std::map<std::string, std::string> modules;
+};
+const RequirementsPreset& requirements_preset();
+
 /// Where the run lays out the rest of the wheel.
 fs::path payload_folder(const Stage& stage);
 

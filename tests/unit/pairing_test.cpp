@@ -95,8 +95,8 @@ TEST(Limits, FollowTorchAndTheToolkit) {
 
 TEST_F(PairingTest, RepairRaisesOnlyAStandardThatIsTooOld) {
   Extension extension;
-  extension.cxx.flags = {"-std=gnu++11", "-O3"};
-  extension.nvcc.flags = {"--std", "c++20"};
+  extension.cxx.flags = extension.cxx.declared = {"-std=gnu++11", "-O3"};
+  extension.nvcc.flags = extension.nvcc.declared = {"--std", "c++20"};
   const Repaired repaired = repair(extension, {*choose().pairing});
   EXPECT_EQ(repaired.extension.cxx.flags, (Strings{"-O3", "-std=gnu++17"}));
   EXPECT_EQ(repaired.extension.nvcc.flags, Strings{"-std=c++20"});

@@ -8,6 +8,7 @@
 #include "cli/build/outside_files.hpp"
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
+#include "cli/build/requirements.hpp"
 #include "cli/compile/link.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/findings/progress.hpp"
@@ -18,11 +19,13 @@
 #include "cli/repair/flag_repairs.hpp"
 #include "cli/targets/submodules.hpp"
 #include "cli/toolchain/exports.hpp"
+#include "probes/binary/stable_abi.hpp"
 #include "probes/log/first_error.hpp"
 #include "probes/platform/edits.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/checkout.hpp"
 #include "probes/project/view.hpp"
 #include "probes/source/source_scan.hpp"
 #include "probes/storage/embedded.hpp"
@@ -37,7 +40,8 @@ bool is_cmake_file(const fs::path& file) { return file.filename() == "CMakeLists
 Finding explain(const RecipeFailure& failure, const Project& project) {
   const std::string summary =
       fmt::format("the build of {} failed{}", project.target.folder, error_count_text(failure.output));
-  if (failure.kind == RecipeFailure::Kind::kUnsupported)
+  // A project may have caught the error that left it without a module.
+  if (failure.kind == RecipeFailure::Kind::kUnsupported && !states_error(join(first_error(failure.output), " ")))
     return error("setup-unsupported", summary + ": " + failure.message);
   const std::string output = failure.output.substr(0, failure.output.rfind("Traceback (most recent call last)"));
   const size_t cmake = output.find("CMake Error");
@@ -148,10 +152,17 @@ void run_through_launcher(Project& project, const BuildContext& context, const P
   const Machine& machine = context.machine;
   const BuildChoices& choices = context.request.choices;
   const int jobs = context.request.job_count(machine.host, kMemoryWithFullHeaders);
-  RecipeRequest request = project.request;
+  const RecipeRequest described = project.request;
+  RecipeRequest& request = project.request;
+  request.libraries = project.recipe.libraries;
   make_link(project.stage.project, project_link(project.scratch.path()));
   Environment exports = exports_for(machine, pairing, jobs, true);
   add_launcher(exports, machine, pairing, choices, jobs, project.scratch.path());
+  if (request.uses_backend) {
+    if (!is_file(project.stage.project / "CMakeLists.txt")) launch_named_compilers(exports, project.scratch.path());
+    exports["TMPDIR"] = project.scratch.path() / "tmp";  // from its build folder, the sources are then always as far
+    fs::create_directory(project.scratch.path() / "tmp");
+  }
   for (const char* name : {"Python_ROOT_DIR", "Python3_ROOT_DIR"}) exports[name] = machine.python.prefix;
   if (!env_var_if_set("CMAKE_TOOLCHAIN_FILE")) {  // CMake's own RPATH would name the stage, and torch's folder
     const fs::path file = project.scratch.path() / "toolchain.cmake";
@@ -165,11 +176,37 @@ void run_through_launcher(Project& project, const BuildContext& context, const P
 
   progress(fmt::format("running the own build of {}", project.target.folder));
   StatusLine status;
-  const auto result =
-      run_own_build(project.stage, machine.python, request, [&] { status.show("the project's own build"); });
+  const auto result = with_requirements(project, machine.python, [&] {
+    return run_own_build(project.stage, machine.python, request, [&] { status.show("the project's own build"); });
+  });
+  request.env = described.env;
   project.check_refused_programs();
   if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain(*failure, project));
   project.recipe = std::get<Recipe>(result);
+}
+
+/// The code and the CMake files of its libraries that lie beside the project, by their paths from it.
+Strings library_files(const Project& project) {
+  Strings files;
+  for (const CMakeLibrary& library : project.recipe.libraries) {
+    const fs::path root = (project.stage.original / library.source / "").lexically_normal().parent_path();
+    for (const fs::path file :
+         project_files(root, {".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh", ".txt", ".cmake"})) {
+      if (!is_within(file, project.stage.original) && is_external_input(file) &&
+          !contains(file.string(), "CMakeFiles/"))
+        files.push_back(file.lexically_relative(project.stage.original));
+    }
+  }
+  return files;
+}
+
+void note_skipped_modules(const std::vector<Extension>& described, const Recipe& built, Findings& findings) {
+  for (const Extension& extension : described) {
+    const auto is_it = [&](const Extension& other) { return other.name == extension.name; };
+    if (!extension.is_optional || std::any_of(built.extensions.begin(), built.extensions.end(), is_it)) continue;
+    findings.push_back(warning("compile-failed", extension.name + " did not build, and is left out as optional")
+                           .with_fix("To see why, take optional=True out of setup.py."));
+  }
 }
 
 class ExternalBackend : public Backend {
@@ -186,6 +223,7 @@ class ExternalBackend : public Backend {
   /// Any source may be compiled, for any of its modules.
   ModuleFiles source_files(const Project& project) const override {
     Strings files = external_files(project.stage);
+    append(files, library_files(project));
     std::erase_if(files, [](const fs::path& file) { return !is_header(file) && !is_source(file); });
     return {{project.recipe.extensions.at(0).name, {files.begin(), files.end()}}};
   }
@@ -200,7 +238,10 @@ class ExternalBackend : public Backend {
     };
     const Strings& scripts = project.recipe.scripts;
     const std::optional<Finding> missing = check_cmake(machine);
-    return missing && std::any_of(scripts.begin(), scripts.end(), names_cmake) ? Findings{*missing} : Findings{};
+    // A backend asks for CMake as a build requirement.
+    const bool needs_it = !project.request.uses_backend && (!project.recipe.libraries.empty() ||
+                                                            std::any_of(scripts.begin(), scripts.end(), names_cmake));
+    return missing && needs_it ? Findings{*missing} : Findings{};
   }
 
   std::vector<ModulePlan> plan(const Project& /*project*/, const BuildContext& /*context*/,
@@ -222,12 +263,14 @@ std::vector<BuiltModule> ExternalBackend::build(Project& project, std::vector<Bu
   const Machine& machine = context.machine;
   const BuildChoices& choices = context.request.choices;
   const Pairing pairing = with_listed_archs(context.pairing, project.recipe);
-  const std::string described_name = project.recipe.extensions.at(0).name;
+  const std::vector<Extension> described = project.recipe.extensions;
+  const Strings of_libraries = library_files(project);
   Findings repairs;
   if (auto finding = choices.repair ? check_cmake_minimum(project.stage, machine) : std::nullopt)
     repairs.push_back(*finding);
   const EditWatch watch;
   run_through_launcher(project, context, pairing);
+  note_skipped_modules(described, project.recipe, findings);
 
   FileHashes sources;
   Archs archs;
@@ -248,7 +291,7 @@ std::vector<BuiltModule> ExternalBackend::build(Project& project, std::vector<Bu
   }
   SourceRepairs of_compiled = project.repairs;
   std::erase_if(of_compiled, [&](const auto& repair) { return !sources.contains(repair.first); });
-  append(repairs, findings_of(of_compiled, described_name));
+  append(repairs, findings_of(of_compiled, described.at(0).name));
   common.cached = common.reasons.empty() && !sources.empty();
   read.push_back(read_past_launcher(project));
   add_files_elsewhere(project, read, context, watch, sources, common);
@@ -257,12 +300,20 @@ std::vector<BuiltModule> ExternalBackend::build(Project& project, std::vector<Bu
       sources[file] =
           sha256_file((is_users_file(project, file) ? project.stage.project : project.target.folder) / file);
   }
+  for (const std::string& file : of_libraries) sources.emplace(file, sha256_file(project.stage.original / file));
+  std::vector<fs::path> libraries;
+  for (const auto& [file, blob] : project.recipe.payload) {
+    if (is_shared_object(file)) libraries.push_back(blob_path(blob));
+  }
+
   std::vector<BuiltModule> modules;
   for (const Extension& extension : project.recipe.extensions) {
     Fingerprint fingerprint = start_fingerprint(extension, merged(archs), machine, pairing);
     fingerprint.sources = sources;
     fingerprint.provenance["build"] = "own";
     fingerprint.provenance.merge(choice_lines(choices));
+    fingerprint.provenance.merge(arguments_line(project.target.arguments));
+    if (keeps_to_stable_abi(fingerprint, libraries)) fingerprint.abi[kStableAbi] = "yes";
     add_external_inputs(fingerprint, project.recipe, project.stage, common.outside);
     add_package_line(fingerprint, common.packages);
     for (const Finding& finding : repairs) {

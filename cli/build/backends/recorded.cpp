@@ -3,10 +3,12 @@
 #include "cli/build/lock_inputs.hpp"
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
+#include "cli/build/requirements.hpp"
 #include "cli/build/target_gpu.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/findings/progress.hpp"
 #include "cli/targets/submodules.hpp"
+#include "probes/project/pyproject.hpp"
 
 namespace cuext {
 namespace {
@@ -25,6 +27,8 @@ Finding explain_failure(const RecipeFailure& failure, const Project& project) {
     return error("setup-timeout", fmt::format("{} did not finish within {} s", setup, project.request.limit.count()),
                  evidence);
   }
+  if (const auto ffi = contains(failure.output, "torch.utils.ffi") ? check_ffi(target.folder) : std::nullopt)
+    return *ffi;
   const Strings lines = split(failure.message, "\n");
   if (lines.size() > 1) evidence.insert(evidence.begin(), lines.begin() + 1, std::min(lines.end(), lines.begin() + 6));
   return explained(error("setup-failed", fmt::format("{} failed: {}", setup, lines.empty() ? "" : lines[0]), evidence),
@@ -34,9 +38,14 @@ Finding explain_failure(const RecipeFailure& failure, const Project& project) {
 }  // namespace
 
 void RecordedBackend::record(Project& project, const Python& python) {
+  const std::string problem = read_build_system(project.target.folder).problem;
+  if (!problem.empty() && project.target.script() == "pyproject.toml")
+    throw BadInput(
+        error("config-invalid", fmt::format("{}: {}", project.script(), problem)).with_fix("Correct that file."));
   if (project.target.folder != project.target.named)  // one of perhaps many, each of which takes seconds
     project.request.on_run = [script = project.script()] { progress(fmt::format("reading {}", script)); };
-  std::variant<Recipe, RecipeFailure> result = read_recipe(project.stage, python, project.request);
+  std::variant<Recipe, RecipeFailure> result =
+      with_requirements(project, python, [&] { return read_recipe(project.stage, python, project.request); });
   if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain_failure(*failure, project));
   project.recipe = std::get<Recipe>(std::move(result));
 }

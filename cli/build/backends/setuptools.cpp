@@ -2,14 +2,26 @@
 
 #include "cli/build/backends/recorded.hpp"
 #include "cli/build/project.hpp"
+#include "probes/project/pyproject.hpp"
 
 namespace cuext {
 namespace {
 
 class SetuptoolsBackend : public RecordedBackend {
  public:
-  bool detect(const Project& project) const override { return project.target.jit_scripts.empty(); }
-  void describe(Project& project, const Python& python) const override { record(project, python); }
+  bool detect(const Project& project) const override {
+    return project.target.jit_scripts.empty() && !uses_backend(project.target.folder);
+  }
+  void describe(Project& project, const Python& python) const override {
+    for (const std::string& setting : project.target.arguments.config_settings) {
+      if (setting.starts_with("--build-option=") || setting.starts_with("--global-option=")) continue;
+      throw BadInput(
+          error("usage", fmt::format("{} is built by setuptools, which has no config setting {}", project.target.folder,
+                                     setting.substr(0, setting.find('='))))
+              .with_fix("It knows --build-option and --global-option. To give setup.py an argument, use --setup-arg."));
+    }
+    record(project, python);
+  }
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace cuext {
 namespace {
 
 constexpr int kConfigSchema = 1;
-const Strings kKeys = {"schema", "python",        "nvcc",   "host-compiler", "arch",
-                       "jobs",   "setup-timeout", "strict", "launcher",      "matrix"};
+const Strings kKeys = {"schema",        "python", "nvcc",     "host-compiler", "arch",       "jobs",
+                       "setup-timeout", "strict", "launcher", "matrix",        "setup-args", "config-settings"};
 
 /// A bare name is looked up on PATH; a relative path starts at the file's folder.
 std::string tool_value(const Json& value, const fs::path& file) {
@@ -45,6 +45,26 @@ int count_value(const Json& value) {
   return value;
 }
 
+Strings text_values(const Json& value) {
+  const std::optional<Strings> texts = read_as<Strings>(value.is_string() ? Json::array({value}) : value);
+  if (!texts) throw std::invalid_argument(R"(must be a list of strings, as in ["--cuda_ext"])");
+  return *texts;
+}
+
+/// A key with dots makes nested tables, unless it is in quotes.
+void add_config_settings(const Json& table, const std::string& prefix, Strings& settings) {
+  if (!table.is_object()) throw std::invalid_argument(R"(must be a table, as in { "cmake.build-type" = "Debug" })");
+  for (const auto& entry : table.items()) {
+    if (entry.value().is_object()) {
+      add_config_settings(entry.value(), prefix + entry.key() + ".", settings);
+      continue;
+    }
+    for (const Json& item : entry.value().is_array() ? entry.value() : Json::array({entry.value()}))
+      settings.push_back(
+          fmt::format("{}{}={}", prefix, entry.key(), item.is_string() ? item.get<std::string>() : to_text(item)));
+  }
+}
+
 void apply_key(Settings& settings, const std::string& key, const Json& value, const fs::path& file) {
   const auto fill = [](auto& option, auto with) { option = option.value_or(with); };
   const Origin origin{Origin::Kind::kNamed, file};
@@ -68,6 +88,13 @@ void apply_key(Settings& settings, const std::string& key, const Json& value, co
   } else if (key == "matrix") {
     const Cells cells = parse_matrix(value);
     if (settings.matrix.empty()) settings.matrix = cells;
+  } else if (key == "setup-args") {
+    const Strings words = text_values(value);
+    if (settings.arguments.setup_args.empty()) settings.arguments.setup_args = words;
+  } else if (key == "config-settings") {
+    Strings pairs;
+    add_config_settings(value, "", pairs);
+    if (settings.arguments.config_settings.empty()) settings.arguments.config_settings = pairs;
   } else if (key == "strict") {
     if (!value.is_boolean()) throw std::invalid_argument("must be true or false");
     fill(settings.strict, value.get<bool>());

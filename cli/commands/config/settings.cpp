@@ -26,7 +26,8 @@ bool Settings::has_same_values(const Settings& other) const {
   const auto values = [](const Settings& each) {
     const auto text = [](const std::optional<Setting>& tool) { return tool ? tool->value : ""; };
     return std::tuple(text(each.python), text(each.nvcc), text(each.host_compiler), text(each.launcher), each.archs,
-                      each.archs && each.archs->is_named(), each.jobs, each.setup_timeout, each.strict, each.matrix);
+                      each.archs && each.archs->is_named(), each.jobs, each.setup_timeout, each.strict, each.matrix,
+                      each.arguments);
   };
   return values(*this) == values(other);
 }

@@ -4,6 +4,7 @@
 #include "cli/build/request.hpp"
 #include "cli/matrix/cell.hpp"
 #include "probes/machine/saved.hpp"
+#include "probes/project/build_arguments.hpp"
 
 namespace cuext {
 
@@ -17,6 +18,7 @@ struct Settings {
   std::optional<int> setup_timeout;  // seconds
   std::optional<bool> strict;
   Cells matrix;
+  BuildArguments arguments;
 
   /// Wherever each value came from.
   bool has_same_values(const Settings& other) const;

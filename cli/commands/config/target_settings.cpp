@@ -37,8 +37,10 @@ Settings read_settings(const SettingsRequest& request, const std::vector<fs::pat
 std::vector<TargetGroup> group_targets(const SettingsRequest& request, const std::vector<Target>& targets) {
   std::vector<TargetGroup> groups;
   if (targets.empty()) groups.push_back({read_settings(request, {fs::current_path()}, targets), {}});
-  for (const Target& target : targets) {
+  for (Target target : targets) {
     const Settings settings = read_settings(request, {target.folder, target.named, fs::current_path()}, targets);
+    if (!target.is_bundled() && target.jit_scripts.empty()) target.arguments = settings.arguments;
+    target.has_typed_arguments = !request.flags.arguments.empty();
     const auto alike = std::find_if(groups.begin(), groups.end(),
                                     [&](const TargetGroup& group) { return group.settings.has_same_values(settings); });
     (alike == groups.end() ? groups.emplace_back(TargetGroup{settings, {}}) : *alike).targets.push_back(target);
@@ -69,6 +71,12 @@ const Settings& RepositorySettings::of(const fs::path& folder) const {
     if (std::any_of(group.targets.begin(), group.targets.end(), is_there)) return group.settings;
   }
   return shared;
+}
+
+std::vector<Target> RepositorySettings::targets() const {
+  std::vector<Target> all;
+  for (const TargetGroup& group : groups) append(all, group.targets);
+  return all;
 }
 
 RepositorySettings repository_settings(const SettingsRequest& request, const std::string& typed, const Target& root) {

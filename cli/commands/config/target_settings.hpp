@@ -34,6 +34,7 @@ struct RepositorySettings {
   std::vector<TargetGroup> groups;  // of its extensions; none if it builds none
 
   const Settings& of(const fs::path& folder) const;
+  std::vector<Target> targets() const;
 };
 
 /// `typed` is its folder, which resolves to `root`.

@@ -72,7 +72,23 @@ void add_jobs(CLI::App& command, Settings& settings) {
   add_count(command, "-j,--jobs", settings.jobs, "Compiles at a time (default: by cores and memory)");
 }
 
-void add_setup_timeout(CLI::App& command, Settings& settings) {
+void add_setup(CLI::App& command, Settings& settings) {
+  BuildArguments& arguments = settings.arguments;
+  command
+      .add_option("--setup-arg", arguments.setup_args, "Give setup.py this argument, as --cuda_ext; may be repeated")
+      ->type_name("ARG")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  const auto is_pair = [](const std::string& value) {
+    return value.find('=', 1) == std::string::npos ? "must be KEY=VALUE" : "";
+  };
+  command
+      .add_option("-C,--config-settings", arguments.config_settings,
+                  "Give the build backend this, as in pip; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->check(is_pair);
   add_count(command, "--setup-timeout", settings.setup_timeout, "Seconds that setup.py may take (default: 60)");
 }
 

@@ -32,7 +32,8 @@ void add_compilers(CLI::App& command, Settings& settings);
 /// Those two, and the archs.
 void add_toolchain(CLI::App& command, Settings& settings);
 void add_jobs(CLI::App& command, Settings& settings);
-void add_setup_timeout(CLI::App& command, Settings& settings);
+/// The arguments for a project's build code, and its time limit.
+void add_setup(CLI::App& command, Settings& settings);
 void add_choices(CLI::App& command, Settings& settings, ChoiceFlags& choices);
 void add_from(CLI::App& command, std::optional<fs::path>& facts);
 void add_libtorch(CLI::App& command, std::optional<fs::path>& folder);

@@ -74,6 +74,7 @@ Rows result_rows(const Report& report, bool verbose) {
     append(rows, call_rows(*report.calls, verbose));
   for (const std::string& source : report.rebuilt.value_or(Strings{}))
     rows.emplace_back(has_error(report.findings) ? "tried to fix" : "rebuilt", source);
+  for (const std::string& source : report.failed.value_or(Strings{})) rows.emplace_back("not built", source);
   if (report.reproducible == true) rows.emplace_back("reproducible", "a second build, apart, gave the same bytes");
   for (const fs::path& wheel : report.matrix ? std::vector<fs::path>{} : report.wheels)
     rows.emplace_back("wheel", wheel);
@@ -160,6 +161,7 @@ Json render_json(const Report& report) {
   if (report.reproducible) json["reproducible"] = *report.reproducible;
   if (report.calls) json["calls"] = calls_json(*report.calls);
   if (report.calls && report.modules.empty()) json["verified"] = Json::object();
+  if (report.failed) json["failed"] = *report.failed;
   if (report.rebuilt) json["rebuilt"] = *report.rebuilt;
   if (report.machine) {
     json["machine"] = machine_json(*report.machine);

@@ -52,6 +52,7 @@ struct Report {
   std::optional<bool> reproducible;
   std::optional<CallCounts> calls;  // from verify
   std::optional<Strings> rebuilt;   // from verify --fix
+  std::optional<Strings> failed;    // the projects that --keep-going left out
   std::optional<std::string> patch;
   std::optional<CacheUsage> cache;
   std::optional<DebugReport> debug;

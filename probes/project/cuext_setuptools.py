@@ -1,0 +1,167 @@
+"""Run a setup.py as pip would, and take the place of setuptools' runner of commands."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import runpy
+import shlex
+import sys
+from typing import Any
+
+from cuext_cmake_libraries import Library, build_libraries, standing_in_for, unbuilt_probes
+from cuext_extensions import Paths, in_place, named_only
+from cuext_numpy_distutils import stand_in_for_numpy_distutils
+from cuext_own_build import built_modules, pack_linked_libraries, starts_cmake
+from cuext_package import accept_bdist_wheel, lay_out
+from cuext_pep517 import describe_unbuilt
+from cuext_recorder import CUDA_ENDINGS, Recorder
+from cuext_requirements import require_cython
+from cuext_setup_text import literal_names
+from cuext_watch import Watch
+
+
+class OwnBuild(BaseException):
+    """Stops a recording where the project starts CMake. It is no Exception, so that handlers let it pass."""
+
+
+def command_line(arguments: dict[str, list[str]]) -> list[str]:
+    """Return sys.argv. The two settings are the only ones that setuptools' backend knows."""
+
+    def words(key: str) -> list[str]:
+        pairs = (setting.partition("=") for setting in arguments["config_settings"])
+        return [word for name, _, value in pairs if name == key for word in shlex.split(value)]
+
+    return ["setup.py", *words("--global-option"), "bdist_wheel", *words("--build-option"), *arguments["setup_args"]]
+
+
+class SetupRun:
+    """Patches base classes only, so that a project's own commands still run."""
+
+    def __init__(self, request: dict[str, Any], paths: Paths, builder: Any, requirements: list[str]) -> None:
+        self.request = request
+        self.paths = paths
+        self.builder = builder
+        self.payload: str = request["payload"]
+        self.recorder = None if request["own_build"] else Recorder(builder, paths)
+        self.libraries: list[Library] = list(request["libraries"])
+        self.distribution: Any = None
+        self.recipe: dict[str, Any] = {}
+
+        def note_setup_requires(_: Any, lines: Any) -> list[Any]:  # which setuptools would download
+            requirements.extend(filter(None, lines.splitlines() if isinstance(lines, str) else map(str, lines)))
+            return []
+
+        setuptools = sys.modules["setuptools"]
+        setuptools.Distribution.fetch_build_eggs = note_setup_requires
+        base = importlib.import_module("distutils.dist").Distribution
+        for distribution in (setuptools.Distribution, base):
+            distribution.run_commands = lambda dist: self.run_commands(dist)
+            accept_bdist_wheel(distribution)
+        stand_in_for_numpy_distutils()
+
+    def run(self, watch: Watch) -> dict[str, Any]:
+        """Return the recipe."""
+        if self.recorder is None:
+            build_libraries(self.libraries, self.paths)
+            self.run_script()
+            return self.recipe
+
+        if hasattr(sys, "addaudithook"):
+            sys.addaudithook(self.stop_at_cmake)
+        try:
+            self.run_script()
+        except OwnBuild:
+            self.name_modules()
+        except (Exception, SystemExit):
+            if not self.retry_with_libraries(watch):
+                raise
+        else:
+            if self.distribution is None:  # some give up with no status
+                self.retry_with_libraries(watch)
+        return {**self.recipe, "libraries": self.libraries}
+
+    def retry_with_libraries(self, watch: Watch) -> bool:
+        """Return False unless setup.py has looked in vain for a library that CMake can build."""
+        missing = [path for path, kind in watch.kinds.items() if kind == "none"]
+        missing += [path for path, listing in watch.listings.items() if not listing]
+        self.libraries = unbuilt_probes(missing, self.paths)
+        if self.libraries:
+            with standing_in_for(self.libraries, self.paths):
+                self.run_script()
+        return bool(self.libraries)
+
+    def run_script(self) -> None:
+        """A project with only a pyproject.toml gets the script that setuptools' backend gives it."""
+        os.chdir(self.paths.staged)
+        sys.argv[:] = command_line(self.request["arguments"])
+        try:
+            if os.path.isfile("setup.py"):
+                runpy.run_path(os.path.join(self.paths.staged, "setup.py"), run_name="__main__")
+            else:
+                sys.modules["setuptools"].setup()
+        except SystemExit as stop:
+            if stop.code:
+                raise
+
+    @staticmethod
+    def stop_at_cmake(event: str, arguments: tuple[Any, ...]) -> None:
+        if starts_cmake(event, arguments):
+            raise OwnBuild
+
+    def name_modules(self) -> None:
+        """Give the recipe what is known without the project's own build."""
+        script = os.path.join(self.paths.staged, "setup.py")
+        declared = getattr(self.distribution, "ext_modules", None) or ()
+        optional = [each.name for each in declared if each.optional]
+        if self.distribution is None:
+            name = next(iter(literal_names(script, "setup")), os.path.basename(self.paths.real))
+            modules = [module for module in literal_names(script, "Extension") if module]
+        else:
+            name, modules = self.distribution.get_name(), [each.name for each in declared]
+        self.recipe = describe_unbuilt(name, modules)
+        for extension in self.recipe["extensions"]:
+            extension.update(arch_list=self.paths.own_arch_list(), is_optional=extension["name"] in optional)
+
+    def run_commands(self, distribution: Any) -> None:
+        """Do what bdist_wheel does; short of compiling, unless this is the project's own build."""
+        self.distribution = distribution
+        extensions = distribution.ext_modules or []
+        if not extensions and self.recorder:
+            return
+        if extensions and distribution.get_name() == "UNKNOWN":
+            distribution.metadata.name = extensions[0].name.strip("_")
+        require_cython(extensions)
+        needs_torch = (
+            isinstance(each.extra_compile_args, dict) or any(str(name).endswith(CUDA_ENDINGS) for name in each.sources)
+            for each in extensions
+        )
+        if "build_ext" not in distribution.cmdclass and any(needs_torch):
+            distribution.cmdclass["build_ext"] = self.builder.BuildExtension
+        build = distribution.get_command_obj("build")
+        build.build_base = f"{self.payload}.{'recorded' if self.recorder else 'build'}"
+        build.build_lib = os.path.join(build.build_base, "lib")
+        if self.recorder is None:
+            self.build(distribution)
+            return
+
+        # The folders of objects are named after sources such as ../../a.cpp, and must stay in the scratch folder.
+        build.build_temp = os.path.join(build.build_base, *["temp"] * 16)
+        recorded = None
+        if not self.libraries and not distribution.has_c_libraries() and all(each.sources for each in extensions):
+            recorded = self.recorder.run(
+                distribution, lambda: self.recipe.update(lay_out(distribution, self.payload)), self.payload
+            )
+            self.libraries = self.recorder.libraries
+        if recorded:
+            self.recipe.update(extensions=recorded, catches_errors=self.recorder.catches_errors)
+        else:
+            self.name_modules()
+
+    def build(self, distribution: Any) -> None:
+        """Let the project build by its own means, and find the modules that it has made."""
+        pack_linked_libraries(distribution.get_command_obj("build_ext"), self.paths.stage)
+        self.recipe = dict(lay_out(distribution, self.payload))
+        made = built_modules(self.payload, [each.name for each in distribution.ext_modules or ()])
+        places = {name: in_place(file, distribution, self.paths) for name, file in made.items()}
+        self.recipe["extensions"] = [named_only(name, file, places[name]) for name, file in made.items()]
