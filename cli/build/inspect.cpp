@@ -120,6 +120,11 @@ class Inspector {
     if (has_submodules) check_sources(extension, project.stage);
     SourceSet set{project.stage.project, project.target.source, extension.sources, {}, extension.cxx.flags};
     append(set.flags, extension.nvcc.flags);
+    if (extension.sources.empty()) {  // an external build may compile any of them
+      const std::set<std::string> files = project.backend->source_files(project)[extension.name];
+      std::copy_if(files.begin(), files.end(), std::back_inserter(set.sources), is_source);
+      set.is_built = false;
+    }
     for (const CompileOptions* options : {&extension.cxx, &extension.nvcc}) {
       std::copy_if(options->include_dirs.begin(), options->include_dirs.end(), std::back_inserter(set.include_dirs),
                    [](const fs::path& folder) { return folder.is_relative(); });

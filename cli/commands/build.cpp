@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostModulesNamed = 4;
 
-std::string build_summary(const Report& report, const Destination& destination) {
+std::string build_summary(const Report& report, const Destination& destination, bool has_jit) {
   Strings names;
   for (const ModuleReport& module : report.modules) names.push_back(module.name);
   const std::string what = names.size() > kMostModulesNamed ? counted(names.size(), "module") : join(names, ", ");
@@ -18,6 +18,9 @@ std::string build_summary(const Report& report, const Destination& destination) 
     return fmt::format(
         "Installed {} as editable. Edits of Python files count at once; after others, run this command again.", what);
   }
+  if (destination.install && has_jit)
+    return fmt::format("Installed {}. Now start your program through cuext run, so that load() takes what was built.",
+                       what);
   if (destination.install)
     return fmt::format("Installed {}. Now start your program; after an edit, run this command again.", what);
   if (destination.out) {
@@ -58,9 +61,12 @@ class BuildCommand : public Subcommand {
       const std::list<PrebuiltGroup> wheels = prebuilt_ ? take_wheels(run, report) : std::list<PrebuiltGroup>{};
       if (run.groups.empty() ? report.exit_status() != 0 : !compile(run, report)) return;
       report.summary.clear();
-      deliver(run, wheels, report);
+      const std::vector<DeliveredBuild> delivered = deliver(run, wheels, report);
+      const bool has_jit = std::any_of(delivered.begin(), delivered.end(), [](const DeliveredBuild& each) {
+        return !each.result->project->target.jit_scripts.empty();
+      });
       if (report.exit_status() == 0 && !report.modules.empty())
-        report.summary = build_summary(report, run.destination());
+        report.summary = build_summary(report, run.destination(), has_jit);
     });
     run.report_failures();
   }

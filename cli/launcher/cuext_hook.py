@@ -118,7 +118,9 @@ def launch_compilers(builder: Any, settings: dict[str, Any]) -> None:
         return settings["nvcc"] if parts == ("bin", "nvcc") else join_cuda_home(*parts)
 
     def build(command: Any) -> None:
-        for role in ("compiler_so", "compiler_so_cxx", "compiler_cxx", "linker_so", "linker_so_cxx"):
+        roles = ["compiler_so_cxx", "compiler_cxx", "linker_so", "linker_so_cxx"]
+        has_c = any(str(source).endswith(".c") for each in command.extensions for source in each.sources)
+        for role in roles if has_c else ["compiler_so", *roles]:  # the stand-in would take C for C++
             words = getattr(command.compiler, role, None)
             if words and words[0] in (os.environ.get("CC"), os.environ.get("CXX")):
                 setattr(command.compiler, role, [settings["cxx"], *words[1:]])

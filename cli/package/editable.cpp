@@ -35,7 +35,13 @@ std::map<std::string, std::string> pointers_to(const fs::path& project, const Tr
   }
   const std::string stem = "__editable___" + wheel_spelling(tree.receipt.name);
   std::map<std::string, std::string> files;
-  for (const std::string& root : roots) files[stem + ".pth"] += root + "\n";
+  for (const std::string& root : roots) {
+    if (root.find_first_of("\r\n") != std::string::npos || root != trim(root)) {
+      throw Stop(error("install-failed", fmt::format("Python's .pth files can't name the folder '{}'", root))
+                     .with_fix("Rename it, so that its path has no line break and no space at its end."));
+    }
+    files[stem + ".pth"] += root + "\n";
+  }
   if (renamed.empty()) return files;
   files[stem + ".pth"] += fmt::format("import {}_finder\n", stem);
   files[stem + "_finder.py"] = embedded_file("python/cuext_editable_finder.py");

@@ -90,6 +90,8 @@ def build_libraries(libraries: list[Library], paths: Paths) -> None:
     for source, build in dict.fromkeys((each["source"], each["build"]) for each in libraries):
         settings = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_POSITION_INDEPENDENT_CODE=ON"]
         settings += ["-DCMAKE_BUILD_WITH_INSTALL_RPATH=ON", "-DCMAKE_INSTALL_RPATH=$ORIGIN"]
+        with contextlib.suppress(FileNotFoundError):  # that of the user's own attempt names other folders
+            os.remove(os.path.join(paths.staged, build, "CMakeCache.txt"))
         subprocess.run(["cmake", "-S", source, "-B", build, *settings], check=True, cwd=paths.staged)
         stems = {LIBRARY_FILE.sub(r"\1", os.path.basename(each["wanted"])) for each in libraries}
         targets = [stem for stem in sorted(stems) if names_target(os.path.join(paths.staged, build), stem)]

@@ -70,7 +70,7 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
     paths = ViewPaths(request)
     os.chdir(paths.staged)
     os.environ["PWD"] = paths.staged
-    requirements = list(request["build_system"]["requirements"])
+    requirements = [] if request["jit_scripts"] else list(request["build_system"]["requirements"])
     try:
         if request["uses_backend"]:
             watch = Watch(paths.staged, paths.stage, ["pyproject.toml"])

@@ -23,8 +23,8 @@ PyMODINIT_FUNC PyInit_NAME(void) {
 }
 """
 MACROS = """V W HOOK SHADOWED FROM_CFLAGS FROM_CPPFLAGS NDEBUG __cplusplus __STRICT_ANSI__ __OPTIMIZE__
-    __CHAR_UNSIGNED__ __FAST_MATH__ _OPENMP __CUDACC__ TORCH_EXTENSION_NAME TORCH_API_INCLUDE_EXTENSION_H
-    Py_LIMITED_API __CUDA_NO_HALF_OPERATORS__""".split()
+    __CHAR_UNSIGNED__ __FINITE_MATH_ONLY__ _OPENMP __CUDACC__ TORCH_EXTENSION_NAME TORCH_API_INCLUDE_EXTENSION_H
+    Py_LIMITED_API __CUDA_NO_HALF_OPERATORS__"""
 FLAGS = ["-DV=3", "-UNDEBUG", "-O0", "-DW=5", "-UW"]
 HOST_FLAGS = ["-funsigned-char", "-fopenmp", "-ffinite-math-only"]
 HOOKS = [
@@ -114,7 +114,7 @@ def project(folder, seed):
         f"setup(name='demo', version='1', packages=['pkg'], ext_modules=[{', '.join(declared.values())}],",
         f"      cmdclass={{'build_ext': Build, {command!r}: Command}}, {', '.join(some(rng, CONTENTS))})",
     ]
-    text = SOURCE.replace("MACROS", " ".join(f'" {macro}:" VALUE({macro})' for macro in MACROS))
+    text = SOURCE.replace("MACROS", " ".join(f'" {macro}:" VALUE({macro})' for macro in MACROS.split()))
     files = {source: text.replace('"NAME"', '"m"').replace("_NAME(", f"_{source[:2]}(") for source in declared}
     files |= {"setup.py": "\n".join(setup), "pkg/__init__.py": "", "pkg/table.json": "{}", "single.py": ""}
     files |= {"tool": "#!/usr/bin/env python\n", "first/shadowed.h": "#define SHADOWED 1\n"}

@@ -70,6 +70,9 @@ TEST(Wheel, ATagMustSuitPythonAndTheSystem) {
   host.glibc = {2, 31};
   EXPECT_EQ(tag_mismatches("a-1-cp311-cp311-manylinux_2_28_x86_64.whl", python, host), Strings{});
   EXPECT_EQ(tag_mismatches("a-1-cp311-cp311-linux_x86_64.whl", python, host), Strings{});
+  python.version = "3.11.7";
+  EXPECT_EQ(tag_mismatches("a-1-cp39-abi3-linux_x86_64.whl", python, host), Strings{});
+  EXPECT_EQ(tag_mismatches("a-1-cp312-abi3-linux_x86_64.whl", python, host).size(), 1U);
   EXPECT_EQ(tag_mismatches("a-1-cp312-cp312-manylinux_2_34_aarch64.whl", python, host).size(), 3U);
 }
 
@@ -77,6 +80,10 @@ TEST(Wheel, ItsModuleServesEachPatchReleaseOfItsTorch) {
   const Fingerprint wheels{{}, {{"torch", "2.4.0+cu121"}}, {{kForWheel, "yes"}}};
   EXPECT_FALSE(compare_abi("m", wheels, {{"torch", "2.4.1"}}));
   EXPECT_TRUE(compare_abi("m", wheels, {{"torch", "2.5.0+cu121"}}));
+  Fingerprint stable = wheels;
+  stable.abi.insert({{kStableAbi, "yes"}, {"torch-cuda", "12.1"}, {"archs", "8.0"}});
+  EXPECT_FALSE(compare_abi("m", stable, {{"torch", "2.5.0+cu124"}, {"torch-cuda", "12.4"}}));
+  EXPECT_TRUE(compare_abi("m", stable, {{"torch", "2.11.0+cu130"}, {"torch-cuda", "13.0"}}));
   EXPECT_TRUE(compare_abi("m", {{}, wheels.abi, {}}, {{"torch", "2.4.1"}}));
 }
 
