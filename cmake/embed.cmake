@@ -4,7 +4,7 @@
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(cuext_embed result)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-      presets/*.toml presets/*.cmake presets/*.cu presets/*.py presets/completion/* presets/clangd/*
+      presets/*.toml presets/*.cmake presets/*.cu presets/*.py presets/completion/* presets/clangd/* presets/ports/*.h
       probes/*.py cli/*.py extensions/*.py extensions/*.pyi extensions/py.typed extensions/*.toml
       extensions/*.cpp extensions/*.cu extensions/*.cuh extensions/*.h extensions/*.hpp)
     list(FILTER files EXCLUDE REGEX "^(extensions|presets)/.*/build/")

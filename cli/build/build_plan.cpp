@@ -160,8 +160,7 @@ Lock BuildPlan::lock() const {
 }
 
 void BuildPlan::add_repairs_to(Patch& patch, Findings& findings) const {
-  for (const Planned& planned : planned_)
-    patch.add_project(*planned.project, modules_of(planned), context_.pairing, findings);
+  for (const Planned& planned : planned_) patch.add_project(*planned.project, modules_of(planned), context_, findings);
 }
 
 bool BuildPlan::update_outside_files(const std::vector<BuiltModule>& built) {

@@ -20,8 +20,10 @@ def write_diff(request: dict[str, Any]) -> bool:
     with open(request["patch"], "wb") as patch:
         for file in request["files"]:
             name = os.fsencode(file["name"]) + (b"\t" if " " in file["name"] else b"")
-            texts = lines_of(file["before"]), lines_of(file["after"])
-            for line in difflib.diff_bytes(difflib.unified_diff, *texts, b"a/" + name, b"b/" + name):
+            is_new = not os.path.exists(file["before"])
+            texts = [] if is_new else lines_of(file["before"]), lines_of(file["after"])
+            names = b"/dev/null" if is_new else b"a/" + name, b"b/" + name
+            for line in difflib.diff_bytes(difflib.unified_diff, *texts, *names):
                 patch.write(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n")
     return True
 

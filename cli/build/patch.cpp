@@ -1,5 +1,6 @@
 #include "cli/build/patch.hpp"
 
+#include "cli/build/guessed_compiles.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/std_includes.hpp"
 #include "cli/repair/flag_repairs.hpp"
@@ -9,7 +10,7 @@
 
 namespace cuext {
 
-void Patch::add_project(const Project& project, std::span<const ModulePlan> plans, const Pairing& pairing,
+void Patch::add_project(const Project& project, std::span<const ModulePlan> plans, const BuildContext& context,
                         Findings& findings) {
   const Stage& stage = project.stage;
   const Recipe& recipe = project.recipe;
@@ -19,13 +20,16 @@ void Patch::add_project(const Project& project, std::span<const ModulePlan> plan
         note("not-checked", fmt::format("{} has an external build, whose flags the patch leaves out", stage.original))
             .with_fix("Build it: the warnings say which flags to change."));
   }
+  std::map<std::string, std::vector<CompileJob>> compiles;
+  for (const ModulePlan& plan : plans) compiles[plan.job.name] = plan.job.units;
+  for (const auto& [module, files] : plans.empty() ? project.backend->source_files(project) : ModuleFiles{})
+    compiles[module] = guessed_compiles(stage, files, context);
   const TempFolder scratch = make_scratch();
-  for (const ModulePlan& plan : plans) {
-    const ModuleJob& job = plan.job;
+  for (const auto& [module, units] : compiles) {
     std::vector<MissingInclude> missing;
-    for (const CompileJob& unit : job.units)
-      append(missing, find_missing_includes(unit, scan_job(unit), scratch.path()));
-    if (!missing.empty()) findings.push_back(missing_include_finding(job.name, missing));
+    for (const CompileJob& unit : units)
+      append(missing, find_missing_includes(unit, scan_job(unit), scratch.path(), IncludeSearch::kAll));
+    if (!missing.empty()) findings.push_back(missing_include_finding(module, missing));
     for (const MissingInclude& each : missing) {
       if (fs::path(each.file).is_absolute()) continue;
       Rewritten& after = repairs[each.file].after;
@@ -43,7 +47,7 @@ void Patch::add_project(const Project& project, std::span<const ModulePlan> plan
   }
   for (const std::string& script : scripts) {
     const std::string text = read_file(stage.original / script).value_or("");
-    if (std::string after = repair_script(text, pairing); after != text)
+    if (std::string after = repair_script(text, context.pairing); after != text)
       repaired_[real_path(stage.original / script)] = std::move(after);
   }
 }

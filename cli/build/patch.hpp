@@ -11,7 +11,7 @@ class Patch {
   explicit Patch(fs::path base) : base_(std::move(base)) {}
 
   /// `plans` are the project's modules, which are preprocessed but not compiled. Adds to `findings` what that shows.
-  void add_project(const Project& project, std::span<const ModulePlan> plans, const Pairing& pairing,
+  void add_project(const Project& project, std::span<const ModulePlan> plans, const BuildContext& context,
                    Findings& findings);
 
   /// Empty if nothing needs a change. Throws Stop.

@@ -1,11 +1,11 @@
 #include "cli/compile/compile.hpp"
 
+#include <functional>
 #include <utility>
 #include <variant>
 
 #include "cli/compile/cub_symbols.hpp"
 #include "cli/compile/flag_files.hpp"
-#include "cli/compile/gcc.hpp"
 #include "cli/compile/header_search.hpp"
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/invoke.hpp"
@@ -25,6 +25,10 @@ namespace {
 constexpr size_t kKeptWarnings = 1 << 14;
 constexpr int kMostRounds = 3;  // of compiling a source whose files keep changing
 
+/// Called with what a compiler printed when it failed. It may throw IncludesAdded.
+using FailureHook = std::function<void(const std::string&)>;
+struct IncludesAdded {};
+
 /// One way to compile a source.
 struct Attempt {
   CompileJob job;
@@ -32,6 +36,7 @@ struct Attempt {
   std::string method;
   std::uint64_t memory;
   bool stands_in_for_nvcc = false;
+  FailureHook on_failure{};
 };
 
 /// The quickest first. The last is the source as torch's builder would compile it.
@@ -54,10 +59,15 @@ std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& name
 
 Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& pool, bool& retried) {
   Invocation invocation;
-  retried |= run_within_memory(pool, attempt.memory, attempt.job.source, [&](const Slots& slots, int weight) {
-    fs::remove_all(folder);
-    invocation = invoke_compiler(attempt.job, attempt.narrow, folder, slots, weight);
-  });
+  try {
+    retried |= run_within_memory(pool, attempt.memory, attempt.job.source, [&](const Slots& slots, int weight) {
+      fs::remove_all(folder);
+      invocation = invoke_compiler(attempt.job, attempt.narrow, folder, slots, weight);
+    });
+  } catch (const ToolFailure& failure) {
+    if (!attempt.stands_in_for_nvcc && !ran_out_of_memory(failure.output)) attempt.on_failure(failure.output);
+    throw;
+  }
   return invocation;
 }
 
@@ -81,8 +91,9 @@ std::optional<Invocation> try_shortcut(const Attempt& attempt, const SourceNames
 }
 
 Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs::path& folder, const Pool& pool,
-                       Compiled& compiled) {
-  const std::vector<Attempt> attempts = attempts_for(job, names);
+                       const FailureHook& on_failure, Compiled& compiled) {
+  std::vector<Attempt> attempts = attempts_for(job, names);
+  for (Attempt& attempt : attempts) attempt.on_failure = on_failure;
   std::map<std::string, Strings> failed;
   for (size_t i = 0;; ++i) {
     const Attempt& attempt = attempts[i];
@@ -113,6 +124,33 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
   }
 }
 
+/// Adds the headers that the source lacks: the common ones at once, and others when a compile has failed.
+Invocation invoke_with_includes(const CompileJob& job, const SourceNames& names, const fs::path& folder,
+                                const Pool& pool, Compiled& compiled) {
+  std::vector<MissingInclude>& added = compiled.added_includes;
+  added = find_missing_includes(job, names, folder / "includes", IncludeSearch::kCommon);
+  bool has_searched = false;
+  const FailureHook add_includes = [&](const std::string& output) {
+    std::vector<MissingInclude> missing = find_preludes(job, output);
+    if (!std::exchange(has_searched, true))
+      append(missing, find_missing_includes(job, names, folder / "includes", IncludeSearch::kAll));
+    std::erase_if(missing, [&](const MissingInclude& each) {
+      return std::any_of(added.begin(), added.end(), [&](const auto& other) { return other.header == each.header; });
+    });
+    append(added, missing);
+    if (!missing.empty()) throw IncludesAdded{};
+  };
+  for (;;) {
+    SourceNames with_added = names;
+    for (const MissingInclude& each : added) scan_text(fmt::format("#include <{}>", each.header), with_added);
+    try {
+      return invoke_best(with_includes(job, added), with_added, folder, pool, add_includes, compiled);
+    } catch (const IncludesAdded&) {
+      compiled.fallback.clear();
+    }
+  }
+}
+
 /// Compiles, and notes the state of what was read. The stage only links to files outside the project, so those can
 /// change under the compiler: then the result is the name of one. `stamps` has the files that earlier rounds read.
 std::variant<Invocation, std::string> compile_once(const CompileJob& job, const SourceNames& names,
@@ -123,11 +161,8 @@ std::variant<Invocation, std::string> compile_once(const CompileJob& job, const 
   for (const std::string& file : names.files) stamps[file];
   for (const std::string& file : named) stamps[file];
   for (auto& [file, stamp] : stamps) stamp = file_stamp(job.project / file);
-  compiled.added_includes = find_missing_includes(job, names, folder / "includes");
-  CompileJob repaired = job;
-  for (const MissingInclude& missing : compiled.added_includes)
-    append(repaired.flags, gcc::forced_include(missing.header));
-  const Invocation invocation = invoke_best(repaired, names, folder, pool, compiled);
+  const Invocation invocation = invoke_with_includes(job, names, folder, pool, compiled);
+  const CompileJob repaired = with_includes(job, compiled.added_includes);
   const HeaderSearch search =
       repeat_header_search(repaired, header_search_path(repaired, folder / "search"), invocation.files);
   Strings files = invocation.files;

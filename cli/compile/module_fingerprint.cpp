@@ -15,6 +15,7 @@ void add_dependencies(Fingerprint& fingerprint, NamesByFolder& absent, const Dep
   for (const auto& [file, hash] : used.contents) {
     if (file.starts_with('/')) continue;
     if (job.repaired.contains(file)) fingerprint.provenance["repaired " + file] = hash;
+    if (job.repaired.contains(file) && job.repaired.at(file) == sha256("")) continue;  // a port has added it
     if (!has(job.generated, file)) {
       fingerprint.sources[file] = job.repaired.contains(file) ? job.repaired.at(file) : hash;
       continue;

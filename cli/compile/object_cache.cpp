@@ -1,5 +1,6 @@
 #include "cli/compile/object_cache.hpp"
 
+#include "cli/repair/ports.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/embedded.hpp"
 #include "probes/util/compiler_args.hpp"
@@ -71,6 +72,7 @@ std::string command_key(const CompileJob& job) {
                                        .add("narrow", embedded_file("presets/narrow_headers.toml"))
                                        .add("host", embedded_file("presets/host_only.toml"))
                                        .add("repairs", embedded_file("presets/repairs.toml"))
+                                       .add("ports", ports_digest())
                                        .hex();
   Key key;
   key.add("source", job.source).add("flags", job.flags).add("includes", job.include_dirs).add("rules", rules);

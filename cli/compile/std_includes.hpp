@@ -1,4 +1,4 @@
-// Standard headers that a source counts on and no longer gets. The preprocessor is asked, so nothing is guessed.
+// Headers that a source counts on and no longer gets. The preprocessor is asked, so nothing is guessed.
 #pragma once
 
 #include "cli/compile/jobs.hpp"
@@ -6,13 +6,17 @@
 
 namespace cuext {
 
+enum class IncludeSearch { kCommon, kAll };
+
 /// Preprocesses in `folder`, unless the names in the source leave no doubt.
 std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const SourceNames& names,
-                                                  const fs::path& folder);
+                                                  const fs::path& folder, IncludeSearch search);
 
-/// The first use in `preprocessed` of one of `names` that nothing has declared by then.
-std::optional<MissingInclude> first_undeclared(std::string_view preprocessed, const Strings& names,
-                                               const std::string& header);
+/// The headers of ports that cure an error in a compiler's `output`.
+std::vector<MissingInclude> find_preludes(const CompileJob& job, std::string_view output);
+
+/// `job`, with those headers before its source.
+CompileJob with_includes(CompileJob job, const std::vector<MissingInclude>& missing);
 
 Finding missing_include_finding(const std::string& owner, const std::vector<MissingInclude>& missing);
 

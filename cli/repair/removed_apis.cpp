@@ -1,5 +1,7 @@
 #include "cli/repair/removed_apis.hpp"
 
+#include "cli/repair/port_match.hpp"
+#include "cli/repair/port_selection.hpp"
 #include "cli/repair/repair_rules.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/source/source_scan.hpp"
@@ -8,15 +10,33 @@
 namespace cuext {
 namespace {
 
+constexpr const char* kRemovedTorchApi = "removed-torch-api";
+
 bool is_torch_header(const std::string& name) {
-  return contains(name, "/") && has(sources_preset().torch_folders, name.substr(0, name.find('/')));
+  return matches_any({"ATen/*", "TH/*", "THC/*", "c10/*", "torch/*"}, name);
+}
+
+bool is_supplied(std::string_view name) {
+  return std::any_of(port_rules().begin(), port_rules().end(),
+                     [&](const PortRule& rule) { return rule.kind == PortRule::Kind::kSupply && rule.from == name; });
+}
+
+std::string advice_for(const PortRule& rule, std::string_view name) {
+  using Kind = PortRule::Kind;
+  if (rule.kind == Kind::kDispatchOnType || rule.kind == Kind::kOwnDispatch)
+    return "torch's dispatch takes no .type() any more; use .scalar_type()";
+  if (rule.kind == Kind::kRefuse) return fmt::format("{} is gone; {}", name, rule.to);
+  if (rule.kind == Kind::kSupply || contains(rule.to, "$") || contains(rule.to, "cuext_ports"))
+    return fmt::format("{} is gone", name);
+  return fmt::format("{} is gone; use {}", name, trim(rule.to));
 }
 
 class Checker {
  public:
   Checker(const SourceSet& set, const Machine& machine) : set_(set), machine_(machine) {
     for (const std::string& file : scan_sources(set.root, set.sources, set.include_dirs).files) {
-      const SourceUses& uses = files_[file] = find_uses(read_file(set.root / file).value_or(""));
+      texts_[file] = read_file(set.root / file).value_or("");
+      const SourceUses& uses = files_[file] = find_uses(texts_[file]);
       defined_.insert(uses.macros.begin(), uses.macros.end());
     }
     for (const std::string& flag : set.flags) {
@@ -24,36 +44,29 @@ class Checker {
     }
   }
 
-  std::optional<Finding> removed_api() {
-    const Torch& torch = *machine_.torch;
-    for (const auto& [file, uses] : files_) {
-      for (const auto& [header, use] : uses.includes) {
-        Strings folders = {torch.folder / "include", torch.folder / "include/torch/csrc/api/include",
-                           (set_.root / file).parent_path()};
-        for (const std::string& folder : set_.include_dirs) folders.push_back(set_.root / folder);
-        if (is_torch_header(header) && !any_holds(folders, header))
-          add(file, use, header + " is no longer among torch's headers");
-      }
-      for (const RemovedNames& row : sources_preset().removed) {
-        for (const std::string& name : row.names) {
-          if (!uses.names.contains(name) || defined_.contains(name) || !row.torch.holds(torch_version(machine_)))
-            continue;
-          add(file, uses.names.at(name), fmt::format("{} is gone; use {}", name, row.instead));
-        }
-      }
-      if (uses.dispatch_on_type && !has(torch.traits, "dispatch-takes-type")) {
-        add(file, *uses.dispatch_on_type, "AT_DISPATCH takes no .type() any more; use .scalar_type()");
+  Findings removed_apis(const std::optional<Pairing>& pairing) {
+    const bool has_headers = machine_.torch && is_folder(machine_.torch->folder / "include/ATen");
+    if (has_headers) add_missing_headers(*machine_.torch);
+    for (const auto& [file, rules] : select_ports(texts_, machine_, pairing)) {
+      const std::vector<Token> tokens = tokens_of(texts_[file]);
+      for (const PortRule& rule : rules) {
+        const bool is_covered = rule.kind == PortRule::Kind::kHeader && is_torch_header(rule.from);
+        if (!is_covered && (has_headers || rule.id != kRemovedTorchApi)) add_uses(file, rule, tokens);
       }
     }
-    const bool certain = !certain_.empty();
-    const Strings places = first_places(certain ? certain_ : possible_);
-    if (places.empty()) return std::nullopt;
-    const std::string summary = fmt::format("{} uses C++ API that torch {} lacks{}", set_.shown, torch.version,
-                                            certain ? "" : ", but only under an #if or in a macro");
-    return error("removed-torch-api", summary, places)
-        .as(!certain        ? Severity::kNote
-            : set_.is_built ? Severity::kError
-                            : Severity::kWarning);
+    Findings findings;
+    for (const auto& [id, places] : places_) {
+      const bool certain = !places.certain.empty();
+      const std::string lacking = id == kRemovedTorchApi ? "torch " + machine_.torch->version
+                                                         : "CUDA " + pairing.value().toolkit.version.release();
+      const std::string summary = fmt::format("{} uses C++ API that {} lacks{}", set_.shown, lacking,
+                                              certain ? "" : ", but only under an #if or in a macro");
+      findings.push_back(error(id, summary, first_places(certain ? places.certain : places.possible))
+                             .as(!certain        ? Severity::kNote
+                                 : set_.is_built ? Severity::kError
+                                                 : Severity::kWarning));
+    }
+    return findings;
   }
 
   /// A guess, since some other standard header may still bring the name in. torch's headers bring them all.
@@ -68,7 +81,7 @@ class Checker {
         const auto used = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
           return unit.names.contains(name) && !defined_.contains(name);
         });
-        if (used == names.end() || !row.nvcc.holds(pairing.toolkit.version) ||
+        if (used == names.end() || !row.is_common() || !row.nvcc.holds(pairing.toolkit.version) ||
             !row.gcc.holds(pairing.compiler.family == "gcc" ? pairing.compiler.version : Version{}) ||
             std::any_of(headers.begin(), headers.end(), [&](auto& name) { return unit.includes.contains(name); })) {
           continue;
@@ -82,28 +95,58 @@ class Checker {
   }
 
  private:
-  void add(const std::string& file, const Use& use, const std::string& what) {
-    (use.conditional ? possible_ : certain_).push_back(fmt::format("{}:{}: {}", file, use.line, what));
+  struct Places {
+    Strings certain;
+    Strings possible;
+  };
+
+  void add_missing_headers(const Torch& torch) {
+    for (const auto& [file, uses] : files_) {
+      Strings folders = torch_include_folders(torch);
+      folders.push_back((set_.root / file).parent_path());
+      for (const std::string& folder : set_.include_dirs) folders.push_back(set_.root / folder);
+      for (const auto& [header, use] : uses.includes) {
+        if (is_torch_header(header) && !any_holds(folders, header))
+          add(kRemovedTorchApi, file, use, header + " is no longer among torch's headers");
+      }
+    }
+  }
+
+  /// The first use of each name, or the first that no #if can switch off.
+  void add_uses(const std::string& file, const PortRule& rule, const std::vector<Token>& tokens) {
+    const bool is_prefix = rule.from.ends_with('*');
+    std::map<std::string, Use> uses;
+    for (const PortMatch& match : find_matches(rule, tokens, texts_[file])) {
+      const Token& token = tokens[match.first];
+      const std::string name =
+          is_prefix ? std::string(tokens[match.last].text) : trim(rule.from.substr(0, rule.from.rfind('(')));
+      if (defined_.contains(name) || (is_prefix && is_supplied(name))) continue;
+      const bool in_macro = token.in_directive && token.kind != Token::Kind::kHeader;
+      keep_use(uses, name, {token.line, token.under_if || in_macro});
+    }
+    for (const auto& [name, use] : uses) add(rule.id, file, use, advice_for(rule, replace_all(name, "$1", "...")));
+  }
+
+  void add(const std::string& id, const std::string& file, const Use& use, const std::string& what) {
+    Places& places = places_[id];
+    (use.conditional ? places.possible : places.certain).push_back(fmt::format("{}:{}: {}", file, use.line, what));
   }
 
   const SourceSet& set_;
   const Machine& machine_;
   std::map<std::string, SourceUses> files_;
   std::set<std::string> defined_;
-  Strings certain_;
-  Strings possible_;
+  SourceTexts texts_;
+  std::map<std::string, Places> places_;  // by the finding
 };
 
 }  // namespace
 
 Findings check_removed_apis(const SourceSet& set, const Machine& machine, const std::optional<Pairing>& pairing) {
   Checker checker(set, machine);
-  Findings findings;
-  const bool has_headers = machine.torch && is_folder(machine.torch->folder / "include/ATen");
-  for (const std::optional<Finding>& finding : {has_headers ? checker.removed_api() : std::nullopt,
-                                                pairing ? checker.missing_includes(*pairing) : std::nullopt}) {
-    if (finding) findings.push_back(*finding);
-  }
+  Findings findings = checker.removed_apis(pairing);
+  if (const std::optional<Finding> includes = pairing ? checker.missing_includes(*pairing) : std::nullopt)
+    findings.push_back(*includes);
   return findings;
 }
 

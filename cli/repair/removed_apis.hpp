@@ -1,4 +1,4 @@
-// What in a project's C++ and CUDA no longer compiles, found without compiling. The rules are presets/sources.toml.
+// What in a project's C++ and CUDA no longer compiles, found without compiling. The rules are presets/ports.
 #pragma once
 
 #include "cli/pairing/pairing.hpp"

@@ -5,30 +5,18 @@
 namespace cuext {
 namespace {
 
-RewriteRule read_rewrite(const PresetTable& row) {
-  using Kind = RewriteRule::Kind;
-  RewriteRule rule{row.text("id"),
-                   row.range("torch"),
-                   row.range("nvcc"),
-                   row.optional_text("unless_trait"),
-                   row.optional_text("library"),
-                   row.optional_text("include")};
-  if (row.has("function")) {
-    rule.kind = row.choice<Kind>("function", {{"dispatch_on_type", Kind::kDispatchOnType}});
-    return rule;
-  }
-  rule.kind = row.has("header") ? Kind::kHeader : Kind::kTokens;
-  rule.from = row.text(row.has("header") ? "header" : "from");
-  rule.to = row.text("to");
-  return rule;
-}
-
 RepairsPreset read_repairs_preset(const PresetTable& file) {
   RepairsPreset preset;
-  for (const PresetTable& row : file.rows("rewrite")) preset.rewrites.push_back(read_rewrite(row));
   for (const PresetTable& row : file.rows("implicit")) {
     row.require_source();
     preset.implicit_includes.push_back({row.texts("names"), row.texts("headers"), row.range("gcc"), row.range("nvcc")});
+  }
+  const PresetTable indirect = file.table("indirect");
+  for (const std::string& header : indirect.keys())
+    preset.implicit_includes.push_back({indirect.texts(header), {header}, {}, {}});
+  for (const PresetTable& row : file.rows("prelude")) {
+    row.require_source();
+    preset.preludes.push_back({row.text("error"), row.text("name"), row.text("header")});
   }
   for (const PresetTable& row : file.rows("pybind11")) {
     row.require_source();
@@ -40,22 +28,10 @@ RepairsPreset read_repairs_preset(const PresetTable& file) {
   return preset;
 }
 
-SourcesPreset read_sources_preset(const PresetTable& file) {
-  SourcesPreset preset{file.texts("torch_folders"), {}};
-  for (const PresetTable& row : file.rows("removed"))
-    preset.removed.push_back({row.texts("names"), row.range("torch"), row.text("instead")});
-  return preset;
-}
-
 }  // namespace
 
 const RepairsPreset& repairs_preset() {
   static const RepairsPreset preset = load_preset("repairs", read_repairs_preset);
-  return preset;
-}
-
-const SourcesPreset& sources_preset() {
-  static const SourcesPreset preset = load_preset("sources", read_sources_preset);
   return preset;
 }
 

@@ -1,4 +1,4 @@
-// presets/repairs.toml and presets/sources.toml, which describe the fields.
+// presets/repairs.toml, which describes the fields.
 #pragma once
 
 #include <string>
@@ -9,25 +9,21 @@
 
 namespace cuext {
 
-struct RewriteRule {
-  enum class Kind { kTokens, kHeader, kDispatchOnType };
-
-  std::string id;  // of the finding
-  VersionRange torch;
-  VersionRange nvcc;
-  std::string unless_trait;
-  std::string library;
-  std::string include;
-  Kind kind = Kind::kTokens;
-  std::string from{};  // the tokens, or the header
-  std::string to{};
-};
-
 struct ImplicitInclude {
   Strings names;
   Strings headers;  // any of which declares them; the first is the one to add
   VersionRange gcc;
   VersionRange nvcc;
+
+  /// True if it is looked for before a compile has failed.
+  bool is_common() const { return gcc.from || nvcc.from; }
+};
+
+/// A port's header that must come before all others, in a source whose compile prints `error`.
+struct Prelude {
+  std::string error;
+  std::string name;
+  std::string header;
 };
 
 struct Pybind11Limit {
@@ -36,23 +32,11 @@ struct Pybind11Limit {
 };
 
 struct RepairsPreset {
-  std::vector<RewriteRule> rewrites;
   std::vector<ImplicitInclude> implicit_includes;
+  std::vector<Prelude> preludes;
   std::vector<Pybind11Limit> pybind11;
   Strings cub_local_symbols;
 };
 const RepairsPreset& repairs_preset();
-
-struct RemovedNames {
-  Strings names;
-  VersionRange torch;
-  std::string instead;
-};
-
-struct SourcesPreset {
-  Strings torch_folders;
-  std::vector<RemovedNames> removed;
-};
-const SourcesPreset& sources_preset();
 
 }  // namespace cuext

@@ -1,9 +1,9 @@
-// Rewriting the text of one C++ or CUDA file by the rows of presets/repairs.toml. Every line keeps its number.
+// Rewriting the text of one C++ or CUDA file by the rules of the ports. Every line keeps its number.
 #pragma once
 
 #include <set>
 
-#include "cli/repair/repair_rules.hpp"
+#include "cli/repair/ports.hpp"
 
 namespace cuext {
 
@@ -19,13 +19,7 @@ struct Rewritten {
   std::vector<Change> changes;
 };
 
-/// False if `text` has no word that `row` looks for, which is quick to tell.
-bool may_match(const RewriteRule& row, std::string_view text);
-
-/// True if `text` defines the macro or function that `row` would replace.
-bool defines_name(const RewriteRule& row, std::string_view text);
-
-Rewritten rewrite(std::string text, const std::vector<RewriteRule>& rows);
+Rewritten rewrite(std::string text, const std::vector<PortRule>& rules);
 
 /// Puts the includes before the first one that no #if can switch off, or at the top. With `keep_numbers`, a #line
 /// follows them.

@@ -1,29 +1,24 @@
 #include "cli/repair/source_repairs.hpp"
 
+#include "cli/repair/port_selection.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/source/source_scan.hpp"
 
 namespace cuext {
 namespace {
 
-using Texts = std::map<std::string, std::string>;
-
-bool applies(const RewriteRule& row, const Texts& texts, const Machine& machine, const Pairing& pairing) {
-  if (!row.torch.holds(torch_version(machine)) || !row.nvcc.holds(pairing.toolkit.version) ||
-      has(machine.torch->traits, row.unless_trait)) {
-    return false;
+void add_port_files(const Stage& stage, const std::string& file, SourceRepairs& repairs) {
+  const FileRepair& owner = repairs.at(file);
+  const fs::path folder = stage.unlink_folder(fs::path(file).parent_path()).value();
+  for (const auto& [header, text] : port_files(file, owner.after.includes)) {
+    if (!repairs.contains(header) && is_file(stage.project / header)) continue;  // from a patch
+    if (is_folder(folder / kPortFolder)) stage.unlink_folder(fs::path(header).parent_path());
+    write_file(folder / kPortFolder / fs::path(header).filename(), text);
+    FileRepair& added = repairs[header];
+    added.after.text = text;
+    added.is_new = true;
+    append(added.modules, owner.modules);
   }
-  std::string own_copy;  // a part of the path of a file that shows the project to have its own
-  if (row.kind == RewriteRule::Kind::kHeader) own_copy = "/" + row.from;
-  if (!row.library.empty()) own_copy = "/" + row.library + "/";
-  bool needed = false;
-  for (const auto& [file, text] : texts) {
-    if (!own_copy.empty() && contains("/" + file, own_copy)) return false;
-    if (!may_match(row, text)) continue;
-    if (defines_name(row, text)) return false;
-    needed = true;
-  }
-  return needed;
 }
 
 }  // namespace
@@ -38,9 +33,18 @@ std::set<std::string> own_files(const Extension& extension, const Stage& stage) 
   return included_files(stage.project, extension.sources, folders);
 }
 
+std::map<std::string, std::string_view> port_files(const std::string& file, const std::set<std::string>& includes) {
+  std::map<std::string, std::string_view> files;
+  for (const std::string& include : includes) {
+    for (const std::string& name : include.starts_with(kPortFolder) ? with_included_ports(include) : Strings{})
+      files[fs::path(file).parent_path() / name] = port_header(name);
+  }
+  return files;
+}
+
 SourceRepairs repair_sources(const Stage& stage, const ModuleFiles& files, const Machine& machine,
                              const Pairing& pairing) {
-  Texts texts;
+  SourceTexts texts;
   std::map<std::string, Strings> modules;
   for (const auto& [module, of_module] : files) {
     for (const std::string& file : of_module) {
@@ -48,15 +52,12 @@ SourceRepairs repair_sources(const Stage& stage, const ModuleFiles& files, const
       modules[file].push_back(module);
     }
   }
-  std::vector<RewriteRule> rows;
-  for (const RewriteRule& row : repairs_preset().rewrites) {
-    if (applies(row, texts, machine, pairing)) rows.push_back(row);
-  }
   SourceRepairs repairs;
-  for (const auto& [file, text] : texts) {
-    Rewritten after = rewrite(text, rows);
+  for (const auto& [file, rules] : select_ports(texts, machine, pairing)) {
+    Rewritten after = rewrite(texts[file], rules);
     if (after.changes.empty() || !stage.rewrite(file, add_includes(after.text, after.includes, true))) continue;
-    repairs[file] = {text, std::move(after), modules[file]};
+    repairs[file] = {texts[file], std::move(after), modules[file]};
+    add_port_files(stage, file, repairs);
   }
   return repairs;
 }

@@ -14,11 +14,11 @@ struct Use {
 };
 
 /// Of several uses of one thing, the first that is not conditional is kept.
+void keep_use(std::map<std::string, Use>& uses, std::string_view name, const Use& use);
+
 struct SourceUses {
-  std::map<std::string, Use> names;  // identifiers, except those after "." or "->"
   std::map<std::string, Use> includes;
-  std::set<std::string> macros;         // that the file defines
-  std::optional<Use> dispatch_on_type;  // AT_DISPATCH_...(x.type(), ...)
+  std::set<std::string> macros;  // that the file defines
 };
 
 SourceUses find_uses(std::string_view text);

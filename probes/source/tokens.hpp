@@ -15,15 +15,13 @@ struct Token {
   Kind kind = Kind::kCode;
   bool in_directive = false;
   bool under_if = false;         // other than an include guard
-  bool version_guarded = false;  // by an #if that asks for a version, a header or one of torch's macros
+  bool version_guarded = false;  // by an #if that asks for a version, a header or one of torch's macros, or that is off
+  bool in_braces = false;
 
   bool is_name() const;
 };
 
-/// The tokens point into `text`.
+/// The tokens point into `text`. Their lines follow a #line.
 std::vector<Token> tokens_of(std::string_view text);
-
-/// The index of the `type` in the call that opens at `open`, if an argument before the quoted name ends in `.type()`.
-std::optional<size_t> find_type_argument(const std::vector<Token>& tokens, size_t open);
 
 }  // namespace cuext

@@ -85,7 +85,7 @@ std::vector<CompileRecord> read_compile_records(const Project& project, std::vec
       const fs::path name = fs::path(path).lexically_relative(root);
       if (!is_within(path, project.stage.root)) continue;
       if (const auto repair = project.repairs.find(name); repair != project.repairs.end()) {
-        files[name] = sha256(repair->second.before);
+        if (!repair->second.is_new) files[name] = sha256(repair->second.before);
       } else if (is_users_file(project, name) || sha256_file(project.target.folder / name) == hash) {
         files[name] = hash;
       }
