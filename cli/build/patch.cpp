@@ -2,6 +2,7 @@
 
 #include "cli/build/guessed_compiles.hpp"
 #include "cli/compile/compile.hpp"
+#include "cli/compile/object_cache.hpp"
 #include "cli/compile/std_includes.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "probes/project/checkout.hpp"
@@ -9,6 +10,31 @@
 #include "probes/storage/helper.hpp"
 
 namespace cuext {
+namespace {
+
+/// By the module.
+std::map<std::string, std::vector<CompileJob>> compiles_of(const Project& project, std::span<const ModulePlan> plans,
+                                                           const BuildContext& context) {
+  std::map<std::string, std::vector<CompileJob>> compiles;
+  for (const ModulePlan& plan : plans) compiles[plan.job.name] = plan.job.units;
+  for (const auto& [module, files] : plans.empty() ? project.backend->source_files(project) : ModuleFiles{})
+    compiles[module] = guessed_compiles(project.stage, files, context);
+  return compiles;
+}
+
+/// An earlier build knows best: it has seen the errors that call for a prelude.
+std::vector<MissingInclude> missing_includes_of(const std::vector<CompileJob>& units) {
+  const TempFolder scratch = make_scratch();
+  std::vector<MissingInclude> missing;
+  for (const CompileJob& unit : units) {
+    const std::optional<Compiled> compiled = find_compiled(unit);
+    append(missing, compiled ? compiled->added_includes
+                             : find_missing_includes(unit, scan_job(unit), scratch.path(), IncludeSearch::kAll));
+  }
+  return missing;
+}
+
+}  // namespace
 
 void Patch::add_project(const Project& project, std::span<const ModulePlan> plans, const BuildContext& context,
                         Findings& findings) {
@@ -20,26 +46,26 @@ void Patch::add_project(const Project& project, std::span<const ModulePlan> plan
         note("not-checked", fmt::format("{} has an external build, whose flags the patch leaves out", stage.original))
             .with_fix("Build it: the warnings say which flags to change."));
   }
-  std::map<std::string, std::vector<CompileJob>> compiles;
-  for (const ModulePlan& plan : plans) compiles[plan.job.name] = plan.job.units;
-  for (const auto& [module, files] : plans.empty() ? project.backend->source_files(project) : ModuleFiles{})
-    compiles[module] = guessed_compiles(stage, files, context);
-  const TempFolder scratch = make_scratch();
-  for (const auto& [module, units] : compiles) {
-    std::vector<MissingInclude> missing;
-    for (const CompileJob& unit : units)
-      append(missing, find_missing_includes(unit, scan_job(unit), scratch.path(), IncludeSearch::kAll));
+  std::map<std::string, std::set<std::string>> preludes;
+  for (const auto& [module, units] : compiles_of(project, plans, context)) {
+    const std::vector<MissingInclude> missing = missing_includes_of(units);
     if (!missing.empty()) findings.push_back(missing_include_finding(module, missing));
     for (const MissingInclude& each : missing) {
       if (fs::path(each.file).is_absolute()) continue;
       Rewritten& after = repairs[each.file].after;
       if (after.text.empty()) after.text = read_file(stage.project / each.file).value_or("");
-      after.includes.insert(each.header);
+      (each.header.starts_with(kPortFolder) ? preludes[each.file] : after.includes).insert(each.header);
     }
   }
   for (const auto& [file, repair] : repairs) {
-    if (has(recipe.written, file)) continue;
-    repaired_[real_path(stage.original / file)] = add_includes(repair.after.text, repair.after.includes, false);
+    if (repair.is_new || has(recipe.written, file)) continue;
+    const fs::path real = real_path(stage.original / file);
+    std::set<std::string> includes = repair.after.includes;
+    repaired_[real] = add_includes(add_includes(repair.after.text, includes, false), preludes[file], false);
+    includes.merge(preludes[file]);
+    for (const auto& [header, text] : port_files(real, includes)) {
+      if (!is_file(header)) repaired_[header] = text;
+    }
   }
   Strings scripts = recipe.scripts;
   for (const fs::path file : project_files(stage.original, {".py"})) {

@@ -69,7 +69,8 @@ Finding missing_include_finding(const std::string& owner, const std::vector<Miss
     if (!has(places, place)) places.push_back(place);
   }
   return warning("missing-std-include", owner + " lacks an #include that newer compilers need; cuext adds it",
-                 first_places(places));
+                 first_places(places))
+      .with_fix("cuext build --print-patch gives the changes, so that pip can build it too.");
 }
 
 }  // namespace cuext

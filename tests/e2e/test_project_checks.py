@@ -39,7 +39,7 @@ def test_removed_api_is_traced_to_its_lines(env, tmp_path):
           AT_CHECK(x.defined(), "THCudaCheck in a text");
           AT_DISPATCH_FLOATING_TYPES(
               x.type(), "f", [] {});
-          THCudaTensor* beyond_repair;
+          THCudaTensor_addmm(beyond_repair);
         }
     """
     projects.write(projects.plain(tmp_path), {"src/kernel.cu": source})

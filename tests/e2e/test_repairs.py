@@ -66,12 +66,41 @@ def test_a_standard_header_is_added_only_where_the_preprocessor_lacks_it(env, tm
     projects.write(projects.plain(tmp_path, sources=sources), files)
     report = env.cuext("build", tmp_path).ok()
     assert report.finding("missing-std-include")["evidence"] == [
-        "src/limits_of.h:3: uintptr_t needs <cstdint>",
+        "src/limits_of.h:3: std::uintptr_t needs <cstdint>",
         "src/limits.cpp:2: FLT_MAX needs <cfloat>",
     ]
     assert env.cuext("build", tmp_path).ids("warning") == ["missing-std-include"]  # from the cache too
     apply_patch(env, tmp_path, tmp_path)
     env.cuext("build", tmp_path, "--no-repair", "--strict").ok()
+
+
+def test_a_port_s_header_and_an_indirect_include_reach_the_build_and_the_patch(env, tmp_path):
+    sources = ["src/binding.cpp", "src/kernel.cu", "src/old.cpp"]
+    files = {
+        "src/old.cpp": "extern THCState* state;\nint old() { return state ? std::array<int, 3>().size() : 0; }\n",
+        "src/answer.h": "int old();\n#define ANSWER 7\n",
+    }
+    before = snapshot(projects.write(projects.plain(tmp_path, sources=sources), files))
+    report = env.cuext("build", tmp_path, "--install").ok()
+    assert report.finding("missing-std-include")["evidence"] == ["src/old.cpp:2: std::array needs <array>"]
+    assert snapshot(tmp_path) == before
+    env.cuext("verify", tmp_path).ok()
+    apply_patch(env, tmp_path, tmp_path)
+    assert (tmp_path / "src/cuext_ports/thc_state.h").is_file()
+    assert env.cuext("build", tmp_path, "--print-patch", "--strict").ok().json["patch"] == ""
+    env.cuext("build", tmp_path, "--no-repair", "--strict").ok()
+
+
+def test_the_patch_of_a_cmake_project_has_ports_and_includes(env, tmp_path):
+    files = {"lib/old.cpp": '#include "own/old.h"\n', "include/own/old.h": "THCState* s;\nstd::array<int, 1> a;\n"}
+    patch = env.cuext("build", projects.write(projects.with_own_cmake(tmp_path), files), "--print-patch").json["patch"]
+    assert "+#include <array>" in patch and "+++ b/include/own/cuext_ports/thc_state.h" in patch
+
+
+def test_a_name_without_a_port_fails_with_what_to_change(env, tmp_path):
+    projects.write(projects.plain(tmp_path), {"src/answer.h": "#define ANSWER 1\nint a = cusparseScsrmm2(0);\n"})
+    for command in ("doctor", "build"):
+        assert "cusparseSpMM" in words(env.cuext(command, tmp_path).fails("removed-cuda-api"))
 
 
 def test_cub_s_dropped_names_and_shared_variables(env, tmp_path):

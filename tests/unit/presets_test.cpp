@@ -12,6 +12,7 @@
 #include "cli/explain/rules.hpp"
 #include "cli/findings/catalogue.hpp"
 #include "cli/package/platform_tag.hpp"
+#include "cli/repair/ports.hpp"
 #include "cli/repair/repair_rules.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/machine/arch.hpp"
@@ -30,8 +31,8 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"host_only", host_only_preset},   {"logs", log_rules},
       {"narrow_headers", narrow_preset}, {"packages", packages_preset},
       {"pairings", pairings_preset},     {"repairs", repairs_preset},
-      {"sources", sources_preset},       {"submodules", submodules_preset},
-      {"traits", traits_preset},         {"wheels", wheels_preset}};
+      {"submodules", submodules_preset}, {"traits", traits_preset},
+      {"wheels", wheels_preset}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
@@ -48,9 +49,9 @@ TEST(Presets, RowsNameFindingsTraitsAndCluesThatExist) {
     ids.push_back(row.id);
     append(traits, row.traits);
   }
-  for (const RewriteRule& row : repairs_preset().rewrites) {
+  for (const PortRule& row : port_rules()) {
     ids.push_back(row.id);
-    if (!row.unless_trait.empty()) traits.push_back(row.unless_trait);
+    if (!row.scope.unless_trait.empty()) traits.push_back(row.scope.unless_trait);
   }
   for (const PackageDefect& row : packages_preset().defects) ids.push_back(row.id);
   for (const ExpectedTrait& row : packages_preset().gcc_traits) traits.push_back(row.trait);

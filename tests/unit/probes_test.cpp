@@ -96,18 +96,7 @@ TEST(SourceUses, TellAnIncludeGuardFromACondition) {
       "#define CHECK(x) \\\r\n  inside(#x)\r\nboth x.member\r\n#endif");
   EXPECT_FALSE(uses.includes.at("a.h").conditional);
   EXPECT_TRUE(uses.includes.at("b.h").conditional);
-  EXPECT_TRUE(uses.names.at("old").conditional);
-  EXPECT_TRUE(uses.names.at("inside").conditional);
-  EXPECT_EQ(uses.names.at("both").line, 10);
-  EXPECT_FALSE(uses.names.at("both").conditional);
-  EXPECT_FALSE(uses.names.contains("member"));
-}
-
-TEST(SourceUses, FindTypeOnlyAsWhatADispatchSwitchesOn) {
-  EXPECT_TRUE(find_uses("AT_DISPATCH_ALL_TYPES(f(a, b)->type(), \"f\", g);").dispatch_on_type);
-  EXPECT_TRUE(find_uses("AT_DISPATCH_ALL_TYPES_AND2(kHalf, kBool, x.type(), \"f\", g);").dispatch_on_type);
-  EXPECT_FALSE(find_uses("AT_DISPATCH_ALL_TYPES(x.type().scalarType(), \"f\", g);").dispatch_on_type);
-  EXPECT_FALSE(find_uses("AT_DISPATCH_ALL_TYPES(t, \"f\", [&] { a = x.type(), b = 1; });").dispatch_on_type);
+  EXPECT_TRUE(uses.macros.contains("CHECK"));
 }
 
 TEST(ExportScript, QuotesForEachShell) {

@@ -1,59 +1,14 @@
 #include <gtest/gtest.h>
 
 #include "cli/compile/cub_symbols.hpp"
-#include "cli/compile/std_includes.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "cli/repair/rewrite.hpp"
 #include "probes/project/stage.hpp"
+#include "probes/source/undeclared.hpp"
 #include "tests/unit/folder.hpp"
 
 namespace cuext {
 namespace {
-
-std::string rewritten(const std::string& text) { return rewrite(text, repairs_preset().rewrites).text; }
-
-TEST(Rewrite, LeavesCommentsLiteralsMembersAndLongerNames) {
-  const std::string text = "// AT_CHECK\nf(\"AT_CHECK\", R\"(AT_CHECK)\", a.AT_CHECK, MY_AT_CHECK, own::cub::Sum());";
-  EXPECT_EQ(rewritten(text), text);
-}
-
-TEST(Rewrite, LeavesWhatTheProjectGuardsByVersion) {
-  const std::string guarded =
-      "#ifndef TORCH_CHECK\n#define TORCH_CHECK AT_CHECK\n#endif\n#if CUB_VERSION < 300000\ncub::Sum s;\n#endif\n";
-  EXPECT_EQ(rewritten(guarded + "#ifdef WITH_CUDA\nAT_CHECK(x);\n#endif"),
-            guarded + "#ifdef WITH_CUDA\nTORCH_CHECK(x);\n#endif");
-}
-
-TEST(Rewrite, CarriesArgumentsOverAndRewritesWithinThem) {
-  EXPECT_EQ(rewritten("cub::TransformInputIterator<P<a, b>, F, cub::CountingInputIterator<int>> it;"),
-            "thrust::transform_iterator<F, thrust::counting_iterator<int>, P<a, b>, P<a, b>> it;");
-  EXPECT_EQ(rewritten("return ::cub::Max();"), "return ::cuda::maximum<>();");
-  EXPECT_EQ(rewritten("THCudaFree(s, f(a, \"b,\"));"), "c10::cuda::CUDACachingAllocator::raw_delete(f(a, \"b,\"));");
-}
-
-TEST(Rewrite, KeepsLineNumbersInAMacroToo) {
-  EXPECT_EQ(rewritten("#define S THCState_getCurrentStream(\\\n s)\nx"),
-            "#define S at::cuda::getCurrentCUDAStream() \\\n\nx");
-}
-
-TEST(Rewrite, ChangesOnlyTheTypeThatIsDispatchedOn) {
-  EXPECT_EQ(rewritten("AT_DISPATCH_ALL_TYPES_AND(kHalf, x->type(), \"f\", [&] { y.type(), 1; });"),
-            "AT_DISPATCH_ALL_TYPES_AND(kHalf, x->scalar_type(), \"f\", [&] { y.type(), 1; });");
-}
-
-TEST(Rewrite, SurvivesUnfinishedText) {
-  for (const char* text : {"THCudaFree(a, ", "#", "# include <THC/THC", "cub::", "AT_DISPATCH_X(", "#define"}) {
-    EXPECT_EQ(rewritten(text), text);
-  }
-}
-
-TEST(Rewrite, TellsADefinitionFromAUse) {
-  RewriteRule row;
-  row.from = "THCCeilDiv";
-  EXPECT_TRUE(defines_name(row, "template <class T> T THCCeilDiv(T a, T b);"));
-  EXPECT_TRUE(defines_name(row, "#define THCCeilDiv(a, b) 1"));
-  EXPECT_FALSE(defines_name(row, "#define N THCCeilDiv(a, b)\nreturn THCCeilDiv(a, b);"));
-}
 
 TEST(AddIncludes, GoesBeforeTheFirstThatAlwaysCountsAndBeforeAnyCode) {
   EXPECT_EQ(add_includes("#pragma once\r\n#if A\r\n#include <a>\r\n#endif\r\n#include <b>", {"c"}, true),
@@ -62,14 +17,39 @@ TEST(AddIncludes, GoesBeforeTheFirstThatAlwaysCountsAndBeforeAnyCode) {
             "\xEF\xBB\xBF#include <c>\nint a;\n#include <b>\n");
 }
 
+/// "name file:line" for each header that `text` lacks.
+Strings lacking(const std::string& text) {
+  const std::map<std::string, std::string> headers = {{"uint32_t", "cstdint"},
+                                                      {"std::uint32_t", "cstdint"},
+                                                      {"FLT_MAX", "cfloat"},
+                                                      {"std::array", "array"},
+                                                      {"thrust::sort", "thrust/sort.h"}};
+  Strings found;
+  for (const UndeclaredUse& use :
+       undeclared_uses(text, headers, [](const std::string& file) { return file[0] != '/'; }))
+    found.push_back(fmt::format("{} {}:{}", use.name, use.file, use.line));
+  return found;
+}
+
 TEST(MissingIncludes, GoByWhatWasDeclaredBefore) {
   const std::string stdint = "# 1 \"/usr/include/stdint.h\"\ntypedef __uint32_t uint32_t;\n";
-  const auto lacks = [](const std::string& text) { return first_undeclared(text, {"uint32_t", "FLT_MAX"}, "h"); };
-  EXPECT_FALSE(lacks(stdint + "# 1 \"a.cu\"\nconst uint32_t a; puts(\"FLT_MAX\");"));
-  EXPECT_FALSE(lacks(stdint + "using ::uint32_t;\n# 1 \"a.cu\"\nstd::uint32_t a;"));
-  EXPECT_FALSE(lacks("# 1 \"a.cu\"\nconst float FLT_MAX = 1; return FLT_MAX;"));
-  const MissingInclude missing = lacks(stdint + "# 7 \"src/../a.h\" 2\n\nstd::uint32_t a;").value();
-  EXPECT_EQ(fmt::format("{}:{}", missing.file, missing.line), "a.h:8");
+  EXPECT_EQ(lacking(stdint + "# 1 \"a.cu\"\nconst uint32_t a; puts(\"FLT_MAX\");"), Strings{});
+  EXPECT_EQ(lacking(stdint + "namespace std { using ::uint32_t; }\n# 1 \"a.cu\"\nstd::uint32_t a;"), Strings{});
+  EXPECT_EQ(lacking("# 1 \"a.cu\"\nconst float FLT_MAX = 1; return FLT_MAX;"), Strings{});
+  EXPECT_EQ(lacking(stdint + "# 7 \"a.h\" 2\n\nstd::uint32_t a, b = FLT_MAX * FLT_MAX;"),
+            (Strings{"std::uint32_t a.h:8", "FLT_MAX a.h:8"}));
+}
+
+TEST(MissingIncludes, TellNamespacesAndForwardDeclarations) {
+  const std::string uses = "\n# 1 \"a.cu\"\nvoid f() { std::array<int, 1> a; thrust::sort(a); }";
+  const std::string others = R"(# 1 "/h"
+    namespace std __attribute__((visibility("default"))) { template <class, int> struct array; void sort(int); }
+    namespace cuda::std { struct array {}; }
+    namespace thrust { namespace detail { void sort(); } struct list { void sort(); }; })";
+  EXPECT_EQ(lacking(others + uses), (Strings{"std::array a.cu:1", "thrust::sort a.cu:1"}));
+  const std::string right =
+      "namespace std { struct array {}; } namespace thrust { inline namespace V3 { void sort(); } }";
+  EXPECT_EQ(lacking(others + right + uses), Strings{});
 }
 
 TEST(RepairScript, RaisesOnlyWhatTheToolkitRefuses) {
