@@ -5,6 +5,7 @@
 #include "cli/repair/port_match.hpp"
 #include "cli/repair/type_dispatch.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/project/stage.hpp"
 #include "probes/source/header_references.hpp"
 #include "probes/source/lexer.hpp"
 #include "probes/source/source_scan.hpp"
@@ -95,14 +96,37 @@ class PortSelector {
     if ((!scope.when.empty() && !holds_any(scope.when)) || holds_any(scope.unless)) return false;
     return std::none_of(texts_.begin(), texts_.end(), [&](const auto& entry) {
       const std::string path = "/" + entry.first;
-      if (is_port_header(path)) return false;
       return (rule.kind == PortRule::Kind::kHeader && path.ends_with("/" + rule.from)) ||
-             (!scope.library.empty() && contains(path, "/" + scope.library + "/")) ||
-             (words_.at(entry.first).contains(definable_name(rule)) && defines_name(rule, tokens_of(entry.second)));
+             (!scope.library.empty() && contains(path, "/" + scope.library + "/"));
+    });
+  }
+
+  /// True if `file` may see the project's own definition of the rule's name. Other sources don't see a source's.
+  bool has_own(const PortRule& rule, const std::string& file) {
+    if (!defining_.contains(&rule)) defining_[&rule] = files_defining(rule);
+    const Strings& files = defining_[&rule];
+    return std::any_of(files.begin(), files.end(), [&](const std::string& other) {
+      return other == file || !stands_alone(other) || !stands_alone(file);
     });
   }
 
  private:
+  Strings files_defining(const PortRule& rule) const {
+    Strings files;
+    for (const auto& [file, text] : texts_) {
+      if (!is_port_header(file) && words_.at(file).contains(definable_name(rule)) &&
+          defines_name(rule, tokens_of(text)))
+        files.push_back(file);
+    }
+    return files;
+  }
+
+  /// True for a source that no other file includes.
+  bool stands_alone(const fs::path& file) const {
+    return is_source(file) && !is_header(file) &&
+           !holds_any({file.filename().string() + '"', file.filename().string() + '>'});
+  }
+
   bool holds_any(const Strings& parts) const {
     return std::any_of(texts_.begin(), texts_.end(), [&](const auto& entry) {
       return !is_port_header(entry.first) && std::any_of(parts.begin(), parts.end(), [&](const std::string& part) {
@@ -113,6 +137,7 @@ class PortSelector {
 
   const SourceTexts& texts_;
   std::map<std::string, WordSet> words_;
+  std::map<const PortRule*, Strings> defining_;
 };
 
 }  // namespace
@@ -131,14 +156,14 @@ std::map<std::string, std::vector<PortRule>> select_ports(const SourceTexts& tex
     rules.push_back(rule);
     if (rule.kind == PortRule::Kind::kOwnDispatch) rules.back().words = own_dispatch_macros(texts);
   }
-  const PortSelector selector(texts);
+  PortSelector selector(texts);
   std::map<const PortRule*, bool> is_needed;
   std::map<std::string, std::vector<PortRule>> selected;
   for (const auto& entry : texts) {
     if (is_port_header(entry.first)) continue;
     for (const PortRule* rule : selector.matching(rules, entry.first)) {
       if (!is_needed.contains(rule)) is_needed[rule] = !torch_still_has(*rule, machine) && selector.fits_project(*rule);
-      if (is_needed[rule]) selected[entry.first].push_back(*rule);
+      if (is_needed[rule] && !selector.has_own(*rule, entry.first)) selected[entry.first].push_back(*rule);
     }
   }
   return selected;

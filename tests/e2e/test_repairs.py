@@ -99,8 +99,8 @@ def test_the_patch_of_a_cmake_project_has_ports_and_includes(env, tmp_path):
 
 def test_a_name_without_a_port_fails_with_what_to_change(env, tmp_path):
     projects.write(projects.plain(tmp_path), {"src/answer.h": "#define ANSWER 1\nint a = cusparseScsrmm2(0);\n"})
-    for command in ("doctor", "build"):
-        assert "cusparseSpMM" in words(env.cuext(command, tmp_path).fails("removed-cuda-api"))
+    assert "cusparseSpMM" in words(env.cuext("doctor", tmp_path).fails("removed-cuda-api"))
+    assert "cusparseSpMM" in env.cuext("build", tmp_path).fails("removed-cuda-api")["fix"]["text"]
 
 
 def test_cub_s_dropped_names_and_shared_variables(env, tmp_path):

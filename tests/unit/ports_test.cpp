@@ -96,6 +96,8 @@ TEST(Ports, LeaveANameThatTheProjectDefinesOrTorchStillHas) {
                           "template <class T> T\nTHCCeilDiv(T a, T b) { return a; }"}) {
     EXPECT_EQ(ported({{"a.cu", use}, {"b.h", own}}).text, use) << own;
   }
+  EXPECT_NE(ported({{"a.cu", use}, {"b.cu", "#define THCCeilDiv(a, b) 1"}}).text, use);
+  EXPECT_EQ(ported({{"a.cu", use}, {"b.cu", "#define THCCeilDiv(a, b) 1\n#include \"a.cu\""}}).text, use);
   EXPECT_TRUE(needs_nothing("#include <glog/logging.h>\nCHECK_EQ(a, b);"));
   const std::string norm = "torch::linalg::norm(x)";
   EXPECT_EQ(rewritten(norm), "torch::linalg_norm(x)");
