@@ -15,7 +15,7 @@ namespace {
 /// As a file in the cache, which stays while objects depend on it.
 fs::path unpacked_port(const std::string& header) {
   const std::string_view text = port_header(header);
-  const fs::path file = cache_folder("embedded") / sha256(text).substr(0, 16) / header;
+  fs::path file = cache_folder("embedded") / sha256(text).substr(0, 16) / header;
   refresh_file(file, text);
   return file;
 }
