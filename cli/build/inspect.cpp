@@ -5,6 +5,7 @@
 #include "cli/build/requirements.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/repair/flag_repairs.hpp"
+#include "cli/repair/module_repairs.hpp"
 #include "cli/repair/pins.hpp"
 #include "cli/repair/removed_apis.hpp"
 #include "cli/targets/submodules.hpp"

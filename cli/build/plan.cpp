@@ -7,6 +7,7 @@
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/reproducible_paths.hpp"
 #include "cli/pairing/host_flags.hpp"
+#include "cli/repair/module_repairs.hpp"
 #include "probes/binary/elf.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"

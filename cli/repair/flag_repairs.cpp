@@ -4,12 +4,8 @@
 #include "cli/repair/repair_rules.hpp"
 #include "cli/repair/rewrite.hpp"
 #include "probes/binary/fatbin.hpp"
-#include "probes/machine/compilers.hpp"
 #include "probes/platform/files.hpp"
-#include "probes/platform/layout.hpp"
 #include "probes/platform/system.hpp"
-#include "probes/source/source_scan.hpp"
-#include "probes/source/source_uses.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/util/compiler_args.hpp"
 #include "probes/util/hash.hpp"
@@ -22,34 +18,6 @@ std::string raised(const std::string& standard, int oldest) {
   return fmt::format("{}++{}", standard.starts_with("gnu") ? "gnu" : "c", oldest);
 }
 
-/// Leaves exactly one -std, at the end. The pairing's `usual` one takes the place of torch's.
-void name_standard(CompileOptions& options, int usual) {
-  const Strings given = take_option(options.flags, {"-std", "--std"});
-  Strings declared = options.declared;
-  const bool is_declared = !given.empty() && has(take_option(declared, {"-std", "--std"}), given.back());
-  options.flags.push_back("-std=" + (is_declared ? given.back() : fmt::format("c++{}", usual)));
-}
-
-/// Toolkits from wheels may lack the library that does it.
-bool can_optimise_at_link_time(const Toolkit& toolkit) {
-  return is_file(toolkit.root / "nvvm/lib64" / shared_library_name("nvvm"));
-}
-
-/// Leaves -dlto only in the link, since nvcc takes the request for sources from their archs.
-void settle_lto(Repaired& result, const Toolkit& toolkit) {
-  Extension& extension = result.extension;
-  const bool is_asked =
-      std::erase(extension.nvcc.flags, "-dlto") > 0 || contains(join(extension.nvcc.flags, " "), "lto_");
-  if (!can_optimise_at_link_time(toolkit)) std::erase(extension.device_link_flags, "-dlto");
-  result.uses_lto = is_asked && has(extension.device_link_flags, "-dlto");
-  if (!is_asked || result.uses_lto) return;
-  const bool is_linked = !extension.device_link_flags.empty();
-  result.findings.push_back(
-      warning("project-flags-replaced", extension.name + " is built without link-time optimisation of its GPU code",
-              {is_linked ? "this toolkit has no nvvm/lib64/libnvvm.so" : "setup.py asks for no device link"})
-          .with_fix(is_linked ? "Build with a whole CUDA toolkit." : "Give its CUDAExtension dlink=True."));
-}
-
 /// Has `change` replace the word that follows each `marker`.
 std::string replace_words(std::string text, const std::string& marker, const char* letters,
                           const std::function<std::string(const std::string&)>& change) {
@@ -59,20 +27,6 @@ std::string replace_words(std::string text, const std::string& marker, const cha
     text.replace(start, length, change(text.substr(start, length)));
   }
   return text;
-}
-
-/// Removes the options that have nvcc compress GPU code with zstd. False if there are none.
-bool take_compression(Strings& flags) {
-  const Strings before = flags;
-  take_option(flags, {"--compress-mode", "-compress-mode"});
-  for (size_t i = flags.size(); i-- > 0;) {  // the same, handed to fatbinary
-    if (!contains(flags[i], "-compress-mode") && !contains(flags[i], "-compress-algo")) continue;
-    const auto at = flags.begin() + static_cast<long>(i);
-    const bool has_prefix = i > 0 && has(Strings{"-Xfatbin", "--fatbin-options"}, flags[i - 1]);
-    flags.erase(has_prefix ? at - 1 : at, at + 1);
-    if (has_prefix) --i;
-  }
-  return flags != before;
 }
 
 std::optional<Finding> raise_standard(Strings& flags, int oldest, const std::string& owner) {
@@ -116,8 +70,6 @@ void repair_archs(RepairedCommand& result, const CompileCommand& command, const 
   result.archs = settle_archs(usable, pairing.archs, pairing.default_archs);
 }
 
-bool can_read_zstd(const Pairing& pairing) { return !pairing.driver.known() || pairing.driver >= kCudaOfZstd; }
-
 void repair_compression(RepairedCommand& result, const std::string& owner, const Pairing& pairing) {
   if (can_read_zstd(pairing) || !take_compression(result.options.flags)) return;
   if (pairing.toolkit.version >= Version{12, 8}) result.options.flags.emplace_back("--compress-mode=speed");  // LZ4
@@ -127,39 +79,6 @@ void repair_compression(RepairedCommand& result, const std::string& owner, const
                        pairing.driver.release()))
           .with_fix("None is needed.")
           .needing_no_action());
-}
-
-/// A header that only nvcc was told where to find is lacking on a machine that does not have it among the system's.
-void share_include_dirs(Repaired& result, const RepairContext& context) {
-  Extension& extension = result.extension;
-  Strings& folders = extension.cxx.include_dirs;
-  Strings others = extension.nvcc.include_dirs;
-  std::erase_if(others, [&](const std::string& folder) { return has(folders, folder); });
-  if (others.empty()) return;
-  Strings sources = extension.sources;
-  std::erase_if(sources, is_cuda_source);
-  Strings own = folders;
-  std::erase_if(own, [](const fs::path& folder) { return folder.is_absolute(); });
-  Strings searched = system_include_dirs();
-  append(searched, folders);
-  for (const std::string& file : included_files(context.root, sources, own)) {
-    for (const auto& [header, use] : find_uses(read_file(context.root / file).value_or("")).includes) {
-      const std::string& name = header;
-      const auto holds_it = [&](const fs::path& folder) { return is_file(context.root / folder / name); };
-      const auto other = std::find_if(others.begin(), others.end(), holds_it);
-      if (use.conditional || other == others.end() || holds_it(fs::path(file).parent_path()) ||
-          std::any_of(searched.begin(), searched.end(), holds_it)) {
-        continue;
-      }
-      folders.push_back(*other);
-      searched.push_back(*other);
-      result.findings.push_back(
-          warning(
-              "project-flags-replaced",
-              fmt::format("{} needs {}, whose folder only nvcc is given; cuext gives it to both compilers", file, name))
-              .with_fix(fmt::format("Move {} to the extension's include_dirs, so that pip can build it too.", *other)));
-    }
-  }
 }
 
 /// Puts torch's pybind11 before a copy of the project's that is too old for this Python.
@@ -197,6 +116,21 @@ Archs take_project_archs(Strings& flags, const std::string& listed, const Toolki
     }
   }
   return archs.empty() ? parse_archs_if_any(listed) : merged(archs);
+}
+
+bool can_read_zstd(const Pairing& pairing) { return !pairing.driver.known() || pairing.driver >= kCudaOfZstd; }
+
+bool take_compression(Strings& flags) {
+  const Strings before = flags;
+  take_option(flags, {"--compress-mode", "-compress-mode"});
+  for (size_t i = flags.size(); i-- > 0;) {  // the same, handed to fatbinary
+    if (!contains(flags[i], "-compress-mode") && !contains(flags[i], "-compress-algo")) continue;
+    const auto at = flags.begin() + static_cast<long>(i);
+    const bool has_prefix = i > 0 && has(Strings{"-Xfatbin", "--fatbin-options"}, flags[i - 1]);
+    flags.erase(has_prefix ? at - 1 : at, at + 1);
+    if (has_prefix) --i;
+  }
+  return flags != before;
 }
 
 Archs drop_archs(const Archs& pinned, const Toolkit& toolkit, const std::string& owner, Findings& findings) {
@@ -258,56 +192,6 @@ RepairedCommand repair_command(const CompileCommand& command, const RepairContex
     repair_compression(result, command.owner, pairing);
   }
   if (command.uses_pybind11) repair_pybind11(result, context);
-  return result;
-}
-
-Repaired repair(const Extension& extension, const RepairContext& context, bool repairs) {
-  const Pairing& pairing = context.pairing;
-  Repaired result{extension, {}, {}};
-  Strings& nvcc = result.extension.nvcc.flags;
-  Strings& device_link = result.extension.device_link_flags;
-  if (!extension.is_plain) name_standard(result.extension.cxx, pairing.limits.usual_standard);
-  name_standard(result.extension.nvcc, pairing.limits.usual_standard);
-  take_arch_flags(device_link);
-
-  settle_lto(result, pairing.toolkit);
-
-  if (repairs) {
-    const RepairedCommand host =
-        repair_command({extension.name, false, result.extension.cxx, "", !extension.is_plain}, context);
-    const RepairedCommand cuda =
-        repair_command({extension.name, true, result.extension.nvcc, extension.arch_list}, context);
-    result.extension.cxx = host.options;
-    result.extension.nvcc = cuda.options;
-    result.archs = *cuda.archs;
-    share_include_dirs(result, context);
-    if (!can_read_zstd(pairing)) take_compression(device_link);
-    for (const Finding& finding : host.findings) {
-      const auto is_alike = [&](const Finding& other) { return other.id == finding.id; };
-      if (std::none_of(cuda.findings.begin(), cuda.findings.end(), is_alike)) result.findings.push_back(finding);
-    }
-    append(result.findings, cuda.findings);
-    if (const Archs& pinned = cuda.pinned; !pinned.empty() && (pinned != result.archs || pinned != pairing.archs)) {
-      result.findings.push_back(
-          note(
-              "project-flags-replaced",
-              fmt::format("{} asks for the archs {}; it is built for {}", extension.name, join(arch_names(pinned), " "),
-                          pinned == result.archs ? "those" : join(arch_names(result.archs), " ")))
-              .needing_no_action());
-      if (pinned == result.archs) result.findings.back().fix = "None is needed. --arch chooses others.";
-    }
-  } else {
-    result.archs = take_project_archs(nvcc, extension.arch_list, pairing.toolkit);
-    if (result.archs.empty()) result.archs = pairing.archs;
-  }
-
-  const std::optional<std::string> ccbin = take_ccbin(nvcc);
-  if (ccbin && !same_file(find_program(*ccbin).value_or(*ccbin), pairing.compiler.path)) {
-    result.findings.push_back(
-        note("project-flags-replaced", fmt::format("{} asks for the host compiler {}; it is built with {}",
-                                                   extension.name, *ccbin, pairing.compiler.path))
-            .for_diagnosis());
-  }
   return result;
 }
 

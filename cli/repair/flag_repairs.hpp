@@ -34,16 +34,9 @@ struct RepairedCommand {
 /// Every repair of flags: the standard, the archs, compression and an old pybind11.
 RepairedCommand repair_command(const CompileCommand& command, const RepairContext& context);
 
-struct Repaired {
-  Extension extension;  // with one -std where torch or nvcc need one, and no choice of arch or host compiler
-  Archs archs;
-  Findings findings;
-  bool uses_lto = false;
-};
-
-/// Both commands of a module that cuext compiles itself. Without `repairs`, the project's own standard and archs
-/// stand, as they would for torch's builder.
-Repaired repair(const Extension& extension, const RepairContext& context, bool repairs = true);
+/// Removes the options that have nvcc compress GPU code with zstd. False if there are none.
+bool take_compression(Strings& flags);
+bool can_read_zstd(const Pairing& pairing);
 
 /// Tells the launcher which GPU setup.py was shown, where that is not the one to build for.
 constexpr const char* kShownGpuVariable = "CUEXT_SHOWN_GPU";

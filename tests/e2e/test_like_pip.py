@@ -175,3 +175,13 @@ def test_the_jit_takes_torch_s_headers_for_the_system_s_and_fills_its_build_dire
     projects.write(tmp_path, {"script.py": script, "binding.cpp": source})
     assert env.succeeds(["cuext", "run", "--", env.python, "script.py"], cwd=tmp_path).stdout == "7\n"
     assert env.evaluate("_placed", "m.answer", PYTHONPATH=tmp_path / "built") == "7"
+
+
+def test_a_kernel_s_template_that_another_file_instantiates_links(env, tmp_path):
+    declared = "template <typename T> __global__ void fill(T* out)"
+    sources = ("src/binding.cpp", "src/kernel.cu", "src/caller.cu")
+    project = projects.plain(tmp_path, sources=sources, extension="libraries=['nvToolsExt']")
+    kernel = declared + " { *out = 1; }\ntemplate __global__ void fill<int>(int*);\n"
+    caller = declared + ";\nvoid launch() { fill<int><<<1, 1>>>(nullptr); }\nint answer() { return 2; }\n"
+    projects.write(project, {"src/kernel.cu": kernel, "src/caller.cu": caller})
+    assert env.evaluate_built(env.cuext("build", project)) == "2"

@@ -2,6 +2,7 @@
 
 #include "cli/pairing/checks.hpp"
 #include "cli/repair/flag_repairs.hpp"
+#include "cli/repair/module_repairs.hpp"
 #include "tests/unit/machines.hpp"
 
 namespace cuext {
