@@ -5,7 +5,6 @@
 #include "cli/build/backends/external.hpp"
 #include "cli/build/outside_files.hpp"
 #include "cli/build/package_record.hpp"
-#include "cli/build/requirements.hpp"
 #include "cli/build/switches.hpp"
 #include "cli/compile/cub_symbols.hpp"
 #include "cli/compile/link.hpp"
@@ -199,8 +198,7 @@ BuildPlan::BuildPlan(Projects projects, const BuildContext& context, Findings& f
   const auto plan = [&](Project& project) {
     check_submodules(project, projects_, context.request);
     for (const Finding& problem : project.backend->check_tools(project, context.machine)) throw Stop(problem);
-    if (const Strings& lacking = project.recipe.lacking; !lacking.empty())
-      findings.push_back(missing_requirements(project, lacking, context.machine.python).as(Severity::kWarning));
+    append(findings, project.workarounds(context.machine.python));
     if (context.request.choices.repair) project.repair(context.machine, context.pairing);
     const std::vector<ModulePlan> plans = project.backend->plan(project, context, findings);
     planned_.push_back({&project, modules_.size(), plans.size()});
@@ -281,18 +279,6 @@ std::vector<BuildResult> BuildPlan::run(Findings& findings) try {
   // CMake and setup.py don't always say that they had no room.
   if (!projects_.empty()) require_space(projects_.front().scratch.path());
   throw;
-}
-
-void DistinctNames::add(const Project& project) {
-  if (project.recipe.extensions.empty()) return;
-  Strings names = {"the distribution " + project.recipe.name};
-  for (const Extension& extension : project.recipe.extensions) names.push_back("the module " + extension.name);
-  for (const std::string& name : names) {
-    if (!owners_.contains(name)) continue;
-    throw BadInput(error("usage", fmt::format("{} and {} both build {}", owners_.at(name), project.target.source, name))
-                       .with_fix("Give each its own environment or --out folder."));
-  }
-  for (const std::string& name : names) owners_[name] = project.target.source;
 }
 
 void keep_switches_of(const BuildResult& result) {

@@ -57,16 +57,6 @@ class BuildPlan {
   Failures failures_;
 };
 
-/// The projects that go to one destination.
-class DistinctNames {
- public:
-  /// Throws BadInput if it would replace another that shares its name or a module's.
-  void add(const Project& project);
-
- private:
-  std::map<std::string, std::string> owners_;
-};
-
 /// Notes the variables and the packages' files that went into a result which is delivered, for `verify`.
 void keep_switches_of(const BuildResult& result);
 

@@ -2,7 +2,6 @@
 
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
-#include "cli/build/requirements.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "cli/repair/module_repairs.hpp"
@@ -90,8 +89,7 @@ class Inspector {
       if (const std::optional<Finding> opt_ins = project.name_opt_ins())
         findings_.push_back(opt_ins->as(Severity::kWarning));
       if (project.recipe.extensions.empty()) return false;
-      if (const Strings& lacking = project.recipe.lacking; !lacking.empty())
-        findings_.push_back(missing_requirements(project, lacking, machine_.python).as(Severity::kWarning));
+      append(findings_, project.workarounds(machine_.python));
       if (is_file(project.script())) result_.pip_folders.push_back(target.folder);
       const auto needed = std::stable_partition(empty_.begin(), empty_.end(), [&](const EmptySubmodule& submodule) {
         return !project.backend->needs(project, submodule);

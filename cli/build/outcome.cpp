@@ -10,6 +10,7 @@
 #include "probes/source/source_scan.hpp"
 #include "probes/util/compiler_args.hpp"
 #include "probes/util/hash.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 
@@ -128,7 +129,8 @@ std::string portable_flags(const Strings& flags) {
   for (const std::string& flag : flags) {
     size_t slash = flag.find('/');
     const auto starts_path = [&] {
-      return slash == 0 || contains("=,\"' @:", flag.substr(slash - 1, 1)) || (slash == 2 && flag[0] == '-');
+      static const Pattern before(R"((^|[=,"' @:])(-[A-Za-z]|-i(system|quote|dirafter|nclude))?$)");
+      return before.is_in(std::string_view(flag).substr(0, slash));
     };
     while (slash != std::string::npos && !starts_path()) slash = flag.find('/', slash + 1);
     words.push_back(slash == std::string::npos ? flag : flag.substr(0, slash) + "<path>");

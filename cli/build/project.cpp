@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/build/backends/jit.hpp"
+#include "cli/build/requirements.hpp"
 #include "cli/build/target_gpu.hpp"
 #include "cli/compile/jobs.hpp"
 #include "cli/repair/source_repairs.hpp"
@@ -69,6 +70,7 @@ Project::Project(const Target& named, const Python& python, RecipeRequest asked)
       stage(stage_project(named.folder, scratch.path() / "stage", true, named.named)),
       request(std::move(asked)) {
   request.arguments = target.arguments;
+  request.script = target.script();
   for (const Backend* candidate : backends()) {
     if (!candidate->detect(*this)) continue;
     backend = candidate;
@@ -100,6 +102,18 @@ std::optional<Finding> Project::name_opt_ins() const {
   return error("no-extension", fmt::format("{} declares no extension without a switch", script()),
                {"it asks for " + join(recipe.opt_ins, " ")})
       .with_fix(fmt::format("Add those that you want, as in {}. The project's README should say which.", ways[0]));
+}
+
+Findings Project::workarounds(const Python& python) const {
+  Findings findings;
+  if (!recipe.lacking.empty())
+    findings.push_back(missing_requirements(*this, recipe.lacking, python).as(Severity::kWarning));
+  for (const std::string& file : recipe.helpers) {
+    findings.push_back(
+        warning("setup-helper-elsewhere", fmt::format("{} imports a module that is not on its path; cuext takes {}",
+                                                      script(), (target.folder / file).lexically_normal())));
+  }
+  return findings;
 }
 
 void Project::check_refused_programs() const {

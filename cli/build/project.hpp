@@ -35,6 +35,9 @@ struct Project {
   /// For a project that declares no extension: the error that names the arguments or variables which might make it.
   std::optional<Finding> name_opt_ins() const;
 
+  /// Warnings for what its build code has had to do without, or has been helped to.
+  Findings workarounds(const Python& python) const;
+
   /// Throws Stop if its build code has tried to start a program that the view can't hold.
   void check_refused_programs() const;
 

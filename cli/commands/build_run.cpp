@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "cli/build/distinct_names.hpp"
 #include "cli/commands/child.hpp"
 #include "cli/compile/reproducible_paths.hpp"
 #include "cli/package/alias_distribution.hpp"
@@ -203,17 +204,20 @@ bool BuildRun::plan() {
   DistinctNames names;
   const auto would_replace = [&](const Project& project) {
     try {
-      names.add(project);
-      return false;
+      const std::optional<Finding> duplicate = names.add(project);
+      if (duplicate) report_.findings.push_back(*duplicate);
+      return duplicate.has_value();
     } catch (const Stop& stop) {
       if (!flags_.keep_going) throw;
       failures_.push_back({project.target.source, stop.finding});
       return true;
     }
   };
+  for (BuildGroup& group : groups) {
+    if (destination_.install || destination_.out || purpose_ == Purpose::kLock) group.projects.remove_if(would_replace);
+  }
   size_t count = 0;
   for_each_group([&](BuildGroup& group) {
-    if (destination_.install || destination_.out || purpose_ == Purpose::kLock) group.projects.remove_if(would_replace);
     count += group.plan.emplace(std::move(group.projects), group.context(), report_.findings).projects().size();
     if (purpose_ != Purpose::kWheel && !flags_.check_reproducible) return;
     const Pairing& pairing = *group.pairing;

@@ -74,18 +74,21 @@ void refuse_empty_submodule(const fs::path& folder) {
 bool declares_extensions(const fs::path& file) {
   if (file.filename() == "setup.py" || file.filename() == "pyproject.toml" || calls_jit(file)) return true;
   const fs::path folder = real_path(fs::absolute(file).parent_path());
+  if (build_file(folder) == file.filename()) return true;
   return file.extension() == ".py" && has(jit_scripts_under(folder)[folder], file.filename().string());
 }
 
 std::optional<std::string> setup_text(const fs::path& folder) {
-  return is_file(folder / "setup.py") ? std::optional(read_source(folder / "setup.py")) : std::nullopt;
+  const fs::path file = folder / (is_file(folder / "setup.py") ? "setup.py" : build_file(folder));
+  return file.extension() == ".py" && is_file(file) ? std::optional(read_source(file)) : std::nullopt;
 }
 
 }  // namespace
 
 std::string Target::script() const {
   if (!jit_scripts.empty()) return jit_scripts[0];
-  return build_file(folder) == "pyproject.toml" ? "pyproject.toml" : "setup.py";
+  const std::string name = build_file(folder);
+  return name.empty() ? "setup.py" : name;
 }
 
 std::optional<Finding> check_ffi(const fs::path& folder) {
@@ -141,7 +144,8 @@ bool builds_extensions(const std::string& typed) {
 }
 
 bool stands_alone(const fs::path& folder) {
-  return contains(setup_text(folder).value_or(""), "ext_modules") || has_native_backend(folder);
+  const bool has_setup = is_file(folder / "setup.py");
+  return (has_setup && contains(*setup_text(folder), "ext_modules")) || has_native_backend(folder);
 }
 
 std::vector<Target> find_targets(const std::string& typed) {
@@ -149,12 +153,17 @@ std::vector<Target> find_targets(const std::string& typed) {
   if (stands_alone(named.folder)) return {named};
   const std::optional<std::string> setup = setup_text(named.folder);
   std::vector<Target> targets;
+  if (setup && !is_file(named.folder / "setup.py")) targets.push_back(named);
   for (const std::string& folder : extension_folders(named.folder)) targets.push_back({folder, folder, named.folder});
   // A setup.py may have its extensions from another file, whose JIT is then only the way out.
   if (!contains(setup.value_or(""), "cpp_extension")) {
     for (const auto& [folder, scripts] : jit_scripts_under(named.folder))
       targets.push_back({folder, folder, named.folder, scripts});
   }
+  const auto rank = [](const Target& target) {  // of two JIT scripts with one name, the project's main one comes first
+    return target.jit_scripts.empty() ? 0 : std::distance(target.folder.begin(), target.folder.end());
+  };
+  std::stable_sort(targets.begin(), targets.end(), [&](const Target& a, const Target& b) { return rank(a) < rank(b); });
   const bool has_pyproject = build_file(named.folder) == "pyproject.toml";
   if (const std::optional<Finding> ffi = targets.empty() && !has_pyproject ? check_ffi(named.folder) : std::nullopt)
     throw Stop(*ffi);

@@ -27,7 +27,7 @@ void add_files(const fs::path& folder, const Strings& extensions, int depth, Str
 
 bool builds_extension(const fs::path& file) {
   const std::string text = read_script(file);
-  if (file.filename() == "setup.py")
+  if (file.extension() == ".py")
     return contains(text, "cpp_extension") || (contains(text, "ext_modules") && contains(lower(text), "cuda"));
   const fs::path folder = file.parent_path();
   const std::string all = lower(text + read_script(folder / "CMakeLists.txt") + read_script(folder / "meson.build"));
@@ -70,7 +70,7 @@ Strings extension_folders(const fs::path& folder) {
   Strings folders;
   for (const fs::path file : project_files(folder, {".py", ".toml"})) {
     const fs::path project = file.parent_path();
-    if (project == folder || (file.filename() != "setup.py" && file.filename() != "pyproject.toml")) continue;
+    if (project == folder || !is_named_like_setup(file)) continue;
     if (build_file(project) == file.filename() && builds_extension(file)) folders.push_back(project);
   }
   return folders;

@@ -20,7 +20,15 @@ from cuext_setuptools import SetupRun
 from cuext_view import ViewPaths, enter_view
 from cuext_watch import Watch
 
-EMPTY_RECIPE = {"name": "", "stem": "", "tag": "", "extensions": [], "libraries": [], "catches_errors": False}
+EMPTY_RECIPE = {
+    "name": "",
+    "stem": "",
+    "tag": "",
+    "extensions": [],
+    "libraries": [],
+    "helpers": [],
+    "catches_errors": False,
+}
 
 
 def present_gpu(torch: Any, capability: tuple[int, int]) -> None:
@@ -55,7 +63,7 @@ def run_script(request: dict[str, Any], paths: Paths, requirements: list[str]) -
     # The clock starts here, so that a slow `import torch` does not count. The dump shows where it hangs.
     if not request["own_build"]:
         faulthandler.dump_traceback_later(request["seconds"], exit=True)
-    scripts = request["jit_scripts"] or ["setup.py" if os.path.isfile("setup.py") else "pyproject.toml"]
+    scripts = request["jit_scripts"] or [request["script"]]
     watch = Watch(paths.staged, paths.stage, scripts)
     if not request["jit_scripts"]:
         return setup.run(watch), watch

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import os
 import re
 import shutil
 import traceback
@@ -91,11 +90,3 @@ def missing_for(error: BaseException, declared: list[str], known: dict[str, str]
     lacking = unmet(declared)
     named = [line for line in lacking if name_of(line) in (name_of(module), name_of(wanted))]
     return named or ([wanted] if wanted and not is_met(wanted) else [] if wanted else lacking)
-
-
-def require_cython(extensions: list[Any]) -> None:
-    """Without Cython, setuptools looks for the C file that it would have made."""
-    for source in (str(source) for extension in extensions for source in extension.sources):
-        is_unmade = not os.path.exists(source) and os.path.exists(os.path.splitext(source)[0] + ".pyx")
-        if (is_unmade or source.endswith(".pyx")) and importlib.util.find_spec("Cython") is None:
-            raise MissingRequirementsError(["cython"])

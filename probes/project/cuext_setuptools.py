@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import importlib
 import os
 import runpy
@@ -10,29 +11,31 @@ import sys
 from typing import Any
 
 from cuext_cmake_libraries import Library, build_libraries, standing_in_for, unbuilt_probes
+from cuext_cython import regenerate_aged_c, require_cython
 from cuext_extensions import Paths, in_place, named_only
 from cuext_numpy_distutils import stand_in_for_numpy_distutils
 from cuext_own_build import built_modules, pack_linked_libraries, starts_cmake
 from cuext_package import accept_bdist_wheel, lay_out
 from cuext_pep517 import describe_unbuilt
 from cuext_recorder import CUDA_ENDINGS, Recorder
-from cuext_requirements import require_cython
 from cuext_setup_text import literal_names
 from cuext_watch import Watch
+
+DEEPEST_HELPER = 4
 
 
 class OwnBuild(BaseException):
     """Stops a recording where the project starts CMake. It is no Exception, so that handlers let it pass."""
 
 
-def command_line(arguments: dict[str, list[str]]) -> list[str]:
+def command_line(script: str, arguments: dict[str, list[str]]) -> list[str]:
     """Return sys.argv. The two settings are the only ones that setuptools' backend knows."""
 
     def words(key: str) -> list[str]:
         pairs = (setting.partition("=") for setting in arguments["config_settings"])
         return [word for name, _, value in pairs if name == key for word in shlex.split(value)]
 
-    return ["setup.py", *words("--global-option"), "bdist_wheel", *words("--build-option"), *arguments["setup_args"]]
+    return [script, *words("--global-option"), "bdist_wheel", *words("--build-option"), *arguments["setup_args"]]
 
 
 class SetupRun:
@@ -45,6 +48,7 @@ class SetupRun:
         self.payload: str = request["payload"]
         self.recorder = None if request["own_build"] else Recorder(builder, paths)
         self.libraries: list[Library] = list(request["libraries"])
+        self.helpers: list[str] = []
         self.distribution: Any = None
         self.recipe: dict[str, Any] = {}
 
@@ -79,7 +83,7 @@ class SetupRun:
         else:
             if self.distribution is None:  # some give up with no status
                 self.retry_with_libraries(watch)
-        return {**self.recipe, "libraries": self.libraries}
+        return {**self.recipe, "libraries": self.libraries, "helpers": self.helpers}
 
     def retry_with_libraries(self, watch: Watch) -> bool:
         """Return False unless setup.py has looked in vain for a library that CMake can build."""
@@ -94,15 +98,34 @@ class SetupRun:
     def run_script(self) -> None:
         """A project with only a pyproject.toml gets the script that setuptools' backend gives it."""
         os.chdir(self.paths.staged)
-        sys.argv[:] = command_line(self.request["arguments"])
+        script = self.request["script"]
+        sys.argv[:] = command_line(script, self.request["arguments"])
         try:
-            if os.path.isfile("setup.py"):
-                runpy.run_path(os.path.join(self.paths.staged, "setup.py"), run_name="__main__")
+            if script.endswith(".py"):
+                runpy.run_path(os.path.join(self.paths.staged, script), run_name="__main__")
             else:
                 sys.modules["setuptools"].setup()
         except SystemExit as stop:
             if stop.code:
                 raise
+        except ModuleNotFoundError as error:
+            helper = self.find_helper(error.name or ".")
+            if not helper or helper in self.helpers or self.distribution is not None:
+                raise
+            self.helpers.append(helper)
+            sys.path.append(os.path.dirname(os.path.normpath(os.path.join(self.paths.staged, helper))))
+            self.run_script()
+
+    def find_helper(self, module: str) -> str:
+        """Return the file of that name in a folder above the project, or else the repository's only one."""
+        if "." in module or module in self.request["known_requirements"]:
+            return ""
+        top = os.path.relpath(self.request["checkout"], self.paths.real)
+        above = [os.path.join(*[os.pardir] * (count + 1), module + ".py") for count in range(top.count(os.pardir))]
+        patterns = (os.path.join(top, *["*"] * depth, module + ".py") for depth in range(DEEPEST_HELPER))
+        os.chdir(self.paths.staged)
+        others = [file for pattern in patterns for file in glob.glob(pattern)]
+        return next(filter(os.path.isfile, above), os.path.normpath(others[0]) if len(others) == 1 else "")
 
     @staticmethod
     def stop_at_cmake(event: str, arguments: tuple[Any, ...]) -> None:
@@ -111,7 +134,7 @@ class SetupRun:
 
     def name_modules(self) -> None:
         """Give the recipe what is known without the project's own build."""
-        script = os.path.join(self.paths.staged, "setup.py")
+        script = os.path.join(self.paths.staged, self.request["script"])
         declared = getattr(self.distribution, "ext_modules", None) or ()
         optional = [each.name for each in declared if each.optional]
         if self.distribution is None:
@@ -132,6 +155,7 @@ class SetupRun:
         if extensions and distribution.get_name() == "UNKNOWN":
             distribution.metadata.name = extensions[0].name.strip("_")
         require_cython(extensions)
+        regenerate_aged_c(extensions)
         needs_torch = (
             isinstance(each.extra_compile_args, dict) or any(str(name).endswith(CUDA_ENDINGS) for name in each.sources)
             for each in extensions

@@ -39,6 +39,16 @@ bool calls_wrapper(const std::string& text, const fs::path& wrapper, const Strin
   return std::any_of(names.begin(), names.end(), is_called) && contains(text, module.string()) && source.is_in(text);
 }
 
+/// True if `caller` more likely means another of `files` that has the wrapper's name.
+bool has_nearer_namesake(const fs::path& caller, const fs::path& wrapper, const Strings& files) {
+  const auto shared = [&](const fs::path& file) {
+    return std::distance(caller.begin(), std::mismatch(caller.begin(), caller.end(), file.begin(), file.end()).first);
+  };
+  return wrapper.stem() != "__init__" && std::any_of(files.begin(), files.end(), [&](const fs::path& file) {
+           return file != caller && file.filename() == wrapper.filename() && shared(file) > shared(wrapper);
+         });
+}
+
 /// Those of the packages that `folder` is a part of.
 Strings python_files_above(fs::path folder) {
   Strings files;
@@ -89,6 +99,7 @@ std::map<fs::path, Strings> jit_scripts_under(const fs::path& folder) {
     bool has_callers = false;
     for (const std::string& file : names.empty() ? Strings{} : files) {
       if (file == loader || !calls_wrapper(read_script(file), loader, names)) continue;
+      if (has_nearer_namesake(file, loader, files)) continue;
       found.insert(file);
       has_callers = true;
     }

@@ -22,7 +22,10 @@ BuildSystem read_build_system(const fs::path& folder);
 /// would pass it by.
 bool uses_backend(const fs::path& folder);
 
-/// "setup.py"; "pyproject.toml" if that file leads to compiled code; or nothing.
+/// True for a name that build_file() may give.
+bool is_named_like_setup(const fs::path& file);
+
+/// "setup.py"; "pyproject.toml" if that file leads to compiled code; a script such as "setup_cuda.py"; or nothing.
 std::string build_file(const fs::path& folder);
 
 /// True if the project is built by CMake or Meson from its top, or its backend is its own.

@@ -60,6 +60,7 @@ struct Recipe {
   std::vector<CMakeLibrary> libraries;
   bool catches_errors = false;  // setup.py would go on if a compile failed
   Strings lacking;              // build requirements that it has run without
+  Strings helpers;              // modules that it imports, and that only a search of the repository has found
   Strings opt_ins;              // if it declares no extension: the arguments and variables that might make it
   FileHashes payload;           // the rest of the wheel, as blobs in the cache
   Strings executables;          // those of `payload` that are
@@ -69,8 +70,8 @@ struct Recipe {
   Strings switches;             // the variables that its own code read
   Strings written;              // the files that it generated or changed
 };
-CUEXT_JSON(Recipe, name, stem, tag, extensions, libraries, catches_errors, lacking, opt_ins, payload, executables,
-           scripts, read, settings, switches, written)
+CUEXT_JSON(Recipe, name, stem, tag, extensions, libraries, catches_errors, lacking, helpers, opt_ins, payload,
+           executables, scripts, read, settings, switches, written)
 
 struct RecipeFailure {
   enum class Kind { kFailed, kTimedOut, kUnsupported };
@@ -88,7 +89,8 @@ struct RecipeRequest {
   std::function<void()> on_run{};  // called if the cache has no answer
   std::string gpus{};              // what torch would tell it of the real ones
   Strings jit_scripts{};           // to run instead of setup.py
-  bool uses_backend = false;       // that of its pyproject.toml runs instead of setup.py
+  std::string script = "setup.py";
+  bool uses_backend = false;  // that of its pyproject.toml runs instead of setup.py
   BuildArguments arguments{};
   bool may_fetch = false;                 // build requirements
   Strings package_folders{};              // with build requirements; they come before the environment's

@@ -82,6 +82,7 @@ std::string recipe_key(const SetupContext& context) {
   key.add("build system", to_text(read_build_system(stage.project)));
   return key.add("folder", stage.project.filename().string())
       .add("listing", stage.names())
+      .add("script", request.script)
       .add("scripts", request.jit_scripts)
       .hex();
 }

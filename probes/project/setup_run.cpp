@@ -71,6 +71,8 @@ HelperCall call_for(const Stage& stage, const Python& python, const RecipeReques
                       {"capability", request.capability},
                       {"seconds", request.limit.count()},
                       {"jit_scripts", request.jit_scripts},
+                      {"script", request.script},
+                      {"checkout", stage.checkout},
                       {"uses_backend", request.uses_backend},
                       {"build_system", read_build_system(stage.project)},
                       {"known_requirements", requirements_preset().modules},
