@@ -97,6 +97,7 @@ const Project& OutcomeCheck::read(const Target& target, const Fingerprint& built
   } else {
     request = request_without_pairing(request_, machine_, archs, toolkit_for(built));
   }
+  request.repairs = !built.provenance.contains("option --no-repair");
   show_gpu_as_for(request, built, archs);
   project = std::make_unique<Project>(target, machine_.python, request);
   return *project;

@@ -21,6 +21,7 @@ RecipeRequest common_request(const BuildRequest& build, const Machine& machine, 
   RecipeRequest request;
   request.limit = build.setup_limit;
   request.may_fetch = build.may_fetch;
+  request.repairs = build.choices.repair;
   request.env["GIT_OPTIONAL_LOCKS"] = "0";
   request.env["GIT_TERMINAL_PROMPT"] = "0";
   request.env["PYTHONHASHSEED"] = "0";  // the order of a set, and the reading of a README, are the same everywhere
@@ -108,6 +109,11 @@ Findings Project::workarounds(const Python& python) const {
   Findings findings;
   if (!recipe.lacking.empty())
     findings.push_back(missing_requirements(*this, recipe.lacking, python).as(Severity::kWarning));
+  if (!recipe.renewed.empty()) {
+    findings.push_back(warning(
+        "aged-cython", fmt::format("{} has Cython files that are too old; cuext builds a repaired copy", target.folder),
+        first_places(recipe.renewed)));
+  }
   for (const std::string& file : recipe.helpers) {
     findings.push_back(
         warning("setup-helper-elsewhere", fmt::format("{} imports a module that is not on its path; cuext takes {}",

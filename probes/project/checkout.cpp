@@ -4,6 +4,7 @@
 #include "probes/project/pyproject.hpp"
 #include "probes/project/stage.hpp"
 #include "probes/storage/input.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 namespace {
@@ -27,8 +28,11 @@ void add_files(const fs::path& folder, const Strings& extensions, int depth, Str
 
 bool builds_extension(const fs::path& file) {
   const std::string text = read_script(file);
-  if (file.extension() == ".py")
+  if (file.extension() == ".py") {
+    static const Pattern other_framework(R"((import|from) +(tensorflow|mxnet|paddle|jax|chainer|jittor|oneflow)\b)");
+    if (other_framework.is_in(text) && !contains(text, "torch")) return false;
     return contains(text, "cpp_extension") || (contains(text, "ext_modules") && contains(lower(text), "cuda"));
+  }
   const fs::path folder = file.parent_path();
   const std::string all = lower(text + read_script(folder / "CMakeLists.txt") + read_script(folder / "meson.build"));
   return contains(all, "torch") || contains(all, "cuda");

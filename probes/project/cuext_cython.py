@@ -1,12 +1,14 @@
-"""Sources for Cython, and the C that an old Cython has made of them."""
+"""Sources for Cython, the NumPy that they use, and the C that an old Cython has made of them."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
 import os
+import pathlib
 import re
 import sys
+import sysconfig
 from typing import Any
 
 from cuext_requirements import MissingRequirementsError, is_met
@@ -15,6 +17,14 @@ from cuext_requirements import MissingRequirementsError, is_met
 OLDEST = {9: (0, 29, 14), 10: (0, 29, 21), 11: (0, 29, 28), 12: (0, 29, 35), 13: (3, 0, 9), 14: (3, 1, 0)}
 # These make Cython 3 read a file as earlier ones did.
 EARLIER_DEFAULTS = {"language_level": 2, "legacy_implicit_noexcept": True, "binding": False, "cpow": True}
+# What NumPy 1.24 and 2 have removed. Before a name, an alias of a built-in type declares that name.
+NUMPY_NAMES = (
+    (rb"\b(np|numpy|cnp)\.(u?int)_t\b", rb"\1.\g<2>64_t"),
+    (rb"\b(?:np|numpy)\.float(?= +(?!(?:if|else|or|and|for|in|is)\b)\w)", rb"double"),
+    (rb"\b(?:np|numpy)\.int(?= +(?!(?:if|else|or|and|for|in|is)\b)\w)", rb"long"),
+    (rb"\b(?:np|numpy)\.(float|int|object)\b", rb"\1"),
+)
+PORTED = b"\n# cuext has replaced names that NumPy has removed.\n"
 
 
 def require_cython(extensions: list[Any]) -> None:
@@ -32,8 +42,39 @@ def generator_of(source: str) -> tuple[int, ...]:
     return tuple(int(part or 0) for part in found.groups()) if found else ()
 
 
-def regenerate_aged_c(extensions: list[Any]) -> None:
+def has_numpy_2() -> bool:
+    """torch has imported it if it is there."""
+    return not getattr(sys.modules.get("numpy"), "__version__", "1.").startswith("1.")
+
+
+def port_to_numpy_2(files: list[str]) -> list[str]:
+    """Rewrite these sources for Cython, and return those that have changed."""
+    ported = []
+    for file in map(pathlib.Path, files if files and has_numpy_2() else ()):
+        text = before = file.read_bytes()
+        for pattern, replacement in NUMPY_NAMES:
+            text = re.sub(pattern, replacement, text)
+        if text != before:
+            file.write_bytes(text + PORTED)
+        if text != before or before.endswith(PORTED):  # by an earlier run in this stage
+            ported.append(str(file))
+    return ported
+
+
+def add_numpy_headers(extensions: list[Any]) -> None:
+    """Some projects count on the system's copy of them. NumPy's own come last."""
+    for extension in extensions:
+        files = [pathlib.Path(source) for source in extension.sources if os.path.isfile(source)]
+        folders = [*extension.include_dirs, sysconfig.get_path("include")]
+        if any(os.path.isfile(os.path.join(folder, "numpy", "arrayobject.h")) for folder in folders):
+            continue
+        if any(re.search(rb'include\s*["<]numpy/|cimport numpy', file.read_bytes()) for file in files):
+            extension.include_dirs = [*extension.include_dirs, importlib.import_module("numpy").get_include()]
+
+
+def regenerate_aged_c(extensions: list[Any]) -> list[str]:
     """Write anew each checked-in file that this Python is too new for, and whose .pyx lies beside it."""
+    written = []
     oldest = OLDEST.get(min(sys.version_info[1], max(OLDEST)), ())
     for extension in extensions:
         for source in map(str, extension.sources):
@@ -53,3 +94,5 @@ def regenerate_aged_c(extensions: list[Any]) -> None:
             )
             if result.num_errors:
                 raise RuntimeError(f"{source} is too old for this Python, and today's Cython refuses {pyx}")
+            written.append(source)
+    return written

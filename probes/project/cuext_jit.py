@@ -70,6 +70,11 @@ def package_for(folder: str) -> str:
     return name
 
 
+def mock() -> Any:
+    """Return what allows any use."""
+    return importlib.import_module("unittest.mock").MagicMock()
+
+
 def run_script(script: str, package: str, paths: Paths) -> list[dict[str, Any]]:
     """Run it until its last call of load(). If importing it makes none, call the functions that hold one."""
     path = os.path.join(paths.staged, script)
@@ -89,7 +94,7 @@ def run_script(script: str, package: str, paths: Paths) -> list[dict[str, Any]]:
             if is_counted and len(extensions) >= load_calls(tree, aliases):
                 raise Finished
         # A wrapper may go on to import the name.
-        return sys.modules.setdefault(arguments["name"], importlib.import_module("unittest.mock").MagicMock())
+        return sys.modules.setdefault(arguments["name"], mock())
 
     replace_jit(sys.modules["torch.utils.cpp_extension"], record)
     module = types.ModuleType(f"{package}.{script[:-3]}")
@@ -106,12 +111,20 @@ def run_script(script: str, package: str, paths: Paths) -> list[dict[str, Any]]:
     except Exception:
         if not extensions:  # after that, the script has been working with a module that is not real
             raise
+
+    def stand_in(name: str) -> Any:  # for what it has not got as far as, which another script may import
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return mock()
+
+    vars(module)["__getattr__"] = stand_in
     return extensions
 
 
 def read_scripts(scripts: list[str], paths: Paths, payload: str) -> dict[str, Any]:
     """Return the `name`, `stem` and `extensions` of a recipe, and write its metadata into `payload`."""
     os.environ["TORCH_EXTENSIONS_DIR"] = payload + ".jit"
+    sys.modules["torch"].jit.script = lambda function, *_, **__: function  # it would look for the operators
     package = package_for(paths.staged)
     sys.path.append(os.path.dirname(paths.staged))
     loads = [despite_absent_packages(functools.partial(run_script, script, package, paths)) for script in scripts]

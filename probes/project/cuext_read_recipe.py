@@ -27,6 +27,7 @@ EMPTY_RECIPE = {
     "extensions": [],
     "libraries": [],
     "helpers": [],
+    "renewed": [],
     "catches_errors": False,
 }
 

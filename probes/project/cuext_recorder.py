@@ -24,6 +24,7 @@ CUDA_ENDINGS = (".cu", ".cuh")
 CXX_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".c++")
 COMPILER_ROLES = ("compiler_so", "compiler_so_cxx")
 LINKER_ROLES = ("linker_so", "linker_so_cxx")
+NEW_DTAGS = "-Wl,--enable-new-dtags"  # which some versions of setuptools put before an RPATH
 
 
 class Compile(NamedTuple):
@@ -194,7 +195,7 @@ class Recorder:
         flags = [
             part
             for word in without(words[start:at] + words[at + 2 :], objects)
-            for part in word.replace("--enable-new-dtags,", "--enable-new-dtags\0-Wl,").split("\0")
+            for part in word.replace(NEW_DTAGS + ",", NEW_DTAGS + "\0-Wl,").split("\0")
             if part != "-shared"
         ]
         if any(is_within(os.path.abspath(word), os.path.abspath(self.command.build_temp)) for word in flags):
@@ -204,7 +205,7 @@ class Recorder:
         linking = {
             "device_link_flags": self.paths.flags(self.device_link),
             "link_flags": self.paths.link_flags(flags),
-            "declared_link_flags": self.paths.link_flags(declared),
+            "declared_link_flags": self.paths.link_flags([flag for flag in declared if flag != NEW_DTAGS]),
         }
         for extension in self.command.extensions:
             if os.path.abspath(self.command.get_ext_fullpath(extension.name)) == output:

@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 from cuext_cmake_libraries import Library, build_libraries, standing_in_for, unbuilt_probes
-from cuext_cython import regenerate_aged_c, require_cython
+from cuext_cython import add_numpy_headers, port_to_numpy_2, regenerate_aged_c, require_cython
 from cuext_extensions import Paths, in_place, named_only
 from cuext_numpy_distutils import stand_in_for_numpy_distutils
 from cuext_own_build import built_modules, pack_linked_libraries, starts_cmake
@@ -49,6 +49,7 @@ class SetupRun:
         self.recorder = None if request["own_build"] else Recorder(builder, paths)
         self.libraries: list[Library] = list(request["libraries"])
         self.helpers: list[str] = []
+        self.renewed = port_to_numpy_2(request["cython_files"]) if request["repairs"] else []
         self.distribution: Any = None
         self.recipe: dict[str, Any] = {}
 
@@ -83,7 +84,7 @@ class SetupRun:
         else:
             if self.distribution is None:  # some give up with no status
                 self.retry_with_libraries(watch)
-        return {**self.recipe, "libraries": self.libraries, "helpers": self.helpers}
+        return {**self.recipe, "libraries": self.libraries, "helpers": self.helpers, "renewed": self.renewed}
 
     def retry_with_libraries(self, watch: Watch) -> bool:
         """Return False unless setup.py has looked in vain for a library that CMake can build."""
@@ -155,7 +156,9 @@ class SetupRun:
         if extensions and distribution.get_name() == "UNKNOWN":
             distribution.metadata.name = extensions[0].name.strip("_")
         require_cython(extensions)
-        regenerate_aged_c(extensions)
+        if self.request["repairs"]:
+            self.renewed += map(self.paths.relative, regenerate_aged_c(extensions))
+            add_numpy_headers(extensions)
         needs_torch = (
             isinstance(each.extra_compile_args, dict) or any(str(name).endswith(CUDA_ENDINGS) for name in each.sources)
             for each in extensions

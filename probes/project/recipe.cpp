@@ -18,6 +18,7 @@ Recipe recipe_of(const Json& answer, const SetupInputs& inputs, const Stage& sta
   answer.at("catches_errors").get_to(recipe.catches_errors);
   answer.at("lacking").get_to(recipe.lacking);
   answer.at("helpers").get_to(recipe.helpers);
+  answer.at("renewed").get_to(recipe.renewed);
   answer.at("opt_ins").get_to(recipe.opt_ins);
   recipe.scripts = inputs.scripts;
   recipe.read = inputs.files;

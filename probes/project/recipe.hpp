@@ -61,6 +61,7 @@ struct Recipe {
   bool catches_errors = false;  // setup.py would go on if a compile failed
   Strings lacking;              // build requirements that it has run without
   Strings helpers;              // modules that it imports, and that only a search of the repository has found
+  Strings renewed;              // files for and from Cython that were too old for this Python or NumPy
   Strings opt_ins;              // if it declares no extension: the arguments and variables that might make it
   FileHashes payload;           // the rest of the wheel, as blobs in the cache
   Strings executables;          // those of `payload` that are
@@ -70,7 +71,7 @@ struct Recipe {
   Strings switches;             // the variables that its own code read
   Strings written;              // the files that it generated or changed
 };
-CUEXT_JSON(Recipe, name, stem, tag, extensions, libraries, catches_errors, lacking, helpers, opt_ins, payload,
+CUEXT_JSON(Recipe, name, stem, tag, extensions, libraries, catches_errors, lacking, helpers, renewed, opt_ins, payload,
            executables, scripts, read, settings, switches, written)
 
 struct RecipeFailure {
@@ -92,6 +93,7 @@ struct RecipeRequest {
   std::string script = "setup.py";
   bool uses_backend = false;  // that of its pyproject.toml runs instead of setup.py
   BuildArguments arguments{};
+  bool repairs = true;
   bool may_fetch = false;                 // build requirements
   Strings package_folders{};              // with build requirements; they come before the environment's
   std::vector<CMakeLibrary> libraries{};  // that the project's own build starts with

@@ -79,7 +79,7 @@ std::string recipe_key(const SetupContext& context) {
     }
   }
   key.add("arguments", to_text(request.arguments)).add("packages", request.package_folders);
-  key.add("build system", to_text(read_build_system(stage.project)));
+  key.add("repairs", request.repairs ? "yes" : "no").add("build system", to_text(read_build_system(stage.project)));
   return key.add("folder", stage.project.filename().string())
       .add("listing", stage.names())
       .add("script", request.script)

@@ -62,6 +62,10 @@ HelperCall call_for(const Stage& stage, const Python& python, const RecipeReques
   View view = prepare_view(stage, python, request.env);
   view.env.insert(request.env.begin(), request.env.end());
   add_package_folders(view.env, request.package_folders);
+  Strings cython_files = request.jit_scripts.empty() ? stage.names() : Strings{};
+  std::erase_if(cython_files, [&](const fs::path& file) {
+    return !has(Strings{".pyx", ".pxd"}, file.extension()) || !is_file(stage.project / file);
+  });
   return {.python = python.executable,
           .script = "cuext_read_recipe",
           .request = {{"project", stage.original},
@@ -73,6 +77,8 @@ HelperCall call_for(const Stage& stage, const Python& python, const RecipeReques
                       {"jit_scripts", request.jit_scripts},
                       {"script", request.script},
                       {"checkout", stage.checkout},
+                      {"repairs", request.repairs},
+                      {"cython_files", cython_files},
                       {"uses_backend", request.uses_backend},
                       {"build_system", read_build_system(stage.project)},
                       {"known_requirements", requirements_preset().modules},

@@ -81,6 +81,7 @@ STAND_INS = {
     "edit-and-rebuild": gaussian_splatting,
     "fix-a-failed-build": torch_ngp,
     "notebooks": gaussian_splatting,
+    "kinds-of-project": torch_ngp,
     "old-code": torch_ngp,
     "other-build-tools": torch_ngp,
     "set-up-a-repository": gaussian_splatting,
@@ -201,6 +202,7 @@ OTHER_PROGRAMS_FLAGS = {
     "compute-sanitizer": "--tool --kernel-name",
     "Slurm": "--gpus --ntasks --array --cpus-per-task --mem --parsable --dependency --wrap",
     "ci/release": "--check",
+    "apex": "--cpp",
 }
 
 

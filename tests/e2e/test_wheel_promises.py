@@ -15,7 +15,8 @@ from harness import ROOT, Environment, words
 @pytest.fixture(scope="module")
 def compare():
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(ROOT / "probes/storage")
+        for folder in ("probes/storage", "probes/project"):
+            patch.syspath_prepend(ROOT / folder)
         patch.setattr(sys, "dont_write_bytecode", True)
         spec = importlib.util.spec_from_file_location("compared", ROOT / "cli/package/cuext_torch_requirement.py")
         module = importlib.util.module_from_spec(spec)

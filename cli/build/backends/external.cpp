@@ -163,6 +163,10 @@ void run_through_launcher(Project& project, const BuildContext& context, const P
     exports["TMPDIR"] = project.scratch.path() / "tmp";  // from its build folder, the sources are then always as far
     fs::create_directory(project.scratch.path() / "tmp");
   }
+  // As for a recorded build: torch's headers need CUDA's also in an extension that does not ask for them.
+  Strings headers = split_path_list(exports.contains("CPATH") ? exports["CPATH"].value_or("") : env_var("CPATH"));
+  if (pairing.toolkit.include_dir != kSystemIncludeFolder) headers.push_back(pairing.toolkit.include_dir);
+  exports["CPATH"] = join_path_list(headers);
   for (const char* name : {"Python_ROOT_DIR", "Python3_ROOT_DIR"}) exports[name] = machine.python.prefix;
   if (!env_var_if_set("CMAKE_TOOLCHAIN_FILE")) {  // CMake's own RPATH would name the stage, and torch's folder
     const fs::path file = project.scratch.path() / "toolchain.cmake";
