@@ -112,6 +112,10 @@ Strings plan_link(ModuleJob& job, const Extension& extension, const PlanInputs& 
 void note_known_inputs(ModuleJob& job, const Repaired& repaired, const Strings& linked, const PlanInputs& inputs) {
   const Recipe& recipe = inputs.recipe;
   const auto original_hash = [&](const std::string& file) {
+    if (inputs.source_repairs.contains(file) && !has(recipe.written, file)) {
+      const FileRepair& repair = inputs.source_repairs.at(file);
+      return repair.is_new ? "" : sha256(repair.before);
+    }
     return sha256_file((has(recipe.written, file) ? inputs.stage.original : job.project) / file);
   };
   const auto note = [&](FileHashes& hashes, const Strings& files) {
@@ -228,7 +232,7 @@ ModulePlan plan_module(const Extension& extension, const Project& project, const
     job.device_link_flags = repaired.extension.device_link_flags;
     append(job.device_link_flags, gencode_flags(repaired.archs));
   }
-  const Strings linked = plan_link(job, extension, inputs);
+  const Strings linked = plan_link(job, repaired.extension, inputs);
   note_known_inputs(job, repaired, linked, inputs);
   job.known.provenance.merge(outcome_of(extension, inputs.stage, inputs.machine.python));
   if (!extension.is_jit) job.known.provenance["declared modules"] = module_list(inputs.recipe);

@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 import inspect
 import os
+import re
 import shlex
 from typing import Any, Callable, NamedTuple
 
@@ -22,6 +23,7 @@ from cuext_torch_flags import TorchFlags, without_host_compiler
 
 CUDA_ENDINGS = (".cu", ".cuh")
 CXX_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".c++")
+C_STANDARD = re.compile(r"-std=(c|gnu)\d")
 COMPILER_ROLES = ("compiler_so", "compiler_so_cxx")
 LINKER_ROLES = ("linker_so", "linker_so_cxx")
 NEW_DTAGS = "-Wl,--enable-new-dtags"  # which some versions of setuptools put before an RPATH
@@ -160,7 +162,11 @@ class Recorder:
                 command = ["nvcc", *words("cuda_cflags", "cuda_post_cflags")]
             else:
                 command = [compiler.compiler_so[0], *words("cflags"), *inherited, *words("post_cflags")]
-            self.record(compiler, str(source), object_file, command, is_c=False)
+            # torch gives every source to the C++ compiler, which a project that names a standard of C does not mean.
+            is_c = str(source).endswith(".c") and any(map(C_STANDARD.match, command))
+            if is_c:
+                command = [word for word in command if not word.startswith("-std=") or C_STANDARD.match(word)]
+            self.record(compiler, str(source), object_file, command, is_c)
         self.device_link = without_host_compiler(words("cuda_dlink_post_cflags"))
 
     def record(self, compiler: Any, source: str, object_file: str, command: list[str], is_c: bool) -> None:

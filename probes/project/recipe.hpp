@@ -25,7 +25,7 @@ struct Extension {
   std::string file;      // "pkg/_C.cpython-311-x86_64-linux-gnu.so"
   std::string in_place;  // where `setup.py build_ext --inplace` puts it, from the project
   Strings sources;       // none if the project compiles by its own means; then only the name is known
-  Strings c_sources;     // those that are compiled as C, which torch's builder does not do
+  Strings c_sources;     // those that are compiled as C
   CompileOptions c;
   CompileOptions cxx;
   CompileOptions nvcc;

@@ -185,3 +185,19 @@ def test_a_kernel_s_template_that_another_file_instantiates_links(env, tmp_path)
     caller = declared + ";\nvoid launch() { fill<int><<<1, 1>>>(nullptr); }\nint answer() { return 2; }\n"
     projects.write(project, {"src/kernel.cu": kernel, "src/caller.cu": caller})
     assert env.evaluate_built(env.cuext("build", project)) == "2"
+
+
+def test_a_source_with_a_standard_of_c_is_c_under_torch_s_builder_too(env, tmp_path):
+    source = projects.PLAIN_BINDING.replace("nullptr", "NULL") + "int answer(void) { return sizeof 'a'; }"
+    setup = projects.setup_py(["binding.c"], "_demo", extension="extra_compile_args=['-std=c99']")
+    projects.write(tmp_path, {"binding.c": source, "setup.py": setup})
+    assert env.evaluate_built(env.cuext("build", tmp_path)) == "4"
+
+
+def test_a_repaired_source_that_is_packed_beside_a_generated_one_is_not_stale(env, tmp_path):
+    before = "open('made.h', 'w').write('#define MADE 5')"
+    project = tiny.project(tmp_path, "_demo", "MADE", before=before, setup="data_files=[('share', ['binding.cpp'])]")
+    source = project / "binding.cpp"
+    source.write_text('#include "made.h"\nenum { NPY_DOUBLE = 12, KIND = PyArray_DOUBLE };\n' + source.read_text())
+    assert env.cuext("build", project, "--install").ok().ids("warning") == ["removed-numpy-api"]
+    env.cuext("verify", project).ok()

@@ -202,7 +202,7 @@ OTHER_PROGRAMS_FLAGS = {
     "compute-sanitizer": "--tool --kernel-name",
     "Slurm": "--gpus --ntasks --array --cpus-per-task --mem --parsable --dependency --wrap",
     "ci/release": "--check",
-    "apex": "--cpp",
+    "apex": "--cpp --cuda",
 }
 
 

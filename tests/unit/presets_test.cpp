@@ -20,6 +20,7 @@
 #include "probes/machine/known_pairings.hpp"
 #include "probes/machine/packages.hpp"
 #include "probes/machine/traits.hpp"
+#include "probes/project/setup_run.hpp"
 #include "probes/storage/embedded.hpp"
 
 namespace cuext {
@@ -32,7 +33,7 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"narrow_headers", narrow_preset}, {"packages", packages_preset},
       {"pairings", pairings_preset},     {"repairs", repairs_preset},
       {"submodules", submodules_preset}, {"traits", traits_preset},
-      {"wheels", wheels_preset}};
+      {"wheels", wheels_preset},         {"requirements", requirements_preset}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
