@@ -91,12 +91,15 @@ class Recorder:
             command.parallel = None
             build_extensions()
 
+        compiler = importlib.import_module("distutils.unixccompiler").UnixCCompiler
+        if getattr(compiler.spawn, "__module__", "").startswith("numpy."):  # numpy.distutils has put in its own
+            self.replace(compiler, "spawn", self.spawn)
         command.build_extensions = note_defaults_and_build
         self.command = command
         try:
             build()
         except (Exception, SystemExit):
-            if not self.placeholders.made:
+            if self.is_exact and not self.placeholders.made:
                 raise
             self.is_exact = False  # it may have needed the real module
         finally:
@@ -131,7 +134,7 @@ class Recorder:
         return self.defaults.get(max(fitting, key=lambda each: len(programs[each]), default=roles[0]), [])
 
     def spawn(self, compiler: Any, arguments: dict[str, Any], original: Any) -> Any:
-        words = [str(word) for word in arguments["cmd"]]
+        words = [str(word) for word in arguments.get("cmd") or arguments["args"][0]]  # as numpy.distutils has it
         if self.link_command is not None:
             self.link_command += words
             return None
@@ -195,6 +198,7 @@ class Recorder:
             original()
         finally:
             self.link_command = None
+            self.is_exact &= bool(words)  # else the project starts its programs in its own way
         at = words.index("-o")
         output = os.path.abspath(words[at + 1])
         start = next(i for i, word in enumerate(words) if word.startswith("-"))

@@ -89,4 +89,6 @@ def missing_for(error: BaseException, declared: list[str], known: dict[str, str]
     wanted = known.get(module, "")
     lacking = unmet(declared)
     named = [line for line in lacking if name_of(line) in (name_of(module), name_of(wanted))]
-    return named or ([wanted] if wanted and not is_met(wanted) else [] if wanted else lacking)
+    if named or not wanted:
+        return named or lacking
+    return [wanted] if importlib.util.find_spec(module) is None or not is_met(wanted) else []

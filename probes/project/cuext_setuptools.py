@@ -152,6 +152,8 @@ class SetupRun:
         self.distribution = distribution
         extensions = distribution.ext_modules or []
         if not extensions and self.recorder:
+            if distribution.has_ext_modules():  # which a command of its own makes
+                self.name_modules()
             return
         if extensions and distribution.get_name() == "UNKNOWN":
             distribution.metadata.name = extensions[0].name.strip("_")

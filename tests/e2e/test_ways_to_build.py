@@ -223,6 +223,21 @@ def test_the_look_ups_of_numpy_distutils_work_without_it(env, tmp_path):
     assert b"-lfound" in Path(env.cuext("build", project, LIBRARY_PATH=tmp_path).module["path"]).read_bytes()
 
 
+def test_a_project_that_imports_numpy_distutils_is_still_recorded(env, tmp_path):
+    report = env.cuext("build", tiny.project(tmp_path, "_demo", 12, before="import numpy.distutils.system_info"))
+    assert env.evaluate_built(report) == "12" and "own build" not in report.stderr
+
+
+@pytest.mark.slow
+def test_a_setup_py_for_scikit_build(env, tmp_path):
+    lists = BACKENDS["scikit-build-core"]["CMakeLists.txt"]
+    setup = "from skbuild import setup\nsetup(name='demo', version='1', packages=['demo'])"
+    files = {"CMakeLists.txt": lists, "setup.py": setup, "binding.cpp": BINDING, "demo/__init__.py": ""}
+    set_answer(projects.write(tmp_path, files), 13)
+    env.cuext("build", tmp_path, "--install").ok()
+    assert env.evaluate("demo._C", "m.answer") == "13"
+
+
 def test_a_project_for_torch_utils_ffi_is_called_so(env, tmp_path):
     projects.write(
         tmp_path, {"lib/nms/build.py": "from torch.utils.ffi import create_extension\n", "lib/nms/nms.c": ""}

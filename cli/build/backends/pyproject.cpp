@@ -15,7 +15,7 @@ class PyprojectBackend : public RecordedBackend {
 
   /// Only names come of it, so the external backend takes over.
   void describe(Project& project, const Python& python) const override {
-    if (!project.target.arguments.setup_args.empty()) {
+    if (!project.target.arguments.setup_args.empty() && project.target.folder == project.target.named) {
       throw BadInput(
           error("usage", fmt::format("{} is built by {}, and not by a setup.py that could take --setup-arg",
                                      project.target.folder, read_build_system(project.target.folder).backend))

@@ -15,6 +15,7 @@ class SetuptoolsBackend : public RecordedBackend {
   void describe(Project& project, const Python& python) const override {
     for (const std::string& setting : project.target.arguments.config_settings) {
       if (setting.starts_with("--build-option=") || setting.starts_with("--global-option=")) continue;
+      if (project.target.folder != project.target.named) continue;  // it may be meant for a sibling
       throw BadInput(
           error("usage", fmt::format("{} is built by setuptools, which has no config setting {}", project.target.folder,
                                      setting.substr(0, setting.find('='))))
