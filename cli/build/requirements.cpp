@@ -2,6 +2,7 @@
 
 #include "cli/build/project.hpp"
 #include "cli/findings/progress.hpp"
+#include "cli/targets/credentials.hpp"
 #include "probes/machine/fetched.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/process.hpp"
@@ -22,6 +23,15 @@ std::string known_folders_key(const Project& project, const Python& python) {
   return Key().add("project", project.target.source).add("python", python.executable.string()).hex();
 }
 
+/// `text` with stars for the password or token in any requirement's URL.
+std::string without_secrets(std::string text, const Strings& requirements) {
+  for (const std::string& line : requirements) {
+    if (const size_t url = line.find("://"); url != std::string::npos)
+      text = redacted(text, line.substr(url, line.find(' ', url) - url));
+  }
+  return text;
+}
+
 /// Returns the installer's output if it fails.
 std::optional<std::string> fetch_requirements(const Strings& requirements, const fs::path& folder,
                                               const Python& python) {
@@ -34,10 +44,11 @@ std::optional<std::string> fetch_requirements(const Strings& requirements, const
   fs::remove_all(partial);
   append(argv, {"--quiet", "--target", partial, "--"});
   append(argv, requirements);
-  progress(printable(fmt::format("fetching {} for the build alone", join(requirements, ", "))));
+  const std::string shown = without_secrets(join(requirements, ", "), requirements);
+  progress(printable(fmt::format("fetching {} for the build alone", shown)));
   fs::create_directories(folder.parent_path());
   const Outcome outcome = run({.argv = argv, .cwd = folder.parent_path()});
-  if (!outcome.ok()) return outcome.output;
+  if (!outcome.ok()) return without_secrets(outcome.output, requirements);
 
   // What they depend on must not hide the torch or the NumPy that the module is built for.
   const Pattern runtime(R"(^(torch|functorch|torchgen|triton|nvidia\w*|numpy)([.-].*)?$)");
@@ -54,10 +65,12 @@ std::optional<std::string> fetch_requirements(const Strings& requirements, const
 }  // namespace
 
 Finding missing_requirements(const Project& project, const Strings& requirements, const Python& python) {
+  Strings shown;
+  for (const std::string& line : requirements) shown.push_back(without_secrets(line, {line}));
   Strings command = {python.executable, "-m", "pip", "install"};
-  append(command, requirements);
+  append(command, shown);
   return error("build-requirement-missing", fmt::format("the build of {} needs {}, which this environment lacks",
-                                                        project.target.folder, join(requirements, ", ")))
+                                                        project.target.folder, join(shown, ", ")))
       .with_command(command);
 }
 

@@ -188,6 +188,14 @@ def test_arguments_for_setup_py(env, tmp_path):
     assert "VALUE=4" in words(env.cuext("verify", project).fails("stale-binary"))
 
 
+def test_a_token_in_a_build_requirement_is_not_shown(env, tmp_path):
+    needs = '[build-system]\nrequires = ["own-tool @ https://me:s3cret@example.invalid/own.zip"]\n'
+    project = projects.write(tmp_path, {"pyproject.toml": needs, "setup.py": "import own_tool\n", "a.cpp": ""})
+    report = env.cuext("build", project)
+    assert "https://****@example.invalid/own.zip" in report.fails("build-requirement-missing")["summary"]
+    assert "s3cret" not in str(report.json)
+
+
 def test_cython_is_named_and_with_install_fetched_for_the_build_alone(env, tmp_path):
     setup = "from setuptools import Extension, setup\nsetup(name='demo', ext_modules=[Extension('fast', ['fast.pyx'])])"
     project = projects.write(tmp_path, {"setup.py": setup, "fast.pyx": "cdef int x = 6\nanswer = x * 7\n"})
