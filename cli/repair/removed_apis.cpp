@@ -11,6 +11,7 @@ namespace cuext {
 namespace {
 
 constexpr const char* kRemovedTorchApi = "removed-torch-api";
+constexpr const char* kRemovedNumpyApi = "removed-numpy-api";
 
 bool is_torch_header(const std::string& name) {
   return matches_any({"ATen/*", "TH/*", "THC/*", "c10/*", "torch/*"}, name);
@@ -57,8 +58,9 @@ class Checker {
     Findings findings;
     for (const auto& [id, places] : places_) {
       const bool certain = !places.certain.empty();
-      const std::string lacking = id == kRemovedTorchApi ? "torch " + machine_.torch->version
-                                                         : "CUDA " + pairing.value().toolkit.version.release();
+      const std::string lacking = id == kRemovedTorchApi   ? "torch " + machine_.torch->version
+                                  : id == kRemovedNumpyApi ? "NumPy 2"
+                                                           : "CUDA " + pairing.value().toolkit.version.release();
       const std::string summary = fmt::format("{} uses C++ API that {} lacks{}", set_.shown, lacking,
                                               certain ? "" : ", but only under an #if or in a macro");
       findings.push_back(error(id, summary, first_places(certain ? places.certain : places.possible))

@@ -201,3 +201,8 @@ def test_a_repaired_source_that_is_packed_beside_a_generated_one_is_not_stale(en
     source.write_text('#include "made.h"\nenum { NPY_DOUBLE = 12, KIND = PyArray_DOUBLE };\n' + source.read_text())
     assert env.cuext("build", project, "--install").ok().ids("warning") == ["removed-numpy-api"]
     env.cuext("verify", project).ok()
+
+
+def test_a_name_that_numpy_removed_is_not_blamed_on_cuda(env, tmp_path):
+    projects.write(tmp_path, {"setup.py": "raise SystemExit(1)\n", "a.cpp": "int kind = PyArray_DOUBLE;\n"})
+    assert "that NumPy 2 lacks" in str(env.cuext("doctor", tmp_path).json)
