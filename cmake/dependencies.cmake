@@ -38,7 +38,7 @@ target_link_libraries(cuext_dependencies INTERFACE Threads::Threads ${CMAKE_DL_L
 # static library is linked in. Shared ones are looked for beside the headers that were found.
 function(cuext_link_first_that_works name code)
   set(CMAKE_REQUIRED_QUIET ON)
-  set(CMAKE_REQUIRED_INCLUDES ${CUEXT_elf_INCLUDE} ${CUEXT_nettle_INCLUDE} ${CUEXT_re2_INCLUDE})
+  set(CMAKE_REQUIRED_INCLUDES ${CUEXT_elf_INCLUDE} ${CUEXT_nettle_INCLUDE} ${CUEXT_re2_INCLUDE} ${CUEXT_yaml_INCLUDE})
   foreach(candidate IN LISTS ARGN)
     string(REPLACE "|" ";" CMAKE_REQUIRED_LIBRARIES "${candidate}")
     string(MD5 tag "${candidate}")
@@ -61,6 +61,11 @@ cuext_link_first_that_works(libelf
 cuext_link_first_that_works(nettle
   "#include <nettle/sha2.h>\nint main() { sha256_ctx context; sha256_init(&context); }"
   "${nettle_archive}" "${CUEXT_nettle_LIBRARY}")
+find_library(CUEXT_yaml_LIBRARY yaml HINTS "${CUEXT_yaml_INCLUDE}/../lib" REQUIRED)
+string(REGEX REPLACE "\\.so$" ".a" yaml_archive "${CUEXT_yaml_LIBRARY}")
+cuext_link_first_that_works(LibYAML
+  "#include <yaml.h>\nint main() { yaml_parser_t parser; return yaml_parser_initialize(&parser); }"
+  "${yaml_archive}" "${CUEXT_yaml_LIBRARY}")
 # From 2023, RE2 needs Abseil.
 find_library(CUEXT_re2_LIBRARY re2 HINTS "${CUEXT_re2_INCLUDE}/../lib" REQUIRED)
 string(REGEX REPLACE "\\.so$" ".a" re2_archive "${CUEXT_re2_LIBRARY}")

@@ -1,4 +1,5 @@
 #include "cli/build/lock.hpp"
+#include "cli/build/lock_environment.hpp"
 #include "probes/storage/input.hpp"
 #include "probes/storage/spelling.hpp"
 #include "probes/util/pattern.hpp"
@@ -35,9 +36,39 @@ Manifest locked_packages(const std::string& kind, const Json& table) {
   return manifest;
 }
 
+std::optional<LockedEnvironment> parse_environment(std::string_view text) {
+  const Json toml = parse_toml(text);
+  if (!toml.contains("environment")) return std::nullopt;
+  const Json& table = toml.at("environment");
+  check_spelling(table, {"python", "torch-cuda", "indexes", "packages", "sources", "submodules"});
+  const LockedEnvironment environment{table.at("python"),  table.at("packages"),   table.at("sources"),
+                                      table.at("indexes"), table.at("torch-cuda"), table.at("submodules")};
+  if (!Pattern(R"(^3\.\d+$)").is_in(environment.python))
+    throw std::invalid_argument("environment.python is no version");
+  for (const std::string& package : environment.packages) {
+    if (!Pattern(R"(^\w[\w.-]*==[\w.+!-]+$)").is_in(package))
+      throw std::invalid_argument(fmt::format("'{}' is no package with a version", package));
+  }
+  return environment;
+}
+
+template <typename Part>
+Part from_lock_file(const fs::path& file, Part (*parse)(std::string_view)) {
+  const auto refusal = [&](const std::string& problem) {
+    return BadInput(error("lock-invalid", fmt::format("can't use {}: {}", file, problem)));
+  };
+  try {
+    return parse(read_input(file, kLargestRecord));
+  } catch (const std::invalid_argument& problem) {
+    throw refusal(problem.what());
+  } catch (const Json::exception& problem) {
+    throw refusal(after(problem.what(), "] ").value_or("a value has the wrong type"));
+  }
+}
+
 Lock parse_lock(std::string_view text) {
   const Json toml = parse_toml(text);
-  check_spelling(toml, {"schema", "archs", "default-archs", "toolchain", "abi", "packages", "modules"});
+  check_spelling(toml, {"schema", "archs", "default-archs", "toolchain", "abi", "packages", "modules", "environment"});
   if (toml.value("schema", Json()) != Lock::kSchema)
     throw std::invalid_argument(fmt::format("its schema must be {} for this cuext", Lock::kSchema));
   for (const char* key : {"/archs", "/toolchain/nvcc", "/toolchain/host-compiler", "/abi"}) {
@@ -77,22 +108,25 @@ std::string lock_text(const Lock& lock) {
   return text;
 }
 
+std::string environment_text(const LockedEnvironment& environment) {
+  return toml_table("environment", {{"python", environment.python}, {"torch-cuda", environment.torch_cuda}}) +
+         fmt::format("indexes = {}\npackages = {}\nsources = {}\n", to_text(environment.indexes, 2),
+                     to_text(environment.packages, 2), to_text(environment.sources, 2)) +
+         toml_table("environment.submodules", environment.submodules);
+}
+
+std::optional<LockedEnvironment> read_locked_environment(const fs::path& file) {
+  if (!is_present(file)) return std::nullopt;
+  return from_lock_file(file, parse_environment);
+}
+
 Lock read_lock(const std::vector<fs::path>& folders) {
   for (const fs::path& folder : folders) {
     const fs::path file = folder / kLockName;
     if (!is_present(file)) continue;
-    const auto refusal = [&](const std::string& problem) {
-      return BadInput(error("lock-invalid", fmt::format("can't use {}: {}", file, problem)));
-    };
-    try {
-      Lock lock = parse_lock(read_input(file, kLargestRecord));
-      lock.file = file;
-      return lock;
-    } catch (const std::invalid_argument& problem) {
-      throw refusal(problem.what());
-    } catch (const Json::exception& problem) {
-      throw refusal(after(problem.what(), "] ").value_or("a value has the wrong type"));
-    }
+    Lock lock = from_lock_file(file, parse_lock);
+    lock.file = file;
+    return lock;
   }
   throw BadInput(error("lock-invalid", fmt::format("--locked: there is no {} in {}", kLockName, folders.at(0))));
 }

@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "cli/targets/fetched_sources.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/util/hash.hpp"
 
@@ -47,6 +48,7 @@ std::optional<fs::path> project_of(const Tree& tree) {
 
 void set_source(Tree& tree, const std::string& source) {
   tree.receipt.source = source;
+  tree.receipt.origin = origin_of(source);
   write_file(tree.root / tree.receipt_file(), to_text(tree.receipt, 2) + "\n");
 }
 

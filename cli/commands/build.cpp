@@ -35,7 +35,7 @@ class BuildCommand : public Subcommand {
  public:
   void declare(CLI::App& app) override {
     describe_command(app, "Build extensions, with a fingerprint", "cuext build . --install");
-    app.add_option("TARGET", flags_.targets, "What to build: " + target_kinds())->required();
+    flags_.declare_targets(app);
     app.add_flag("--install", destination_.install, "Install into the Python environment, with pip or uv");
     app.add_flag("-e,--editable", destination_.editable, "Install so that edits of Python files count at once");
     add_path(app, "--out", destination_.out, "DIR", "Put the result in this folder");
@@ -53,12 +53,14 @@ class BuildCommand : public Subcommand {
 
   void run(Report& report) override {
     destination_.install = destination_.install || destination_.editable;
+    flags_.fetch_sources();
     BuildRun run(flags_, BuildRun::Purpose::kThisMachine, destination_, report);
     if (flags_.flavor && !destination_.install && !destination_.out)
       throw BadInput(error("usage", "--as needs --install or --out").with_fix("Add one, to say where the alias goes."));
     if (destination_.install) report.summary = "Nothing was installed; the cause is above.";
     with_cache(cache_limit(), report, [&] {
-      const std::list<PrebuiltGroup> wheels = prebuilt_ ? take_wheels(run, report) : std::list<PrebuiltGroup>{};
+      const std::list<PrebuiltGroup> wheels =
+          prebuilt_ ? take_wheels(run, *prebuilt_, report) : std::list<PrebuiltGroup>{};
       if (run.groups.empty() ? report.exit_status() != 0 : !compile(run, report)) return;
       report.summary.clear();
       const std::vector<DeliveredBuild> delivered = deliver(run, wheels, report);
@@ -75,31 +77,11 @@ class BuildCommand : public Subcommand {
     return destination_.out ? std::optional(real_path(*destination_.out)) : std::nullopt;
   }
 
-  /// stdout belongs to a patch.
   int finish(const Report& report) const override {
-    if (!print_patch_ || output.json) return Subcommand::finish(report);
-    print_report(report, stderr);
-    return print(report.patch.value_or(""), stdout) ? report.exit_status() : 1;
+    return print_patch_ ? finish_with_patch(report) : Subcommand::finish(report);
   }
 
  private:
-  /// Leaves in `run` only what has to be compiled.
-  std::list<PrebuiltGroup> take_wheels(BuildRun& run, Report& report) const {
-    std::list<PrebuiltGroup> taken;
-    for (BuildGroup& group : run.groups) {
-      const Machine machine = resolve_runtime(tool_request(group.settings, flags_.from));
-      run.check_destination_for(machine.python);
-      taken.push_back({machine.python, take_prebuilt(group.targets, {*prebuilt_, group.settings.archs, group.request},
-                                                     machine, report.findings)});
-      for (const TakenWheel& wheel : taken.back().wheels) {
-        if (const Alias* alias = run.alias_of(wheel.target)) check_alias_fits(*alias, wheel.tree.receipt);
-        check_deliverable({wheel.tree, machine.python}, run.destination());
-      }
-    }
-    run.groups.remove_if([](const BuildGroup& group) { return group.targets.empty(); });
-    return taken;
-  }
-
   /// False if there is nothing to deliver.
   bool compile(BuildRun& run, Report& report) const {
     if (!run.describe()) return false;
@@ -134,6 +116,22 @@ class BuildCommand : public Subcommand {
 };
 
 }  // namespace
+
+std::list<PrebuiltGroup> take_wheels(BuildRun& run, const std::string& place, Report& report) {
+  std::list<PrebuiltGroup> taken;
+  for (BuildGroup& group : run.groups) {
+    const Machine machine = resolve_runtime(tool_request(group.settings, run.flags().from));
+    run.check_destination_for(machine.python);
+    taken.push_back({machine.python, take_prebuilt(group.targets, {place, group.settings.archs, group.request}, machine,
+                                                   report.findings)});
+    for (const TakenWheel& wheel : taken.back().wheels) {
+      if (const Alias* alias = run.alias_of(wheel.target)) check_alias_fits(*alias, wheel.tree.receipt);
+      check_deliverable({wheel.tree, machine.python}, run.destination());
+    }
+  }
+  run.groups.remove_if([](const BuildGroup& group) { return group.targets.empty(); });
+  return taken;
+}
 
 std::vector<DeliveredBuild> deliver(BuildRun& run, const std::list<PrebuiltGroup>& prebuilt, Report& report) {
   const Destination& destination = run.destination();

@@ -6,6 +6,7 @@
 
 #include "cli/build/distinct_names.hpp"
 #include "cli/commands/child.hpp"
+#include "cli/commands/remote_targets.hpp"
 #include "cli/compile/reproducible_paths.hpp"
 #include "cli/package/alias_distribution.hpp"
 #include "cli/package/name_conflicts.hpp"
@@ -30,6 +31,18 @@ bool may_use_cmake(const Target& target) {
 }
 
 }  // namespace
+
+void BuildFlags::declare_targets(CLI::App& command) {
+  command.add_option("TARGET", targets, "What to build: " + target_kinds() + "; or a git URL, an sdist or a package");
+  command.add_option("-r,--requirement", requirement_files, "Build the extensions that this requirements file names")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command.callback([this] {
+    if (targets.empty() && requirement_files.empty()) throw CLI::RequiredError("TARGET");
+  });
+}
+
+void BuildFlags::fetch_sources() { targets = fetch_targets(targets, std::exchange(requirement_files, {}), settings); }
 
 void BuildFlags::declare_compiling(CLI::App& command) {
   add_toolchain(command, settings);
@@ -95,7 +108,9 @@ ModuleReport module_report(const std::string& name, const BuiltModule& module, c
 BuildRun::BuildRun(BuildFlags flags, Purpose purpose, Destination destination, Report& report)
     : flags_(std::move(flags)), purpose_(purpose), destination_(std::move(destination)), report_(report) {
   const std::vector<Target> targets =
-      targets_to_build(flags_.targets, purpose == Purpose::kDebugging, flags_.keep_going ? &failures_ : nullptr);
+      !flags_.found.empty()
+          ? flags_.found
+          : targets_to_build(flags_.targets, purpose == Purpose::kDebugging, flags_.keep_going ? &failures_ : nullptr);
   if (targets.empty() && !failures_.empty()) throw Stop(failures_[0].finding);
   std::set<fs::path> roots;
   for (const Target& target : targets) {
@@ -116,13 +131,14 @@ BuildRun::BuildRun(BuildFlags flags, Purpose purpose, Destination destination, R
 
   const bool names_one = flags_.targets.size() == 1;
   lock_folder_ = names_one && !targets.at(0).is_bundled() ? targets[0].named : fs::current_path();
+  if (!flags_.found.empty()) lock_folder_ = flags_.targets.at(0);
   if (flags_.locked) {
     std::vector<fs::path> folders = {lock_folder_};
     for (const Target& target : targets) folders.push_back(target.folder);
     for (const Target& target : targets) folders.push_back(target.named);
     folders.push_back(fs::current_path());
     locked_ = read_lock(folders);
-    builds_whole_lock_ = names_one && targets[0].named == locked_->file.parent_path();
+    builds_whole_lock_ = names_one && flags_.found.empty() && targets[0].named == locked_->file.parent_path();
   }
 
   for (const TargetGroup& each : grouped) {

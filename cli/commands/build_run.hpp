@@ -21,7 +21,13 @@ struct BuildFlags {
   bool locked = false;
   bool keep_going = false;
   bool check_reproducible = false;
+  Strings requirement_files{};
+  std::vector<Target> found{};  // in the place of `targets`, which then names their repository
 
+  /// TARGET and -r, of which one is needed.
+  void declare_targets(CLI::App& command);
+  /// Puts folders in the place of URLs, packages and requirement files.
+  void fetch_sources();
   /// Declares the tools, the archs and how to compile.
   void declare_compiling(CLI::App& command);
   /// --fetch-toolchain and --from.
@@ -80,6 +86,8 @@ class BuildRun {
   /// Under --keep-going, adds the projects that were left out. Call it last, as it makes the report fail.
   void report_failures() const;
 
+  Failures failures() const;
+
   /// One for all groups.
   Lock lock() const;
 
@@ -95,7 +103,6 @@ class BuildRun {
   std::list<BuildGroup> groups;
 
  private:
-  Failures failures() const;
   bool choose_toolchain(BuildGroup& group, const std::function<void(const Machine&, const Pairing&)>& meanwhile);
   /// A warning that `step` adds fails the command if that group is strict.
   void for_each_group(const std::function<void(BuildGroup&)>& step);

@@ -15,6 +15,12 @@ std::string Subcommand::rendered(const Report& report, std::FILE* stream) const 
   return output.json ? to_text(render_json(report), 2) + "\n" : render_text(report, output.verbose, colour);
 }
 
+int Subcommand::finish_with_patch(const Report& report) const {
+  if (output.json) return Subcommand::finish(report);
+  print_report(report, stderr);
+  return print(report.patch.value_or(""), stdout) ? report.exit_status() : 1;
+}
+
 bool Subcommand::print_report(const Report& report, std::FILE* stream) const {
   if (!print(rendered(report, stream), stream) && stream == stdout) return false;
   if (env_var("GITHUB_ACTIONS") == "true")

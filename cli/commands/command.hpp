@@ -34,11 +34,14 @@ class Subcommand {
   std::string rendered(const Report& report, std::FILE* stream) const;
   /// With its annotations under GitHub Actions. False if stdout did not take it.
   bool print_report(const Report& report, std::FILE* stream) const;
+  /// For --print-patch, with which stdout belongs to the patch.
+  int finish_with_patch(const Report& report) const;
 };
 
 /// False if the stream did not take it.
 bool print(const std::string& text, std::FILE* stream);
 
+std::unique_ptr<Subcommand> setup_command();
 std::unique_ptr<Subcommand> doctor_command();
 std::unique_ptr<Subcommand> build_command();
 std::unique_ptr<Subcommand> jit_command();

@@ -1,6 +1,7 @@
 #include "cli/build/build_plan.hpp"
 #include "cli/commands/command.hpp"
 #include "cli/commands/config/target_settings.hpp"
+#include "cli/commands/remote_targets.hpp"
 #include "cli/explain/explain.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/host_flags.hpp"
@@ -84,6 +85,7 @@ class DoctorCommand : public Subcommand {
 
   void run(Report& report) override {
     check_usage();
+    if (project_) project_ = fetch_targets({*project_}, {}, flags_).at(0);
     const SettingsRequest asked{flags_, from_.has_value(), !from_};
     const std::optional<Target> root = project_ ? std::optional(resolve_target(*project_)) : std::nullopt;
     const RepositorySettings all =

@@ -1,3 +1,4 @@
+#include "cli/build/lock_environment.hpp"
 #include "cli/commands/build_run.hpp"
 #include "cli/commands/command.hpp"
 #include "probes/platform/files.hpp"
@@ -21,7 +22,9 @@ class LockCommand : public Subcommand {
     with_cache(cache_limit(), report, [&] {
       if (!run.describe() || !run.plan()) return;
       const fs::path file = run.lock_folder() / kLockName;
-      write_file(file, lock_text(run.lock()));
+      const bool is_set_up = contains(read_file(file).value_or(""), "[environment]");
+      const std::optional<LockedEnvironment> kept = is_set_up ? read_locked_environment(file) : std::nullopt;
+      write_file(file, lock_text(run.lock()) + (kept ? environment_text(*kept) : ""));
       report.lock = file;
     });
   }

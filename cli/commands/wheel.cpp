@@ -68,7 +68,7 @@ class WheelCommand : public Subcommand {
  public:
   void declare(CLI::App& app) override {
     describe_command(app, "Write reproducible wheels, which install without a compiler", "cuext wheel . --out dist");
-    app.add_option("TARGET", flags_.targets, "What to build: " + target_kinds())->required();
+    flags_.declare_targets(app);
     add_path(app, "--out", out_, "DIR", "Put the wheels in this folder (required, except with --list)");
     flags_.declare_compiling(app);
     flags_.declare_machine(app);
@@ -92,6 +92,7 @@ class WheelCommand : public Subcommand {
   void run(Report& report) override {
     if (!out_ && !only_lists_)
       throw BadInput(error("usage", "--out is required").with_command({"cuext", "wheel", "--help"}));
+    flags_.fetch_sources();
     if (by_matrix_) return run_matrix(report);
     BuildRun run(flags_, BuildRun::Purpose::kWheel, {.out = out_}, report);
     with_cache(cache_limit(), report, [&] {

@@ -32,35 +32,13 @@ Finding no_setup(const fs::path& folder) {
       folder);
 }
 
-/// `typed` with each name that does not exist replaced by that of the nearest folder.
-std::optional<fs::path> nearest_folder(const fs::path& typed) {
-  fs::path meant;
-  for (const fs::path& step : typed) {
-    if (step.empty()) continue;
-    if (is_folder(meant / step)) {
-      meant /= step;
-      continue;
-    }
-    Strings projects = meant.empty() ? bundled_names() : Strings{};
-    Strings others;
-    for (const fs::path& sibling : list_folder(meant.empty() ? "." : meant)) {
-      if (is_folder(sibling)) (is_file(sibling / "setup.py") ? projects : others).push_back(sibling.filename());
-    }
-    append(projects, others);  // of two that are as near, the first is taken
-    const std::optional<std::string> name = nearest(step.string(), projects);
-    if (!name) return std::nullopt;
-    meant /= *name;
-  }
-  return meant;
-}
-
 Finding not_found(const std::string& typed) {
   const Finding finding =
       error("target-not-found",
             fmt::format("'{}' is {}", redacted(typed), is_file(typed) ? "a file, not a folder" : "not a folder"),
             {"bundled extensions: " + join(bundled_names(), ", ")});
   if (is_file(typed)) return with_project_above(finding, real_path(typed));
-  const std::optional<fs::path> meant = nearest_folder(typed);
+  const std::optional<fs::path> meant = meant_folder(typed);
   return meant ? finding.with_fix(fmt::format("Did you mean {}?", *meant)) : finding;
 }
 
@@ -100,6 +78,27 @@ std::optional<Finding> check_ffi(const fs::path& folder) {
       .with_fix(
           "No repair can help: that is torch 0.4's interface. Look for a branch or a fork for torch 1.0 or later, or "
           "rewrite the bindings with at::Tensor and torch.utils.cpp_extension; the kernels can stay.");
+}
+
+std::optional<fs::path> meant_folder(const fs::path& typed) {
+  fs::path meant;
+  for (const fs::path& step : typed) {
+    if (step.empty()) continue;
+    if (is_folder(meant / step)) {
+      meant /= step;
+      continue;
+    }
+    Strings projects = meant.empty() ? bundled_names() : Strings{};
+    Strings others;
+    for (const fs::path& sibling : list_folder(meant.empty() ? "." : meant)) {
+      if (is_folder(sibling)) (is_file(sibling / "setup.py") ? projects : others).push_back(sibling.filename());
+    }
+    append(projects, others);  // of two that are as near, the first is taken
+    const std::optional<std::string> name = nearest(step.string(), projects);
+    if (!name) return std::nullopt;
+    meant /= *name;
+  }
+  return meant;
 }
 
 Strings bundled_names() {

@@ -23,6 +23,9 @@ struct Target {
 
 Strings bundled_names();
 
+/// `typed` with each name that does not exist replaced by that of the nearest folder, if one is near.
+std::optional<fs::path> meant_folder(const fs::path& typed);
+
 /// The folder itself, if it has Python files or submodules. One with a setup.py wins over a bundled extension of the
 /// same name. Throws BadInput, or Stop if an empty submodule is why there is nothing.
 Target resolve_target(const std::string& typed);

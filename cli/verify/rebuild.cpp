@@ -2,6 +2,8 @@
 
 #include "cli/pairing/arch_selection.hpp"
 #include "cli/pairing/compatibility.hpp"
+#include "cli/targets/known_packages.hpp"
+#include "cli/targets/requirement.hpp"
 #include "probes/platform/system.hpp"
 
 namespace cuext {
@@ -25,10 +27,26 @@ Archs archs_to_keep(const CheckedModule& module, const Machine& machine) {
 
 }  // namespace
 
+std::string source_to_rebuild(const CheckedModule& module) {
+  if (module.target) return module.target->source;
+  const Copy& copy = module.copy;
+  if (copy.kind != Copy::Kind::kInstalled || Release{"", copy.source}.is_wheel()) return "";
+  if (!copy.source.starts_with('/') && !copy.source.empty()) return copy.source;
+  if (!copy.source.empty()) return is_archive(copy.source) && is_file(copy.source) ? copy.source : "";
+  const Strings parts = split(copy.distribution, " +");
+  if (parts.size() < 2 || !has(Strings{"pip", "uv"}, copy.installer)) return "";
+  // Of the well-known ones, only some have their sources on an index.
+  const KnownPackages& known = known_packages();
+  const std::string name = normal_name(parts[0]);
+  const auto is_listed = [&](const auto& entry) { return entry.second == name; };
+  const bool has_no_sdist = !known.sources_named(name).empty() || std::ranges::any_of(known.on_index, is_listed);
+  return has_no_sdist && !has(known.extensions_on_index, name) ? "" : name + "==" + parts[1];
+}
+
 Rebuild plan_rebuild(const CheckedModule& module, const std::optional<ArchRequest>& archs, const Machine& machine) {
-  Rebuild rebuild{module.target->source, machine.python.executable};
+  Rebuild rebuild{source_to_rebuild(module), machine.python.executable};
   rebuild.switches = module.switches;
-  rebuild.arguments = module.target->arguments;
+  if (module.target) rebuild.arguments = module.target->arguments;
   std::erase_if(rebuild.switches, [](const auto& entry) { return env_var_if_set(entry.first).has_value(); });
   const FingerprintPart provenance = module.fingerprint ? module.fingerprint->provenance : FingerprintPart{};
   rebuild.full_headers = provenance.contains("option --full-headers");

@@ -21,7 +21,10 @@ struct Rebuild {
   bool operator==(const Rebuild&) const = default;
 };
 
-/// `module` has a target. `archs` are those that the user asks for.
+/// What `cuext build` takes to build it again: a folder, a URL, or a release on an index. Empty if that is not known.
+std::string source_to_rebuild(const CheckedModule& module);
+
+/// `module` has such a source. `archs` are those that the user asks for.
 Rebuild plan_rebuild(const CheckedModule& module, const std::optional<ArchRequest>& archs, const Machine& machine);
 
 bool is_cured_by_rebuilding(const Finding& finding);

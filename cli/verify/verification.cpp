@@ -112,7 +112,10 @@ class Verification {
     if (finding.severity != Severity::kNote && finding.id != "silent-jit-build") {
       append(finding.evidence, copy_lines(module));
     }
-    if (rebuilding_helps && module.target && !module.has_unknown_switches) {
+    // Sources are fetched only for a module that does not work.
+    const bool has_sources =
+        module.target || (finding.severity == Severity::kError && !source_to_rebuild(module).empty());
+    if (rebuilding_helps && has_sources && !module.has_unknown_switches) {
       const Rebuild rebuild = plan_rebuild(module, archs_for(module), machine_);
       finding = finding.with_command(request_.command_for(rebuild));
       const bool fails = finding.severity <= request_.least_failing;

@@ -6,22 +6,10 @@
 #include "probes/installed/modules.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/util/hash.hpp"
+#include "probes/util/url_path.hpp"
 
 namespace cuext {
 namespace {
-
-std::string unquote_url(std::string_view url) {
-  std::string text;
-  for (size_t at = 0; at < url.size(); ++at) {
-    const std::string_view digits = url.substr(at + 1, 2);
-    unsigned byte = 0;
-    const bool is_escape = url[at] == '%' && digits.size() == 2 &&
-                           std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;
-    text += is_escape ? static_cast<char>(byte) : url[at];
-    at += is_escape ? 2 : 0;
-  }
-  return text;
-}
 
 std::string text_member(const Json& json, const std::string& pointer) {
   const Json::json_pointer place(pointer);
@@ -90,8 +78,8 @@ std::string source_in(const fs::path& dist_info) {
   std::string url = text_member(direct, "/url");
   const std::string subfolder = text_member(direct, "/subdirectory");
   const std::string commit = text_member(direct, "/vcs_info/commit_id");
-  if (!commit.empty()) return fmt::format("{} at {}", url, commit);
-  if (!url.starts_with("file://")) return url;
+  if (!commit.empty()) url = fmt::format("{}+{}@{}", text_member(direct, "/vcs_info/vcs"), url, commit);
+  if (!url.starts_with("file://")) return url + (subfolder.empty() ? "" : "#subdirectory=" + subfolder);
   return unquote_url(url.substr(7)) + (subfolder.empty() ? "" : "/" + subfolder);
 }
 
@@ -168,7 +156,8 @@ Copy CopyTracer::trace(const fs::path& file, const std::string& module) {
   for (const FoundReceipt& found : receipts_in(root)) {
     if (!found.receipt.files.contains(relative) || (!owner.empty() && found.file.parent_path() != owner)) continue;
     copy.installer = "cuext";
-    copy.source = found.receipt.source;
+    const bool is_dropped = !found.receipt.origin.empty() && !is_folder(found.receipt.source);
+    copy.source = is_dropped ? found.receipt.origin : found.receipt.source;
     copy.written_hash = found.receipt.files.at(relative);
   }
   if (copy.kind != Copy::Kind::kInstalled) trace_in_place(copy);

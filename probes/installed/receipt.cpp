@@ -11,6 +11,7 @@ void to_json(Json& json, const Receipt& receipt) {
           {"modules", receipt.modules},
           {"files", receipt.files}};
   if (!receipt.in_place.empty()) json["in_place"] = receipt.in_place;
+  if (!receipt.origin.empty()) json["origin"] = receipt.origin;
 }
 
 void from_json(const Json& json, Receipt& receipt) {
@@ -20,6 +21,7 @@ void from_json(const Json& json, Receipt& receipt) {
   json.at("modules").get_to(receipt.modules);
   json.at("files").get_to(receipt.files);
   json.value("in_place", Json::object()).get_to(receipt.in_place);
+  receipt.origin = json.value("origin", "");
 }
 
 std::vector<FoundReceipt> find_receipts(const Strings& folders) {

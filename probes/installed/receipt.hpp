@@ -17,6 +17,7 @@ struct Receipt {
   Strings modules;
   std::map<std::string, std::string> files;       // the SHA-256 of each, by its path from the folder of the .dist-info
   std::map<std::string, std::string> in_place{};  // the file of each module, if they were put beside the sources
+  std::string origin{};                           // the requirement that `source` was fetched for, if it was
 
   bool operator==(const Receipt&) const = default;
 };

@@ -26,7 +26,12 @@ def calling_files() -> list[str]:
     files = []
     while frame and "importlib._bootstrap" not in frame.f_code.co_filename:
         file = frame.f_code.co_filename
-        if os.path.isfile(file) and not is_within(file, own) and file != builder:
+        if (
+            os.path.isfile(file)
+            and not is_within(file, own)
+            and file != builder
+            and not file.endswith("cuext_jit_hook.py")
+        ):
             files.append(os.path.realpath(file))
         frame = frame.f_back
     return list(dict.fromkeys(files))

@@ -94,6 +94,8 @@ Strings PresetTable::texts(std::string_view key) const {
   return value != nullptr && value->is_string() ? Strings{text(key)} : get<Strings>(key);
 }
 
+std::vector<Strings> PresetTable::text_lists(std::string_view key) const { return get<std::vector<Strings>>(key); }
+
 std::vector<int> PresetTable::numbers(std::string_view key) const { return get<std::vector<int>>(key); }
 
 std::vector<PresetTable> PresetTable::rows(std::string_view key) const {

@@ -45,6 +45,7 @@ class PresetTable {
   VersionRange range(std::string_view key) const;
   /// One string stands for a list of one.
   Strings texts(std::string_view key) const;
+  std::vector<Strings> text_lists(std::string_view key) const;
   std::vector<int> numbers(std::string_view key) const;
   /// A string in the list stands for a table that has it as its `text`.
   std::vector<PresetTable> rows(std::string_view key) const;

@@ -8,5 +8,6 @@ namespace cuext {
 
 /// Percent-encoded, but for the slashes.
 std::string as_url(std::string_view path);
+std::string unquote_url(std::string_view url);
 
 }  // namespace cuext

@@ -57,8 +57,9 @@ CommandLine::CommandLine()
   use_plain_help(app_);
   app_.set_version_flag("--version", "cuext " CUEXT_VERSION);
   app_.require_subcommand(1);
-  app_.footer("Start in a project's folder, with its environment active: cuext doctor . && cuext build . --install");
+  app_.footer("Start in a repository's top folder: cuext setup");
 
+  add(app_, "setup", setup_command());
   add(app_, "doctor", doctor_command());
   add(app_, "build", build_command());
   add(app_, "verify", verify_command());

@@ -40,6 +40,7 @@ Strings finding_blocks(const Findings& findings, bool colour) {
 
 Rows result_rows(const Report& report, bool verbose) {
   Rows rows;
+  if (report.shows_plan) rows = plan_rows(*report.plan);
   if (report.toolchains) rows = toolchain_rows(*report.toolchains);
   if (const std::optional<CacheUsage>& cache = report.cache) {
     rows.emplace_back("cache", cache->folder);
@@ -59,6 +60,7 @@ Rows result_rows(const Report& report, bool verbose) {
   }
   for (const ModuleReport& module : report.modules) {
     rows.emplace_back("module", fmt::format("{}: {}", module.name, module.state));
+    if (report.python && !verbose) continue;
     rows.emplace_back("  path", module.path);
     if (module.check) append(rows, check_rows(*module.check));
     if (!verbose || !module.fingerprint) continue;
@@ -168,6 +170,8 @@ Json render_json(const Report& report) {
     json["plain"] = report.pip ? pip_verdict_json(*report.pip) : Json();
     json["passed_over"] = passed_over_json(report.passed_over);
   }
+  if (report.plan) json["plan"] = plan_json(*report.plan);
+  if (report.python) json["python"] = *report.python;
   if (report.debug) json["debug"] = debug_json(*report.debug);
   if (report.page) json["page"] = *report.page;
   if (report.patch) json["patch"] = *report.patch;

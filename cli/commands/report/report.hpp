@@ -4,6 +4,7 @@
 #include "cli/build/inspect.hpp"
 #include "cli/commands/report/fault_view.hpp"
 #include "cli/commands/report/matrix_view.hpp"
+#include "cli/commands/report/plan_view.hpp"
 #include "cli/commands/report/verify_view.hpp"
 #include "cli/findings/finding.hpp"
 #include "cli/findings/progress.hpp"
@@ -54,6 +55,9 @@ struct Report {
   std::optional<Strings> rebuilt;   // from verify --fix
   std::optional<Strings> failed;    // the projects that --keep-going left out
   std::optional<std::string> patch;
+  std::optional<std::vector<PlanStep>> plan;  // from setup
+  bool shows_plan = false;                    // else it has been printed before it was carried out
+  std::optional<fs::path> python;             // of the environment that was set up
   std::optional<CacheUsage> cache;
   std::optional<DebugReport> debug;
   std::optional<std::string> page;  // from explain ID, and from completion

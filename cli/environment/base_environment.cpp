@@ -1,0 +1,84 @@
+#include "cli/environment/base_environment.hpp"
+
+#include <set>
+
+#include "cli/environment/distributions.hpp"
+#include "cli/findings/progress.hpp"
+#include "cli/targets/git.hpp"
+#include "cli/targets/submodules.hpp"
+#include "probes/platform/files.hpp"
+
+namespace cuext {
+
+Findings fetch_submodules(SetupPlan& plan) {
+  Findings failures;
+  std::set<fs::path> tried;
+  for (bool has_fetched = true; std::exchange(has_fetched, false);) {
+    for (const EmptySubmodule& each : plan.repository->submodules) {
+      if (!tried.insert(each.folder).second) continue;
+      try {
+        if (!each.has_git) throw Stop(submodule_finding({each}, Severity::kError));
+        fetch_submodule(each);
+        has_fetched = true;
+      } catch (const Stop& stop) {
+        failures.push_back(stop.finding);
+      }
+    }
+    if (has_fetched) plan.read_again();
+  }
+  return failures;
+}
+
+InstallerMark::InstallerMark(const Python& python) : file_(python.prefix / kUnfinishedMark) {
+  was_killed = is_file(file_);
+  if (was_killed) {
+    forget_unfinished(python, fs::last_write_time(file_));
+  } else {
+    write_file(file_, "");
+  }
+}
+
+Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, bool may_use_index) {
+  Distributions installed = installed_distributions(plan.environment.python);
+  const bool has_own_index = !plan.torch_index.empty() && may_use_index;
+  // Any package may depend on torchvision, and the usual index has one for another CUDA.
+  Strings companions;
+  for (const char* name : {"torchvision", "torchaudio"}) {
+    const bool is_wanted = find_requirement(plan.repository->declarations.wanted, name) != nullptr;
+    if (installed.contains(name) ? plan.torch.has_value()
+                                 : has_own_index && (is_wanted || name == std::string("torchvision")))
+      companions.emplace_back(name);
+  }
+  if (plan.torch || !companions.empty()) {
+    const std::string torch = plan.torch ? plan.torch->requirement : "torch==" + installed.at("torch").version;
+    InstallRequest request{{torch}, {}, has_own_index ? Strings{"--index-url", plan.torch_index} : options, {":all:"}};
+    append(request.requirements, companions);
+    progress(fmt::format("installing {} with {}", join(request.requirements, ", "), installer.name()));
+    if (plan.torch && installed.contains("torch")) {
+      // Another build of one version would pass for it. Nothing is removed before the new one is known to be there.
+      InstallRequest trial = request;
+      trial.is_dry_run = trial.reinstall = true;
+      if (const Outcome outcome = installer.install(trial); !outcome.ok())
+        throw Stop(install_failure("torch can't be installed", outcome.output));
+      Strings old = {"torch"};
+      std::ranges::copy_if(companions, std::back_inserter(old),
+                           [&](const std::string& name) { return installed.contains(name); });
+      installer.uninstall(old);
+    }
+    if (const Outcome outcome = installer.install(request); !outcome.ok())
+      throw Stop(install_failure("torch can't be installed", outcome.output));
+    installed = installed_distributions(plan.environment.python);
+  }
+  if (!installed.contains("torch")) {
+    throw Stop(error("torch-broken", "no installer knows this torch, so a requirement could replace it")
+                   .with_fix("Install it with pip, or use another environment."));
+  }
+  Strings fixed;
+  for (const char* name : {"torch", "torchvision", "torchaudio"}) {
+    const bool stays = name == std::string("torch") || has_own_index || !plan.torch;
+    if (stays && installed.contains(name)) fixed.push_back(fmt::format("{}=={}", name, installed.at(name).version));
+  }
+  return fixed;
+}
+
+}  // namespace cuext

@@ -1,0 +1,69 @@
+#include "cli/environment/import_check.hpp"
+
+#include "cli/explain/explain.hpp"
+#include "cli/findings/progress.hpp"
+#include "probes/platform/files.hpp"
+#include "probes/storage/helper.hpp"
+
+namespace cuext {
+namespace {
+
+std::vector<ImportFailure> check_folder(const fs::path& root, Strings scripts, const Python& python) {
+  const StatusLine status;
+  ImportFrame last{scripts.at(0), 0};
+  const auto note_place = [&](std::string_view line) {
+    const Json place = Json::parse(after(line, "cuext imports ").value_or(""), nullptr, false);
+    if (place.is_array()) last = {place.at(0).get<std::string>(), place.at(1)};
+  };
+  const HelperReply reply =
+      call_helper({.python = python.executable,
+                   .script = "cuext_check_imports",
+                   .request = {{"root", root}, {"scripts", scripts}},
+                   .limit = 5 * work_limit(),
+                   .on_line = note_place,
+                   .on_wait = [&] { status.show("importing " + place_of(last.file, last.line, root)); }});
+  if (reply.answer.is_array()) return reply.answer;
+  std::erase(scripts, last.file.string());
+  std::vector<ImportFailure> failures =
+      scripts.empty() ? std::vector<ImportFailure>{} : check_folder(root, scripts, python);
+  const std::optional<std::string> signal = signal_name(reply.outcome.status - 128);
+  const bool has_crashed = signal && !reply.outcome.timed_out;
+  failures.push_back({.script = last.file,
+                      .message = has_crashed ? "Python died of " + *signal : reply.outcome.problem(),
+                      .frames = {last}});
+  return failures;
+}
+
+}  // namespace
+
+std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Python& python) {
+  std::map<fs::path, Strings> by_folder;
+  for (const fs::path script : scripts) by_folder[script.parent_path()].push_back(script);
+  std::vector<ImportFailure> failures;
+  for (const auto& entry : by_folder) {
+    for (const ImportFailure& each : check_folder(root, entry.second, python)) {
+      const auto is_same = [&](const ImportFailure& other) {
+        return other.script == each.script && other.message == each.message;
+      };
+      if (std::none_of(failures.begin(), failures.end(), is_same)) failures.push_back(each);
+    }
+  }
+  return failures;
+}
+
+Finding import_finding(const ImportFailure& failure, const fs::path& root) {
+  const std::string script = place_of(failure.script, 0, root);
+  Finding finding = error("script-import-failed",
+                          fmt::format("{} can't start: {}", script, split(failure.message + " ", "\n").at(0)));
+  const std::vector<ImportFrame>& frames = failure.frames;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    if (i == 0 || i + 3 >= frames.size())
+      finding.evidence.push_back((i == 0 ? "at " : "through ") + place_of(frames[i].file, frames[i].line, root));
+  }
+  if (!failure.is_absent_module()) return explained(finding, failure.message);
+  return finding.with_fix(fmt::format(
+      "Install the package that has {} into this environment, and run this again. cuext does not guess its name.",
+      failure.module));
+}
+
+}  // namespace cuext

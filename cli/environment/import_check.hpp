@@ -1,0 +1,34 @@
+// Whether the imports of a repository's scripts work.
+#pragma once
+
+#include "cli/findings/finding.hpp"
+#include "probes/machine/python.hpp"
+#include "probes/platform/process.hpp"
+
+namespace cuext {
+
+struct ImportFrame {
+  fs::path file;
+  int line = 0;
+};
+CUEXT_JSON(ImportFrame, file, line)
+
+struct ImportFailure {
+  fs::path script;
+  std::string message;
+  std::string module{};  // that is absent, or that lacks `name`
+  std::string name{};
+  fs::path module_file{};
+  std::vector<ImportFrame> frames{};  // the outermost first
+  bool wants_gpu = false;
+
+  bool is_absent_module() const { return !module.empty() && name.empty(); }
+};
+CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu)
+
+/// Runs their import statements alone. Each message is there once for a script.
+std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Python& python);
+
+Finding import_finding(const ImportFailure& failure, const fs::path& root);
+
+}  // namespace cuext

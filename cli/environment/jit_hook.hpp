@@ -1,0 +1,14 @@
+// Sending torch's load() to cuext's builder in every program of an environment, as `cuext run` does for one.
+#pragma once
+
+#include "probes/machine/python.hpp"
+
+namespace cuext {
+
+/// `pip uninstall` takes it by this name.
+constexpr const char* kJitHookName = "cuext-jit";
+
+/// `flags` are those of `cuext env` that repeat the user's choices.
+void install_jit_hook(const Python& python, const Strings& flags);
+
+}  // namespace cuext
