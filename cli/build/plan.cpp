@@ -66,6 +66,7 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
     if (inputs.choices.line_info) nvcc::add_line_info(job.flags);
   }
   job.include_dirs = all_include_dirs(options.include_dirs, inputs);
+  if (cuda) job.include_dirs = nvcc::with_prepended_folders(job.include_dirs);
   job.system_dirs = options.system_dirs;
   place_job(job, environment_folders(inputs.machine.python), inputs.pairing.toolkit, inputs.pairing.compiler);
   if (!inputs.choices.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";

@@ -3,6 +3,8 @@
 #include "probes/machine/arch.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
+#include "probes/platform/system.hpp"
+#include "probes/util/compiler_args.hpp"
 
 namespace cuext::nvcc {
 namespace {
@@ -24,6 +26,19 @@ std::optional<Strings> handed_to_host(const Strings& flags, size_t& i) {
   if (name != "-Xcompiler" && name != "--compiler-options") return std::nullopt;
   const bool is_apart = name == flags[i] && i + 1 < flags.size();
   return split(is_apart ? flags[++i] : after(flags[i], "=").value_or(""), ", '\"");
+}
+
+Strings with_prepended_folders(const Strings& include_dirs) {
+  Strings flags = shell_split(env_var("NVCC_PREPEND_FLAGS"));
+  for (std::string& flag : flags) {
+    if (flag.starts_with("-I") && flag.size() > 2 && flag[2] != '=') flag.insert(2, "=");
+  }
+  Strings folders;
+  for (const std::string& list : take_option(flags, {"-I", "--include-path"})) append(folders, split(list, ","));
+  for (const std::string& folder : include_dirs) {
+    if (!has(folders, folder)) folders.push_back(folder);
+  }
+  return folders;
 }
 
 Strings as_cuda() { return {"-x", "cu"}; }

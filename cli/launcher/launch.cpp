@@ -82,6 +82,7 @@ class Launch {
     job.compiler = program_;
     job.flags = call_.flags;
     for (const std::string& folder : call_.include_dirs) job.include_dirs.push_back(portable(folder));
+    if (is_nvcc_) job.include_dirs = nvcc::with_prepended_folders(job.include_dirs);
     for (const std::string& folder : call_.system_dirs) job.system_dirs.push_back(portable(folder));
     // A shell or a build folder keeps these settings for weeks, in which a tool may be replaced.
     const bool is_fresh = !settings_.stage.empty();

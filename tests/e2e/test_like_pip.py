@@ -163,6 +163,21 @@ def test_a_folder_that_only_nvcc_is_given_serves_c_plus_plus_too(env, tmp_path):
     assert env.evaluate_built(report, "m.label") == "found" and "project-flags-replaced" in report.ids("warning")
 
 
+@pytest.mark.slow
+def test_a_folder_in_nvcc_prepend_flags_is_searched_before_the_project_s(env, tmp_path):
+    headers = {f"{name}/which.h": f"#define WHICH {number}\n" for number, name in enumerate(["own", "early", "late"])}
+    projects.write(tmp_path, headers)
+    files = {
+        "setup.py": projects.setup_py(
+            ["binding.cpp", "answer.cu"], "_demo", extension="include_dirs=[here + '/../own']"
+        ),
+        "binding.cpp": projects.PLAIN_BINDING,
+        "answer.cu": "#include <which.h>\nint answer() { return WHICH; }\n",
+    }
+    variables = {"NVCC_PREPEND_FLAGS": f"-I{tmp_path}/early", "NVCC_APPEND_FLAGS": f"-I{tmp_path}/late"}
+    assert env.evaluate_built(env.cuext("build", projects.write(tmp_path / "project", files), **variables)) == "1"
+
+
 def test_the_jit_takes_torch_s_headers_for_the_system_s_and_fills_its_build_directory(env, tmp_path):
     script = """
         import os, torch.utils.cpp_extension as builder

@@ -4,8 +4,10 @@
 #include "cli/compile/compile.hpp"
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/job_context.hpp"
+#include "cli/compile/nvcc.hpp"
 #include "cli/compile/nvcc_steps.hpp"
 #include "cli/launcher/compiler_call.hpp"
+#include "probes/platform/system.hpp"
 #include "probes/storage/trim.hpp"
 #include "tests/unit/folder.hpp"
 
@@ -86,6 +88,13 @@ TEST(Plan, PythonsHeadersAreTheEnvironmentsUnderEitherName) {
   place_job(job, {folder / "home/env/include"}, {.root = "/cuda", .include_dir = "/cuda/include"}, {});
   EXPECT_EQ(job.environment_dirs, Strings{folder / "disk/env/include"});
   EXPECT_EQ(job.scanned_dirs, Strings{folder / "own"});
+}
+
+TEST(Plan, TheFoldersInNvccPrependFlagsComeFirst) {
+  const std::optional<std::string> before = env_var_if_set("NVCC_PREPEND_FLAGS");
+  set_env_var("NVCC_PREPEND_FLAGS", "-I/a -DX=1 -I '/b c' --include-path=/d,/shared -Xcompiler -I/host");
+  EXPECT_EQ(nvcc::with_prepended_folders({"own", "/shared"}), (Strings{"/a", "/b c", "/d", "/shared", "own"}));
+  set_env_var("NVCC_PREPEND_FLAGS", before);
 }
 
 TEST(Slots, AHeavyCompileTakesSeveralAndSpareOnesAreNeverOverdrawn) {
