@@ -35,6 +35,12 @@ std::vector<MissingInclude> missing_includes_of(const std::vector<CompileJob>& u
   return missing;
 }
 
+/// Without the remark by which cuext_cython.py knows a staged file that it has ported.
+std::string ported_cython(const fs::path& staged) {
+  const std::string text = read_file(staged).value();
+  return text.substr(0, text.rfind("\n# cuext has replaced"));
+}
+
 }  // namespace
 
 void Patch::add_project(const Project& project, std::span<const ModulePlan> plans, const BuildContext& context,
@@ -72,18 +78,27 @@ void Patch::add_project(const Project& project, std::span<const ModulePlan> plan
   for (const fs::path file : project_files(stage.original, {".py"})) {
     if (calls_jit(file)) scripts.push_back(file);
   }
-  for (const std::string& script : scripts) {
-    const std::string text = read_file(stage.original / script).value_or("");
-    if (std::string after = repair_script(text, context.pairing); after != text)
-      repaired_[real_path(stage.original / script)] = std::move(after);
+  for (const std::string& script : scripts) scripts_.emplace(real_path(stage.original / script), context.pairing);
+  for (const fs::path file : recipe.renewed) {
+    if (has(Strings{".pyx", ".pxd"}, file.extension()))
+      repaired_[real_path(stage.original / file)] = ported_cython(stage.project / file);
   }
 }
 
+void Patch::add_python(const std::map<fs::path, std::string>& texts) {
+  for (const auto& [file, text] : texts) repaired_[file] = text;
+}
+
 std::string Patch::text(const Python& python) const {
-  if (repaired_.empty()) return {};
+  std::map<fs::path, std::string> repaired = repaired_;
+  for (const auto& [script, pairing] : scripts_) {
+    const std::string text = repaired.contains(script) ? repaired.at(script) : read_file(script).value_or("");
+    if (std::string after = repair_script(text, pairing); after != text) repaired[script] = std::move(after);
+  }
+  if (repaired.empty()) return {};
   const TempFolder scratch = make_scratch();
   Json files = Json::array();
-  for (const auto& [file, text] : repaired_) {
+  for (const auto& [file, text] : repaired) {
     const fs::path after = scratch.path() / std::to_string(files.size());
     write_file(after, text);
     files.push_back({{"name", file.lexically_relative(base_)}, {"before", file}, {"after", after}});

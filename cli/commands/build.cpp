@@ -3,7 +3,9 @@
 #include "cli/build/compile_commands.hpp"
 #include "cli/commands/command.hpp"
 #include "cli/package/alias_distribution.hpp"
+#include "cli/repair/removed_python.hpp"
 #include "probes/platform/shell.hpp"
+#include "probes/project/checkout.hpp"
 
 namespace cuext {
 namespace {
@@ -121,6 +123,17 @@ class BuildCommand : public Subcommand {
     const fs::path base = flags_.targets.size() == 1 ? first.targets.at(0).named : fs::current_path();
     Patch patch(base);
     for (const BuildGroup& group : run.groups) group.plan->add_repairs_to(patch, report.findings);
+    std::set<fs::path> searched;
+    for (BuildGroup& group : run.groups) {
+      for (const Target& target : group.targets) {
+        if (!searched.insert(target.named).second) continue;
+        RemovedPython removed = find_removed_python(target.named, python_files(target.named), group.machine().python);
+        patch.add_python(removed.texts);
+        if (!removed.finding) continue;
+        removed.finding->commands.clear();  // they lead to this patch
+        report.findings.push_back(*removed.finding);
+      }
+    }
     report.patch = patch.text(first.machine().python);
     if (!report.patch->empty() && base != fs::current_path())
       progress("to apply the diff, give it to: " + shell_join({"patch", "-p1", "-d", base}));

@@ -13,6 +13,7 @@
 #include "cli/findings/catalogue.hpp"
 #include "cli/package/platform_tag.hpp"
 #include "cli/repair/ports.hpp"
+#include "cli/repair/removed_python.hpp"
 #include "cli/repair/repair_rules.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/machine/arch.hpp"
@@ -33,7 +34,8 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"narrow_headers", narrow_preset}, {"packages", packages_preset},
       {"pairings", pairings_preset},     {"repairs", repairs_preset},
       {"submodules", submodules_preset}, {"traits", traits_preset},
-      {"wheels", wheels_preset},         {"requirements", requirements_preset}};
+      {"wheels", wheels_preset},         {"requirements", requirements_preset},
+      {"removed_python", removed_names}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
