@@ -1,5 +1,7 @@
 #include "cli/repair/removed_python.hpp"
 
+#include <set>
+
 #include "probes/platform/files.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/helper.hpp"

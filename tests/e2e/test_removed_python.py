@@ -195,7 +195,7 @@ def apply_patch(env, project):
     before = snapshot(project)
     process = subprocess.run([BINARY, "build", project, "--print-patch"], env=env.variables, capture_output=True)
     assert process.returncode == 0 and snapshot(project) == before, process.stderr
-    subprocess.run(["patch", "-p1", "--binary"], input=process.stdout, cwd=project, check=True)
+    subprocess.run(["patch", "-p1"], input=process.stdout, cwd=project, check=True)
     return process.stderr.decode()
 
 
