@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("harness")
 
 import wheels  # noqa: E402
 from harness import Environment, link_packages  # noqa: E402
+from indexes import World  # noqa: E402
 
 
 def pytest_runtest_setup(item):
@@ -61,6 +62,24 @@ def gxx(shared_env):
 def bare_env(tmp_path, cache):
     """An environment with nothing in it."""
     return Environment(tmp_path / "bare", [], cache)
+
+
+@pytest.fixture(scope="session")
+def torch_alone(tmp_path_factory):
+    """torch and what it needs, without the test runner's other packages or their installers' records."""
+    names = ("torch", "functorch", "nvidia", "cuda", "typing_extensions", "sympy", "mpmath", "setuptools", "_distutils")
+    names += ("pkg_resources", "wheel", "packaging")
+
+    def is_wanted(name):
+        return name.startswith("torch-") or (name.startswith(names) and not name.endswith(".dist-info"))
+
+    return link_packages(tmp_path_factory.mktemp("torch"), is_wanted)
+
+
+@pytest.fixture
+def world(request, tmp_path, torch_alone, cache):
+    """A repository, an index and a git host. Its parameter, if there is one, is the installer."""
+    return World(tmp_path, torch_alone, cache, getattr(request, "param", "uv"))
 
 
 @pytest.fixture(scope="session")

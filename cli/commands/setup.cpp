@@ -1,3 +1,4 @@
+#include "cli/build/patch.hpp"
 #include "cli/commands/child.hpp"
 #include "cli/commands/command.hpp"
 #include "cli/commands/setup_builds.hpp"
@@ -5,10 +6,12 @@
 #include "cli/environment/jit_hook.hpp"
 #include "cli/environment/last_setup.hpp"
 #include "cli/environment/outcome.hpp"
+#include "cli/repair/removed_python.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/checkout.hpp"
 #include "probes/util/hash.hpp"
 
 namespace cuext {
@@ -35,7 +38,11 @@ std::string next_command(const SetupPlan& plan) {
   if (can_activate) steps.push_back(shell_join({"source", place_of(activate, 0, root)}));
   const std::string python =
       can_activate || environment.is_active ? "python" : place_of(environment.python.executable, 0, root);
-  steps.push_back(shell_join({python, scripts.empty() ? "SCRIPT.py" : place_of(scripts[0].script, 0, root)}));
+  const std::string script = scripts.empty() ? "SCRIPT.py" : place_of(scripts[0].script, 0, root);
+  const bool is_module = has(plan.repository->instructions.modules, (root / script).string());
+  steps.push_back(shell_join(is_module
+                                 ? Strings{python, "-m", replace_all(fs::path(script).replace_extension(), "/", ".")}
+                                 : Strings{python, script}));
   return join(steps, " && ");
 }
 
@@ -189,6 +196,8 @@ class SetupCommand : public Subcommand {
     report.python = plan.environment.python.executable;
     append(report.findings, verdict);
     append(report.findings, setup_findings(plan, done));
+    if (const auto aged = find_removed_python(root, plan.repository->files, plan.environment.python).finding)
+      report.findings.push_back(*aged);
     if (const auto drift = plan.request.locked ? environment_drift(*plan.request.locked, plan) : std::nullopt)
       report.findings.push_back(*drift);
     if (lock_ && !has_error(report.findings)) {
@@ -199,7 +208,15 @@ class SetupCommand : public Subcommand {
   }
 
   static void make_patch(const fs::path& root, const ChosenEnvironment& environment, Report& report) {
-    (void)root, (void)environment, (void)report;  // PATCH
+    if (environment.is_new) {
+      throw BadInput(error("usage", "--print-patch goes by the installed versions, and there is no environment yet")
+                         .with_fix("Run cuext setup first."));
+    }
+    const RemovedPython removed = find_removed_python(root, python_files(root), environment.python);
+    if (removed.finding) report.findings.push_back(*removed.finding);
+    Patch patch(root);
+    patch.add_python(removed.texts);
+    report.patch = patch.text(environment.python);
   }
 
   static void remember(const LastSetup& last, const SetupPlan& plan, const Provisioned& done, const Report& report) {

@@ -4,11 +4,23 @@
 
 #include "cli/environment/distributions.hpp"
 #include "cli/findings/progress.hpp"
+#include "cli/targets/credentials.hpp"
 #include "cli/targets/git.hpp"
 #include "cli/targets/submodules.hpp"
 #include "probes/platform/files.hpp"
 
 namespace cuext {
+namespace {
+
+bool has_torch(const std::string& index, const Pip& pip) {
+  try {
+    return !pip.releases("torch", {"--index-url", index, "--retries=2"}).empty();
+  } catch (const Stop&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 Findings fetch_submodules(SetupPlan& plan) {
   Findings failures;
@@ -38,9 +50,19 @@ InstallerMark::InstallerMark(const Python& python) : file_(python.prefix / kUnfi
   }
 }
 
-Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, bool may_use_index) {
+Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, const Agrees& agrees) {
   Distributions installed = installed_distributions(plan.environment.python);
-  const bool has_own_index = !plan.torch_index.empty() && may_use_index;
+  if (!plan.replaced_torch.empty() && !agrees(plan.replaced_torch, "")) return {};
+  const bool needs_index = !plan.torch_index.empty() && (plan.torch || !installed.contains("torchvision"));
+  bool has_own_index = needs_index && agrees(redacted(plan.torch_index), kForTorch);
+  if (plan.torch_on_pypi && has_own_index && !has_torch(plan.torch_index, *plan.pip)) {
+    progress(fmt::format("{} does not answer", redacted(plan.torch_index)));
+    has_own_index = false;
+  }
+  if (plan.torch && needs_index && !has_own_index) {
+    if (!plan.torch_on_pypi) return {};
+    plan.take_torch(*plan.torch_on_pypi);
+  }
   // Any package may depend on torchvision, and the usual index has one for another CUDA.
   Strings companions;
   for (const char* name : {"torchvision", "torchaudio"}) {

@@ -25,7 +25,7 @@ class InstallerMark {
 };
 
 /// Installs torch if the plan has one to install, and those of its companions that only its own index has. Returns the
-/// requirements that keep them as they are. Throws Stop.
-Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, bool may_use_index);
+/// requirements that keep them as they are; none if the user has not agreed to that. Throws Stop.
+Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, const Agrees& agrees);
 
 }  // namespace cuext

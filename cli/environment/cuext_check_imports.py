@@ -91,7 +91,7 @@ def describe(error: BaseException, script: str, line: int) -> dict[str, Any]:
     }
 
 
-def check(script: str) -> Iterator[dict[str, Any]]:
+def check(script: str, package: str) -> Iterator[dict[str, Any]]:
     """Yield each failure. A failed import does not stop the next."""
     try:
         body = ast.parse(read_script(script), script).body
@@ -99,7 +99,7 @@ def check(script: str) -> Iterator[dict[str, Any]]:
         yield describe(error, script, getattr(error, "lineno", 0) or 0)
         return
     sys.argv = [script]
-    scope = {"__name__": "__cuext_check__", "__file__": script}
+    scope = {"__name__": "__cuext_check__", "__file__": script, "__package__": package or None}
     for node in statements_to_run(body):
         print(f"\ncuext imports {json.dumps([script, node.lineno])}")  # in case this ends the process
         try:
@@ -120,8 +120,12 @@ def answer(request: dict[str, Any]) -> list[dict[str, Any]]:
 
     loader.set_data = write_elsewhere
     os.chdir(request["root"])
-    sys.path.insert(0, os.path.dirname(request["scripts"][0]))
-    return [failure for script in request["scripts"] for failure in check(script)]
+    start = request["root"] if request["are_modules"] else os.path.dirname(request["scripts"][0])
+    sys.path.insert(0, start)
+    failures: list[dict[str, Any]] = []
+    for script in request["scripts"]:
+        failures += check(script, os.path.dirname(os.path.relpath(script, start)).replace(os.sep, "."))
+    return failures
 
 
 if __name__ == "__main__":

@@ -57,6 +57,14 @@ def imports_in(statements: list[Any], need: int, is_script: bool) -> Iterator[tu
                 yield from imports_in(getattr(node, field, []), inner, is_script)
 
 
+def folders_added_to_path(statements: list[Any]) -> Iterator[str]:
+    """Yield the last name in each text that a top-level statement gives to sys.path."""
+    for node in statements:
+        if isinstance(node, (ast.Expr, ast.If)) and not is_main_guard(node) and {"sys", "path"} <= names_in(node):
+            texts = [vars(each).get("value", vars(each).get("s")) for each in ast.walk(node)]
+            yield from (os.path.basename(text.rstrip("/")) for text in texts if isinstance(text, str))
+
+
 def is_standard(name: str) -> bool:
     """Tell whether this Python's own library has the module."""
     if hasattr(sys, "stdlib_module_names"):
@@ -82,6 +90,7 @@ class Scan:
         self.imports: dict[str, dict[str, Any]] = {}
         self.absent: set[str] = set()
         self.script = ""
+        self.added: set[str] = set()  # the names of the folders that the files put on sys.path
 
     def folders_above(self, path: str) -> Iterator[str]:
         """Yield those inside the repository."""
@@ -106,6 +115,7 @@ class Scan:
             file, need = queue.pop()
             if self.seen.get(file, OPTIONAL + 1) > need:
                 self.seen[file] = need
+                self.added.update(folders_added_to_path(self.statements(file)))
                 for node, inner in imports_in(self.statements(file), need, file == script):
                     queue += [(found, inner) for found in self.follow(node, file, inner)]
         imports = sorted(self.imports.values(), key=lambda each: each["module"])
@@ -137,7 +147,10 @@ class Scan:
                 return folder, True
         if is_standard(name):
             return "", True
-        # Scripts add folders to sys.path, most often one near the file. A well-known name is only taken for a project's.
+        for folder in real:
+            if os.path.basename(folder) in self.added:
+                return folder, True
+        # Scripts add folders to sys.path, most often one near the file. A well-known name must be a project's.
         if name in self.known:
             real = [each for each in real if self.is_project(each)]
         near = sorted(real or ([] if name in self.known else holders), key=lambda each: not file.startswith(each))

@@ -8,7 +8,7 @@
 namespace cuext {
 namespace {
 
-std::vector<ImportFailure> check_folder(const fs::path& root, Strings scripts, const Python& python) {
+std::vector<ImportFailure> check_folder(const fs::path& root, Strings scripts, bool are_modules, const Python& python) {
   const StatusLine status;
   ImportFrame last{scripts.at(0), 0};
   const auto note_place = [&](std::string_view line) {
@@ -18,14 +18,14 @@ std::vector<ImportFailure> check_folder(const fs::path& root, Strings scripts, c
   const HelperReply reply =
       call_helper({.python = python.executable,
                    .script = "cuext_check_imports",
-                   .request = {{"root", root}, {"scripts", scripts}},
+                   .request = {{"root", root}, {"scripts", scripts}, {"are_modules", are_modules}},
                    .limit = 5 * work_limit(),
                    .on_line = note_place,
                    .on_wait = [&] { status.show("importing " + place_of(last.file, last.line, root)); }});
   if (reply.answer.is_array()) return reply.answer;
   std::erase(scripts, last.file.string());
   std::vector<ImportFailure> failures =
-      scripts.empty() ? std::vector<ImportFailure>{} : check_folder(root, scripts, python);
+      scripts.empty() ? std::vector<ImportFailure>{} : check_folder(root, scripts, are_modules, python);
   const std::optional<std::string> signal = signal_name(reply.outcome.status - 128);
   const bool has_crashed = signal && !reply.outcome.timed_out;
   failures.push_back({.script = last.file,
@@ -36,12 +36,14 @@ std::vector<ImportFailure> check_folder(const fs::path& root, Strings scripts, c
 
 }  // namespace
 
-std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Python& python) {
+std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Strings& modules,
+                                         const Python& python) {
   std::map<fs::path, Strings> by_folder;
-  for (const fs::path script : scripts) by_folder[script.parent_path()].push_back(script);
+  for (const fs::path script : scripts)
+    by_folder[has(modules, script.string()) ? "" : script.parent_path()].push_back(script);
   std::vector<ImportFailure> failures;
   for (const auto& entry : by_folder) {
-    for (const ImportFailure& each : check_folder(root, entry.second, python)) {
+    for (const ImportFailure& each : check_folder(root, entry.second, entry.first.empty(), python)) {
       const auto is_same = [&](const ImportFailure& other) {
         return other.script == each.script && other.message == each.message;
       };

@@ -26,8 +26,9 @@ struct ImportFailure {
 };
 CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu)
 
-/// Runs their import statements alone. Each message is there once for a script.
-std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Python& python);
+/// Runs their import statements alone. Each message is there once for a script. `modules` are those that start with -m.
+std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Strings& modules,
+                                         const Python& python);
 
 Finding import_finding(const ImportFailure& failure, const fs::path& root);
 

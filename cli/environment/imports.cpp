@@ -15,7 +15,7 @@ constexpr size_t kMostScripts = 6;
 int script_rank(const fs::path& script) {
   static const std::vector<Pattern> names = {
       Pattern("^(train|main|launch)$"), Pattern("^(train|main|launch)|[_-]train$"),
-      Pattern("^(run|example|demo|infer|predict|generate|opt|slam)"), Pattern("^(render|eval|test|app)")};
+      Pattern("^(run|example|demo|infer|predict|generate|slam)"), Pattern("^(render|eval|test|app)")};
   const std::string name = lower(script.stem().string());
   const auto fits = [&](const Pattern& pattern) { return pattern.is_in(name); };
   return static_cast<int>(std::find_if(names.begin(), names.end(), fits) - names.begin());
@@ -40,7 +40,7 @@ Strings entry_scripts(const fs::path& root, const Instructions& instructions) {
   const auto order = [&](const std::string& script) {
     const auto runs = std::count(instructions.scripts.begin(), instructions.scripts.end(), script);
     const bool is_told = runs > 0 || contains(instructions.text, lower(fs::path(script).filename().string()));
-    return std::tuple(script_rank(script) + (is_told ? 0 : 2), -runs, script.size());
+    return std::tuple(2 * script_rank(script) + (is_told ? 0 : 3), -runs, script.size());
   };
   std::stable_sort(scripts.begin(), scripts.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
   scripts.resize(std::min(scripts.size(), kMostScripts));

@@ -53,16 +53,19 @@ class InstructionReader {
     static const Pattern pip(R"(^(\S*python[\d.]* -m |uv )?(pip[\d.]*|mim) install$)");
     static const Pattern conda(R"(^(conda|mamba|micromamba) (install|create|env (create|update))$)");
     static const Pattern git_clone("^git clone$");
-    static const Pattern python(R"(^(python[\d.]*|torchrun|accelerate launch)$)");
+    static const Pattern python(R"(^(python[\d.]*|torchrun|accelerate)$)");
     if (const auto rest = arguments_of(words, pip)) return follow_pip(*rest);
     if (const auto rest = arguments_of(words, conda)) return follow_conda(*rest);
     if (const auto rest = arguments_of(words, git_clone)) return follow_clone(*rest);
-    if (const auto rest = arguments_of(words, python)) return follow_python(*rest);
+    // A placeholder such as {GPU ID} may stand before it.
+    const auto program = std::ranges::find_if(words, [](const std::string& word) { return python.is_in(word); });
+    if (program != words.end()) return follow_python({program + 1, words.end()});
     if (words.size() < 2) return;
     if (words[0] == "cd" || words[0] == "pushd") {
       const fs::path before = folder_;
       folder_ = words[1] == "-" ? last_folder_ : path_of(words[1]);
       last_folder_ = before;
+      entered_folder_ = folder_;
     } else if (words[0] == "cp" && words.size() == 4) {
       copies_[path_of(words[3])] = path_of(words[2]);
     } else if (words[0] == "git" && words[1] == "checkout" && clones_.contains(folder_)) {
@@ -161,8 +164,15 @@ class InstructionReader {
 
   void follow_python(const Strings& words) {
     const auto script = std::find_if(words.begin(), words.end(), [](auto& word) { return word.ends_with(".py"); });
+    if (script == words.end() && words.size() > 1 && words[0] == "-m") {
+      const fs::path module = root_ / (replace_all(words[1], ".", "/") + ".py");
+      if (is_file(module)) found.scripts.push_back(module);
+      if (is_file(module)) found.modules.push_back(module);
+    }
     if (script == words.end()) return;
-    const fs::path file = path_of(*script);
+    // A reader is still in the folder that an earlier block went to.
+    const fs::path earlier = (entered_folder_ / *script).lexically_normal();
+    const fs::path file = !is_file(path_of(*script)) && is_file(earlier) ? earlier : path_of(*script);
     const bool in_place = has(words, "develop") || has(words, "--inplace") || has(words, "-i");
     if (file.filename() == "setup.py") {
       if (in_place || has(words, "install")) add_folder(file.parent_path(), "", in_place);
@@ -176,6 +186,7 @@ class InstructionReader {
   const ShellLine* line_ = nullptr;
   fs::path folder_;
   fs::path last_folder_;
+  fs::path entered_folder_ = root_;
   std::map<fs::path, GitUrl> clones_;
   std::map<fs::path, fs::path> copies_;
 };

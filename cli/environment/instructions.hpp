@@ -10,6 +10,7 @@ struct Instructions {
   std::vector<Requirement> optional;  // which only tell where an import comes from
   Strings files;                      // of requirements, that they give to pip or conda
   Strings scripts;                    // that they start with Python, once for each time
+  Strings modules;                    // those of them that they start with -m
   std::string text;                   // all of them, in lower case
 };
 

@@ -101,8 +101,19 @@ void SetupPlan::plan_torch() {
   }
   probe_tools(machine, tools);
   const std::string& python = environment.to_fetch.empty() ? environment.python.version : environment.to_fetch;
-  torch = choose_torch(wish, Version::parse(python), machine, *pip);
-  torch_index = torch->index;
+  take_torch(choose_torch(wish, Version::parse(python), machine, *pip));
+  wish.only_pypi = true;
+  try {
+    if (!torch_index.empty() && !request.locked)
+      torch_on_pypi = choose_torch(wish, Version::parse(python), machine, *pip);
+  } catch (const Stop&) {  // PyPI has none for this machine
+  }
+}
+
+void SetupPlan::take_torch(const TorchChoice& choice) {
+  torch = choice;
+  torch_index = choice.index;
+  const Requirement* pin = find_requirement(repository->declarations.wanted, "torch");
   if (pin != nullptr && !torch->why_not_pinned.empty()) decisions.relaxed[pin->shown()] = {"", torch->why_not_pinned};
 }
 
@@ -138,7 +149,7 @@ std::vector<PlanStep> SetupPlan::steps() const {
   }
   const Distributions installed = environment.is_new ? Distributions{} : installed_distributions(environment.python);
   if (!torch_index.empty() && (torch || !installed.contains("torchvision")))
-    all.push_back({Kind::kIndex, redacted(torch_index), "for this build of torch", true});
+    all.push_back({Kind::kIndex, redacted(torch_index), kForTorch, true});
   for (const bool spare : {false, true}) {
     for (const IndexOption& each : indexes(spare)) {
       if (needs_yes(each)) all.push_back({Kind::kIndex, redacted(each.value), each.place, true});

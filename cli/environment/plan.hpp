@@ -18,6 +18,10 @@ struct SetupRequest {
   std::optional<LockedEnvironment> locked{};
 };
 
+/// Whether the user agrees to a step that needs a yes.
+using Agrees = std::function<bool(const std::string& what, const std::string& why)>;
+constexpr const char* kForTorch = "for this build of torch";
+
 class SetupPlan {
  public:
   /// Throws Stop or BadInput.
@@ -28,6 +32,8 @@ class SetupPlan {
 
   std::vector<PlanStep> steps() const;
 
+  void take_torch(const TorchChoice& choice);
+
   /// For an installer: those of the requirement files, or with `spare` those of the instructions.
   std::vector<IndexOption> indexes(bool spare) const;
 
@@ -36,10 +42,11 @@ class SetupPlan {
   std::optional<Pip> pip;
   std::optional<Repository> repository;
   Decisions decisions;
-  std::optional<TorchChoice> torch;  // if one is to be installed
-  std::string kept_torch;            // else the version of that which is there
-  std::string torch_index;           // from which its companions must come; empty for the usual one
-  std::string replaced_torch;        // the step that replaces one which is there
+  std::optional<TorchChoice> torch;          // if one is to be installed
+  std::optional<TorchChoice> torch_on_pypi;  // to take instead, if its index can't be used
+  std::string kept_torch;                    // with none, the version of that which is there
+  std::string torch_index;                   // from which its companions must come; empty for the usual one
+  std::string replaced_torch;                // the step that replaces one which is there
 
  private:
   void plan_torch();

@@ -33,12 +33,12 @@ class Provision {
 
   void run() {
     add_indexes();
-    const bool needs_index =
-        !plan_.torch_index.empty() && (plan_.torch || !installed_distributions(python_).contains("torchvision"));
-    const bool may_use_index = !needs_index || agreed(redacted(plan_.torch_index), "for this build of torch");
-    const bool may_replace = plan_.replaced_torch.empty() || agreed(plan_.replaced_torch, "");
-    if (plan_.torch && (!may_use_index || !may_replace)) return mark_.remove();
-    fixed_ = provide_torch(plan_, installer_, done_.options, may_use_index);
+    const auto is_agreed = [&](const std::string& what, const std::string& why) { return agreed(what, why); };
+    fixed_ = provide_torch(plan_, installer_, done_.options, is_agreed);
+    if (fixed_.empty()) return mark_.remove();
+    cuda_ = Version::parse(read_torch(probe_python(Setting{python_.executable, {}})).cuda);
+    if (plan_.torch && plan_.torch_index.empty())
+      std::erase_if(done_.withheld, [](auto& each) { return each.second == kForTorch; });
     for (const Target& target : repository_.extensions) {
       done_.sources.push_back(
           {{.text = target.folder, .editable = repository_.needs_in_place(target), .url = target.folder},
@@ -150,7 +150,8 @@ class Provision {
     }
     if (!wanted.url.empty() || needs_source(wanted)) {
       done_.sources.push_back({wanted});
-    } else if (merge_requirement(done_.packages, wanted)) {
+    } else if (merge_requirement(done_.packages,
+                                 repository_.request.as_pinned || is_locked() ? wanted : for_cuda(wanted, cuda_))) {
       has_new_packages_ = true;
     }
   }
@@ -430,7 +431,7 @@ class Provision {
     for (const ScriptImports& each : repository_.scripts) scripts.push_back(each.script);
     if (scripts.empty()) return false;
     progress("trying the scripts' imports");
-    done_.import_failures = check_imports(repository_.request.root, scripts, python_);
+    done_.import_failures = check_imports(repository_.request.root, scripts, repository_.instructions.modules, python_);
     done_.has_tried_imports = true;
     bool has_added = false;
     for (const ImportFailure& each : is_locked() ? std::vector<ImportFailure>{} : done_.import_failures)
@@ -452,6 +453,7 @@ class Provision {
   bool has_new_packages_;
   bool must_install_;
   Strings fixed_;
+  Version cuda_;  // torch's
   std::vector<Requirement> defects_;
   std::vector<IndexOption> spare_indexes_;
   std::set<std::string> tried_;

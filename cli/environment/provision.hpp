@@ -24,7 +24,7 @@ struct Provisioned {
 
 struct ProvisionHooks {
   /// Asks the user about one thing that was not in the plan.
-  std::function<bool(const std::string& what, const std::string& why)> agrees;
+  Agrees agrees;
   BuildExtensions build;
   /// Called before the scripts' imports are tried, if something uses torch's JIT.
   std::function<void()> serve_jit;

@@ -82,7 +82,8 @@ bool is_provided(const Repository& repository, const UndeclaredImport& import) {
   for (const KnownSource& source : import.sources) names.push_back(source.name);
   const auto names_it = [&](const Requirement& each) { return has(names, likely_name(each)); };
   const auto will_hold_it = [&](const EmptySubmodule& each) {
-    return has(names, normal_name(each.folder.filename().string()));
+    const std::string name = normal_name(each.folder.filename().string());
+    return has(names, name) || (import.on_index.empty() && contains(name, normal_name(import.module)));
   };
   const auto builds_it = [&](const Target& each) {
     return import.on_index.empty() && seems_to_provide(each.folder, import.module);

@@ -10,6 +10,10 @@
 namespace cuext {
 namespace {
 
+const Pattern kInstallHeading(
+    R"(^#+ .*(install|set ?up|requirement|environment|dependenc|start|prerequisite|build|compil))",
+    Pattern::Style::kAnyCase);
+
 bool says_optional(const std::string& text) {
   static const Pattern optional(
       R"(\boptional|troubleshoot|trouble shoot|\bfaq\b|windows|\bmac ?os|docker|\bdevelop(ment|ers))",
@@ -52,7 +56,8 @@ Strings command_words(const std::string& command) {
 /// Takes a page's or a script's lines one by one.
 class LineReader {
  public:
-  explicit LineReader(bool is_script) : is_script_(is_script) {}
+  LineReader(bool is_script, bool has_install_section)
+      : is_script_(is_script), has_install_section_(has_install_section) {}
 
   void add(const std::string& line, const std::string& place) {
     static const Pattern fence(R"(^\s*(>\s*)?(```|~~~)[^`]*$)");
@@ -77,8 +82,8 @@ class LineReader {
       after_optional_comment_ = says_optional(comment);
       return;
     }
-    const bool is_optional =
-        optional_level_ > 0 || after_optional_prose_ || after_optional_comment_ || says_optional(comment);
+    const bool is_optional = optional_level_ > 0 || after_optional_prose_ || after_optional_comment_ ||
+                             says_optional(comment) || (has_install_section_ && install_level_ == 0);
     for (const std::string& command : commands) {
       const Strings words = command_words(command);
       if (!words.empty()) lines.push_back({words, place, std::exchange(starts_block_, false), is_optional});
@@ -88,6 +93,8 @@ class LineReader {
   void add_prose(const std::string& line, const std::string& place) {
     if (const size_t level = line.find_first_not_of('#'); level != 0 && level != std::string::npos) {
       if (level <= optional_level_) optional_level_ = 0;
+      if (level <= install_level_) install_level_ = 0;
+      if (install_level_ == 0 && kInstallHeading.is_in(line)) install_level_ = level;
       if (optional_level_ == 0 && says_optional(line) && !contains(lower(line), "linux")) optional_level_ = level;
       after_optional_prose_ = false;
     } else if ((line.starts_with("    ") || line.starts_with('\t')) && !contains(line, "`")) {
@@ -104,6 +111,8 @@ class LineReader {
   }
 
   bool is_script_;
+  bool has_install_section_;
+  size_t install_level_ = 0;  // of its heading
   bool is_fenced_ = false;
   bool starts_block_ = true;
   size_t optional_level_ = 0;  // of the heading that says so
@@ -132,7 +141,12 @@ std::vector<fs::path> instruction_files(const fs::path& root) {
 
 std::vector<ShellLine> read_shell_lines(const fs::path& file, const fs::path& root) {
   const std::string text = replace_all(decode_text(read_script(file)), "\r\n", "\n");
-  LineReader reader(file.extension() == ".sh");
+  const bool is_readme = lower(file.stem().string()) == "readme";
+  Strings prose = split(text, "\n");
+  bool is_fenced = false;
+  std::erase_if(prose, [&](const std::string& line) { return is_fenced = is_fenced != trim(line).starts_with("```"); });
+  LineReader reader(file.extension() == ".sh",
+                    is_readme && std::ranges::any_of(prose, [](auto& line) { return kInstallHeading.is_in(line); }));
   std::string joined;
   long number = 0;
   long first = 1;

@@ -9,7 +9,7 @@ struct ShellLine {
   Strings words;  // without variables' assignments, sudo and redirections before or after them
   std::string place;
   bool starts_block = false;  // the working folder is the repository's again
-  bool is_optional = false;   // its comment or its heading says so
+  bool is_optional = false;   // its comment or its heading says so, or it is not in the part on installing
 };
 
 /// The README, the install pages and the install scripts, in that order.

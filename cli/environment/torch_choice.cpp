@@ -3,6 +3,7 @@
 #include "cli/findings/finding.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/torch_builds.hpp"
+#include "cli/targets/known_packages.hpp"
 #include "probes/platform/system.hpp"
 #include "probes/storage/presets.hpp"
 #include "probes/util/pattern.hpp"
@@ -61,6 +62,22 @@ const TorchReleases& torch_releases() {
   return releases;
 }
 
+Requirement for_cuda(Requirement requirement, const Version& cuda) {
+  const auto cuda_of = [](const std::string& name) {
+    return Version::parse(join(Pattern(R"(-cu(?:da)?(\d\d)(\d|x)$)").groups(name), "."));
+  };
+  if (!cuda_of(requirement.name).known() || cuda_of(requirement.name).major == cuda.major) return requirement;
+  std::string best = requirement.name;
+  const auto rank = [&](const std::string& name) {
+    return std::pair(cuda_of(name).major <= cuda.major, cuda_of(name));
+  };
+  for (const std::string& name : known_packages().same_as(requirement.name)) {
+    if (cuda_of(name).known() && rank(name) > rank(best)) best = name;
+  }
+  if (std::exchange(requirement.name, best) != best) requirement.specifier.clear();
+  return requirement;
+}
+
 bool comes_with_torch(const std::string& name) {
   static const Pattern names(
       R"(^(torch|triton|pytorch-triton|cuda-toolkit|nvidia-(cu(blas|da|dnn|fft|file|rand|solver|sparse)|nccl|nvjitlink|nvtx|nvshmem).*)$)");
@@ -103,9 +120,15 @@ TorchChoice choose_torch(const TorchWish& wish, const Version& python, const Mac
   for (const PublishedTorch& row : rows) evidence.push_back(describe_build(row.build));
   std::erase_if(rows, cannot_run);
   if (rows.empty() && why.empty()) why = "it can't run on " + hardware_of(machine.driver);
+  const auto is_out_of_reach = [&](const PublishedTorch& row) {
+    return wish.only_pypi && !torch_index(row.build.release, row.build.cuda, machine).empty();
+  };
+  std::erase_if(rows, is_out_of_reach);
+  if (rows.empty() && why.empty()) why = "PyPI has no build of it for " + hardware_of(machine.driver);
   if (rows.empty() && !wish.as_pinned) {
     rows = all;
-    std::erase_if(rows, [&](const PublishedTorch& row) { return lacks_python(row) || cannot_run(row); });
+    std::erase_if(
+        rows, [&](const PublishedTorch& row) { return lacks_python(row) || cannot_run(row) || is_out_of_reach(row); });
   }
   if (rows.empty()) {
     throw Stop(error("torch-unavailable", fmt::format("torch{} can't be used: {}", wish.specifier, why),

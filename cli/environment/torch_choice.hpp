@@ -1,7 +1,7 @@
 // The torch to install: one that the GPUs and the driver run, as near to the authors' as may be.
 #pragma once
 
-#include "cli/targets/pip.hpp"
+#include "cli/targets/requirement.hpp"
 #include "probes/machine/machine.hpp"
 #include "probes/machine/packages.hpp"
 
@@ -11,6 +11,7 @@ struct TorchWish {
   std::string specifier{};  // without a local label
   Version cuda{};           // the authors', if they name one
   bool as_pinned = false;
+  bool only_pypi = false;
 };
 
 struct TorchChoice {
@@ -36,6 +37,10 @@ std::string torch_fault(const Machine& machine);
 
 /// The index that has this build of torch and its companions; empty if PyPI does.
 std::string torch_index(const Version& release, const Version& cuda, const Machine& machine);
+
+/// For a package that has a distribution for each CUDA, as spconv-cu118: the newest that is not for a later major
+/// version than `cuda`, unless the one asked for is of that. Any other is returned as it is.
+Requirement for_cuda(Requirement requirement, const Version& cuda);
 
 /// True for torch and for what it pins: CUDA's libraries and Triton.
 bool comes_with_torch(const std::string& name);

@@ -18,7 +18,7 @@ bool may_hold_secret(const std::string& word) {
 
 UrlParts UrlParts::of(const std::string& text) {
   UrlParts parts;
-  parts.start = text.substr(0, Pattern(R"((-[\w-]*[= ])?\s*(\w*:/+|(https?)?//)?)").length_at(text).value_or(0));
+  parts.start = text.substr(0, Pattern(R"((-[\w-]*[= ])?\s*([\w+]*:/+|(https?)?//)?)").length_at(text).value_or(0));
   std::string rest = text.substr(parts.start.size());
   // A password may have been pasted with a / ? or # in it. Only after a proper host is an @ part of the path.
   const Strings proper =

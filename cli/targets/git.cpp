@@ -30,8 +30,7 @@ Outcome run_git(const fs::path& folder, const Strings& arguments) {
 Strings over_https(const std::string& urls, bool also_ssh) {
   Strings settings = {"-c", "url.https://github.com/.insteadOf=git://github.com/"};
   const Pattern ssh(R"((?:ssh://)?git@([\w.-]+)[:/])");
-  for (size_t from = 0; const std::optional<Span> found = also_ssh ? ssh.find(urls, from) : std::nullopt;
-       from = found->end) {
+  for (auto found = also_ssh ? ssh.find(urls) : std::nullopt; found; found = ssh.find(urls, found->end)) {
     append(settings,
            {"-c", fmt::format("url.https://{}/.insteadOf={}", ssh.groups(found->in(urls)).at(0), found->in(urls))});
   }

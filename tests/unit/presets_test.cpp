@@ -8,6 +8,7 @@
 
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/narrow_rules.hpp"
+#include "cli/environment/torch_choice.hpp"
 #include "cli/explain/logs_preset.hpp"
 #include "cli/explain/rules.hpp"
 #include "cli/findings/catalogue.hpp"
@@ -15,6 +16,7 @@
 #include "cli/repair/ports.hpp"
 #include "cli/repair/removed_python.hpp"
 #include "cli/repair/repair_rules.hpp"
+#include "cli/targets/known_packages.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/machine/arch.hpp"
 #include "probes/machine/gpu_models.hpp"
@@ -35,7 +37,8 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"pairings", pairings_preset},     {"repairs", repairs_preset},
       {"submodules", submodules_preset}, {"traits", traits_preset},
       {"wheels", wheels_preset},         {"requirements", requirements_preset},
-      {"removed_python", removed_names}};
+      {"removed_python", removed_names}, {"imports", known_packages},
+      {"torch_releases", torch_releases}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
