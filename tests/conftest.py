@@ -71,7 +71,9 @@ def torch_alone(tmp_path_factory):
     names += ("pkg_resources", "wheel", "packaging")
 
     def is_wanted(name):
-        return name.startswith("torch-") or (name.startswith(names) and not name.endswith(".dist-info"))
+        return name.startswith(("torch-", "setuptools-", "wheel-")) or (
+            name.startswith(names) and not name.endswith(".dist-info")
+        )
 
     return link_packages(tmp_path_factory.mktemp("torch"), is_wanted)
 

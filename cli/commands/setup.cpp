@@ -95,9 +95,11 @@ class SetupCommand : public Subcommand {
     const fs::path& root = checkout.folder;
     const SetupRequest request = make_request(root, report);
     if (dry_run_) return show_plan(SetupPlan(request), report);
-    // Of the ranks of a job, the first does the work.
-    const ChosenEnvironment found = find_environment({root, request.tools.python});
+
+    EnvironmentRequest wanted{root, request.tools.python};
+    const ChosenEnvironment found = find_environment(wanted);
     if (print_patch_) return make_patch(root, found, report);
+    // Of the ranks of a job, the first does the work.
     const std::unique_ptr<FileLock> lock = FileLock::take(cache_folder("locks") / sha256(found.prefix.string()));
     const LastSetup last(root, choices(found));
     if (const Json result = found.is_new || lock_ ? Json() : last.recall(found.python); result.is_object())
@@ -119,8 +121,8 @@ class SetupCommand : public Subcommand {
 
  private:
   SetupRequest make_request(const fs::path& root, Report& report) const {
-    const Settings settings =
-        group_targets({flags_.settings, flags_.from.has_value()}, {{root, root}}).front().settings;
+    const SettingsRequest asked{flags_.settings, flags_.from.has_value(), true, !dry_run_ && !print_patch_};
+    const Settings settings = group_targets(asked, {{root, root}}).front().settings;
     report.strict = settings.strict == true;
     SetupRequest request{{root, {}, {}, as_pinned_}, tool_request(settings, flags_.from), settings.archs};
     for (const std::string& script : scripts_) {

@@ -87,7 +87,10 @@ Findings SetupBuilds::verify(const Provisioned& done) const {
   VerifyRun verify{flags.settings, {group_targets(asked, {{root, root}}).front().settings, {}}, flags.from};
   if (!targets.empty()) verify.settings.groups = group_targets(asked, targets);
   verify.fetch_toolchain = true;
-  verify.fixes = [&](const Rebuild& each) { return !each.source.starts_with('/') && !flags.locked; };
+  verify.fixes = [&](const Rebuild& each) {
+    return each.source.starts_with('/') ? std::ranges::find(targets, each.source, &Target::source) != targets.end()
+                                        : !flags.locked;
+  };
   Report verified;
   verify.run({root, targets, python_files(root)}, verified);
   std::erase_if(verified.findings,

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cuext_helper import is_within, serve
-from cuext_scan_imports import is_main_guard, names_in
+from cuext_scan_imports import is_main_guard, names_in, with_main_function
 from cuext_scopes import read_script
 
 # All that a script may call while it works out which folders to add to sys.path.
@@ -100,7 +100,7 @@ def check(script: str, package: str) -> Iterator[dict[str, Any]]:
         return
     sys.argv = [script]
     scope = {"__name__": "__cuext_check__", "__file__": script, "__package__": package or None}
-    for node in statements_to_run(body):
+    for node in statements_to_run(with_main_function(body)):
         print(f"\ncuext imports {json.dumps([script, node.lineno])}")  # in case this ends the process
         try:
             exec(compile(ast.Module(body=[node], type_ignores=[]), script, "exec"), scope)

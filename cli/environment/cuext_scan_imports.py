@@ -28,6 +28,16 @@ def is_main_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and "__name__" in names_in(node.test)
 
 
+def with_main_function(body: list[Any]) -> list[Any]:
+    """Return a script's statements, and then those of each function that it is sure to call, such as `main`."""
+    sure = [each for node in body for each in (node.body if is_main_guard(node) else [node])]
+    simple = [node for node in sure if isinstance(node, (ast.Expr, ast.Assign))]
+    called = {getattr(each.func, "id", "") for node in simple for each in ast.walk(node) if isinstance(each, ast.Call)}
+    functions = [node for node in body if isinstance(node, ast.FunctionDef) and node.name in called]
+    inner = [each for node in functions for each in node.body]
+    return body + [each for each in inner if isinstance(each, (ast.Import, ast.ImportFrom))]
+
+
 def survives_failed_import(node: ast.Try) -> bool:
     """A handler that only raises or exits does not make the import optional."""
     for handler in node.handlers:
@@ -116,7 +126,8 @@ class Scan:
             if self.seen.get(file, OPTIONAL + 1) > need:
                 self.seen[file] = need
                 self.added.update(folders_added_to_path(self.statements(file)))
-                for node, inner in imports_in(self.statements(file), need, file == script):
+                body = with_main_function(self.statements(file)) if file == script else self.statements(file)
+                for node, inner in imports_in(body, need, file == script):
                     queue += [(found, inner) for found in self.follow(node, file, inner)]
         imports = sorted(self.imports.values(), key=lambda each: each["module"])
         return {"script": script, "imports": imports, "files": sorted(self.seen), "absent": sorted(self.absent)}

@@ -55,6 +55,9 @@ KnownSource choose_fork(const std::vector<KnownSource>& candidates, const fs::pa
       const std::string misfit = first_misfit(fork, root, files, pip);
       misfit.empty() ? fitting.push_back(fork) : evidence.push_back(fmt::format("not {}: {}", fork.url, misfit));
     } catch (const Stop& stop) {
+      // One that is gone is no candidate. One that only can't be reached now might be the right one.
+      static const Pattern is_gone("not found|could not read Username|not appear to be a git|find remote ref");
+      if (!is_gone.is_in(join(stop.finding.evidence, "\n"))) throw;
       evidence.push_back(stop.finding.summary);
     }
   }

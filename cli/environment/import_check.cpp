@@ -55,8 +55,8 @@ std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& sc
 
 Finding import_finding(const ImportFailure& failure, const fs::path& root) {
   const std::string script = place_of(failure.script, 0, root);
-  Finding finding = error("script-import-failed",
-                          fmt::format("{} can't start: {}", script, split(failure.message + " ", "\n").at(0)));
+  Finding finding = error("script-import-failed", fmt::format("{} can't start: {}", script,
+                                                              failure.message.substr(0, failure.message.find('\n'))));
   const std::vector<ImportFrame>& frames = failure.frames;
   for (size_t i = 0; i < frames.size(); ++i) {
     if (i == 0 || i + 3 >= frames.size())

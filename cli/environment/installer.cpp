@@ -1,5 +1,6 @@
 #include "cli/environment/installer.hpp"
 
+#include "cli/environment/distributions.hpp"
 #include "cli/findings/progress.hpp"
 #include "cli/targets/credentials.hpp"
 #include "cli/targets/requirement.hpp"
@@ -12,7 +13,8 @@ namespace cuext {
 namespace {
 
 bool pip_has_own_index(const Pip& pip) {
-  const Outcome settings = run({.argv = pip.command({"config", "list"}), .limit = work_limit()});
+  const Outcome settings =
+      run({.argv = pip.command({"config", "list"}), .cwd = pip.python().prefix, .limit = work_limit()});
   const auto uv_has = [](const char* name) { return !env_var(name).empty(); };
   const auto uv_variables = {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_FIND_LINKS"};
   if (std::any_of(uv_variables.begin(), uv_variables.end(), uv_has)) return false;
@@ -27,7 +29,8 @@ bool pip_has_own_index(const Pip& pip) {
 bool sees_other_packages(const Python& python) {
   const bool shares_system =
       Pattern(R"(include-system-site-packages\s*=\s*true)").is_in(read_file(python.prefix / "pyvenv.cfg").value_or(""));
-  return shares_system || (!python.torch_dir.empty() && !is_within(python.torch_dir, python.prefix));
+  const Distributions installed = installed_distributions(python);
+  return shares_system || (installed.contains("torch") && !is_within(installed.at("torch").record, python.prefix));
 }
 
 }  // namespace

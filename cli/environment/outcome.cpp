@@ -1,5 +1,7 @@
 #include "cli/environment/outcome.hpp"
 
+#include <set>
+
 #include "cli/targets/credentials.hpp"
 #include "cli/targets/git.hpp"
 #include "probes/platform/shell.hpp"
@@ -7,14 +9,6 @@
 
 namespace cuext {
 namespace {
-
-bool is_main_script(const SetupPlan& plan, const fs::path& script) {
-  const Repository& repository = *plan.repository;
-  for (size_t i = 0; i < std::min(repository.main_scripts, repository.scripts.size()); ++i) {
-    if (repository.scripts[i].script == script) return true;
-  }
-  return false;
-}
 
 void add_version_findings(const SetupPlan& plan, const Provisioned& done, Findings& findings) {
   const Distributions installed = installed_distributions(plan.environment.python);
@@ -50,7 +44,7 @@ void add_import_findings(const SetupPlan& plan, const Provisioned& done, Finding
   std::set<std::string> said;
   for (const bool is_main : {true, false}) {
     for (const ImportFailure& each : done.import_failures) {
-      if (is_main_script(plan, each.script) != is_main || !said.insert(each.message).second) continue;
+      if (plan.repository->is_main(each.script) != is_main || !said.insert(each.message).second) continue;
       const Finding finding = import_finding(each, plan.request.repository.root);
       if (each.wants_gpu && probe_driver().gpus.empty()) {
         findings.push_back(warning("not-checked",
@@ -103,7 +97,7 @@ std::map<std::string, std::string> submodule_commits(const fs::path& root) {
 
 bool main_scripts_start(const SetupPlan& plan, const Provisioned& done) {
   return std::ranges::none_of(done.import_failures,
-                              [&](const ImportFailure& each) { return is_main_script(plan, each.script); });
+                              [&](const ImportFailure& each) { return plan.repository->is_main(each.script); });
 }
 
 Findings setup_findings(const SetupPlan& plan, const Provisioned& done) {

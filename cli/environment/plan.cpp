@@ -53,7 +53,7 @@ const Requirement* find_requirement(const std::vector<Requirement>& list, const 
 }
 
 SetupPlan::SetupPlan(SetupRequest asked) : request(std::move(asked)) {
-  const EnvironmentRequest wanted{request.repository.root, request.tools.python};
+  EnvironmentRequest wanted{request.repository.root, request.tools.python};
   environment = find_environment(wanted);
   read_again();
   const fs::path reader = environment.python.executable;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <list>
-#include <set>
 
 #include "cli/environment/import_check.hpp"
 #include "cli/environment/plan.hpp"

@@ -128,6 +128,7 @@ bool seems_to_provide(const fs::path& folder, const std::string& module) {
 }
 
 std::optional<Target> own_extension(const fs::path& folder) {
+  if (project_files(folder, {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx"}).empty()) return std::nullopt;
   for (const Target& target : extensions_under(folder)) {
     if (target.folder == folder && target.jit_scripts.empty()) return target;
   }
@@ -165,6 +166,11 @@ std::optional<UndeclaredImport> Repository::look_up(const std::string& module, c
   return import;
 }
 
+bool Repository::is_main(const fs::path& script) const {
+  const auto found = std::ranges::find(scripts, script, &ScriptImports::script);
+  return found != scripts.end() && static_cast<size_t>(found - scripts.begin()) < main_scripts;
+}
+
 bool Repository::uses(const fs::path& folder) const {
   std::set<std::string> names;
   for (const ScriptImports& script : scripts) {
@@ -181,8 +187,15 @@ bool Repository::uses(const fs::path& folder) const {
 bool Repository::needs_in_place(const Target& target) const {
   if (!target.jit_scripts.empty() || !is_within(target.folder, request.root)) return false;
   const std::string setup = read_script(target.folder / target.script());
+  std::vector<fs::path> only_if_installed;  // packages that the scripts find in no other way
+  for (const ScriptImports& script : scripts) {
+    for (const Import& each : script.imports) {
+      if (is_within(each.holder, target.folder)) only_if_installed.push_back(each.holder / each.top_name());
+    }
+  }
   const auto is_its_module = [&](const fs::path& path) {
-    return is_within(path, target.folder) && contains(setup, path.filename().string());
+    return is_within(path, target.folder) && contains(setup, path.filename().string()) &&
+           std::ranges::none_of(only_if_installed, [&](const fs::path& package) { return is_within(path, package); });
   };
   return target.folder == request.root || std::ranges::any_of(scripts, [&](const ScriptImports& script) {
            return std::ranges::any_of(script.absent, is_its_module);

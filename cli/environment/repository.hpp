@@ -35,6 +35,7 @@ struct Repository {
   std::optional<UndeclaredImport> look_up(const std::string& module, const std::string& place) const;
 
   bool is_left_out(const std::string& name) const { return has(request.without, normal_name(name)); }
+  bool is_main(const fs::path& script) const;
   /// True if a script seems to import what the project in `folder` provides.
   bool uses(const fs::path& folder) const;
   /// True if the scripts look for its modules beside its sources.

@@ -49,12 +49,19 @@ Finding unusable_python(const Python& python) {
 
 }  // namespace
 
-ChosenEnvironment find_environment(const EnvironmentRequest& request) {
+ChosenEnvironment find_environment(EnvironmentRequest& request) {
+  const fs::path prefix = request.root / ".venv";
+  const bool is_unfinished = is_file(unfinished_mark(prefix));
+  // A cuext.toml may name the .venv that is yet to be made.
+  if (request.python &&
+      is_within(
+          real_path(fs::absolute(request.python->value).parent_path()) / fs::path(request.python->value).filename(),
+          prefix) &&
+      (is_unfinished || !is_present(prefix)))
+    request.python.reset();
   const Python found = probe_python(request.python);
   const bool is_asked_for = request.python || !env_var("VIRTUAL_ENV").empty() || !env_var("CONDA_PREFIX").empty();
   if (!found.problem.empty()) throw Stop(unusable_python(found));
-  const fs::path prefix = request.root / ".venv";
-  const bool is_unfinished = is_file(unfinished_mark(prefix));
   if (is_asked_for && is_own_environment(found)) {
     const std::optional<fs::path> usual = find_program("python");
     return {found.prefix, found, false, usual && same_file(usual->parent_path(), bin_folder(found.prefix))};
@@ -125,7 +132,8 @@ Python make_environment(const ChosenEnvironment& chosen) {
   } else {
     // Some distributions' Pythons have no ensurepip, and uv needs none.
     const bool has_venv =
-        chosen.to_fetch.empty() && run({.argv = {chosen.python.executable, "-m", "ensurepip", "--version"}}).ok();
+        chosen.to_fetch.empty() &&
+        run({.argv = {chosen.python.executable, "-m", "ensurepip", "--version"}, .cwd = chosen.python.prefix}).ok();
     Strings argv = uv && !has_venv
                        ? Strings{*uv,
                                  "venv",

@@ -20,7 +20,7 @@ struct ChosenEnvironment {
 };
 
 /// The named one, else the active one, else the repository's .venv. Makes nothing. Throws Stop or BadInput.
-ChosenEnvironment find_environment(const EnvironmentRequest& request);
+ChosenEnvironment find_environment(EnvironmentRequest& request);
 
 /// For a new one: the authors' `version` if it is installed and torch still has builds for it, or in any case if it
 /// `is_exact`. Else it stays with a Python that has its headers. Throws Stop if one that exists has not the exact

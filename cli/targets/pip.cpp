@@ -2,8 +2,10 @@
 
 #include "cli/findings/finding.hpp"
 #include "cli/findings/progress.hpp"
+#include "cli/targets/credentials.hpp"
 #include "probes/machine/fetched.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/platform/system.hpp"
 #include "probes/platform/temporary.hpp"
 #include "probes/storage/helper.hpp"
 #include "probes/util/pattern.hpp"
@@ -76,14 +78,23 @@ std::vector<Release> Pip::releases(const std::string& name, const Strings& optio
   // Only its debug log names the files.
   static const Pattern link(R"(Found link (\S+).*, version: (\S+)\s*$)");
   Strings argv = command({"index", "versions", "-vv"});
-  append(argv, options);
+  Environment env = {{"PIP_REQUIRE_VIRTUALENV", "0"}, {"PIP_QUIET", "0"}};
+  for (size_t i = 0; i < options.size(); ++i) {
+    if (i + 1 == options.size() || redacted(options[i + 1]) == options[i + 1]) {
+      argv.push_back(options[i]);
+      continue;
+    }
+    // Other users could read a password among the arguments.
+    const std::string name = options[i] == "--index-url"    ? "PIP_INDEX_URL"
+                             : options[i] == "--find-links" ? "PIP_FIND_LINKS"
+                                                            : "PIP_EXTRA_INDEX_URL";
+    const std::string before = name == "PIP_INDEX_URL" ? "" : env.contains(name) ? *env.at(name) : env_var(name);
+    env[name] = trim(before + " " + options[++i]);
+  }
   append(argv, {"--", name});
   std::vector<Release> found;
   Strings troubles;
-  run({.argv = argv,
-       .cwd = python_.prefix,
-       .env = {{"PIP_REQUIRE_VIRTUALENV", "0"}, {"PIP_QUIET", "0"}},
-       .on_line = [&](std::string_view line) {
+  run({.argv = argv, .cwd = python_.prefix, .env = env, .on_line = [&](std::string_view line) {
          if (const Strings parts = link.groups(line); !parts.empty()) found.push_back({parts[1], parts[0]});
          if (contains(line, "Could not fetch URL") && !contains(line, ": 404 ")) troubles.push_back(trim(line));
        }});

@@ -66,6 +66,7 @@ void judge_native(CallVerdict& verdict, const Callers& callers) {
   if (verdict.callee.ends_with('?')) {
     verdict.unresolved = "its name is computed";
   } else if (!interface.contains(verdict.callee)) {
+    verdict.is_absent = true;
     verdict.unresolved = excuse_absence(verdict, callers);
     if (verdict.unresolved.empty()) verdict.mismatch = Mismatch{call.is_import ? "imports" : "calls", "has none"};
   } else if (!call.is_import) {
@@ -82,6 +83,7 @@ void judge_wrapper(CallVerdict& verdict) {
   }
   verdict.mismatch =
       call.is_absent ? Mismatch{call.is_import ? "imports" : "calls", "has none"} : check_call(call, overloads);
+  verdict.is_absent = call.is_absent;
   if (!call.is_absent && overloads.empty()) verdict.unresolved = "its signature is decided at run time";
 }
 
@@ -145,7 +147,13 @@ std::vector<CallVerdict> judge_calls(const Callers& callers, const std::vector<C
       return other.call->file == call.file && other.call->branch_point == call.branch_point &&
              other.callee == verdict.callee && !other.mismatch && other.unresolved.empty();
     };
-    if (call.guarded || (call.branch_point > 0 && std::any_of(verdicts.begin(), verdicts.end(), fits_instead))) {
+    // A name that the file can do without is called only where it is there.
+    const auto may_be_lacking = [&](const CallVerdict& other) {
+      return other.call->file == call.file && other.call->is_import && other.call->guarded &&
+             other.callee == verdict.callee && verdict.is_absent;
+    };
+    if (call.guarded || std::any_of(verdicts.begin(), verdicts.end(), may_be_lacking) ||
+        (call.branch_point > 0 && std::any_of(verdicts.begin(), verdicts.end(), fits_instead))) {
       verdict.unresolved =
           fmt::format("it {} {}, but seems to be meant for another version", verdict.mismatch->caller, verdict.callee);
       verdict.mismatch.reset();

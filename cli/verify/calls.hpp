@@ -11,6 +11,7 @@ struct CallVerdict {
   const CheckedModule* module = nullptr;
   std::string callee{};  // its name in the module's interface, or in the wrapper
   std::optional<Mismatch> mismatch{};
+  bool is_absent = false;
   std::string unresolved{};  // why it could not be checked
 };
 

@@ -75,6 +75,7 @@ def updated_splatter(env):
 
 STAND_INS = {
     "README": gaussian_splatting,
+    "build-extensions": gaussian_splatting,
     "ci": gaussian_splatting,
     "clusters": gaussian_splatting,
     "debug-a-crash": updated_splatter,

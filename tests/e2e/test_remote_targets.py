@@ -31,7 +31,7 @@ def test_a_git_url_gives_its_revision_and_is_fetched_again_for_a_fix(env, cuext,
     tiny.set_answer(tmp_path / "hub/in side", 1, 2)
     git(tmp_path / "hub", "commit", "-am", "later")
     module = cuext("build", url, "--install").module
-    assert [each["name"] for each in cuext("doctor", url).json["extensions"]] == ["_demo"]
+    assert [each["name"] for each in cuext("doctor", url).json["extensions"]["modules"]] == ["_demo"]
 
     shutil.rmtree(tmp_path / "tools")
     (env.site / module["path"]).write_bytes((env.site / module["path"]).read_bytes()[:2000])

@@ -9,7 +9,7 @@ import time
 import projects
 import pytest
 import tiny
-from harness import BINARY, committed, git, snapshot, words
+from harness import BINARY, git, snapshot, words
 from indexes import COMPILED, Index, head, pure_project
 
 BOTH_INSTALLERS = pytest.mark.parametrize("world", ["uv", pytest.param("pip", marks=pytest.mark.slow)], indirect=True)
@@ -73,7 +73,7 @@ def test_one_command_takes_a_url_to_a_script_that_starts_and_a_lock_repeats_it(w
     world.run("train.py")
 
 
-@pytest.mark.parametrize("world", ["uv", "pip"], indirect=True)
+@BOTH_INSTALLERS
 def test_the_fewest_pins_are_relaxed_and_to_the_nearest_version(world):
     index = world.index
     index.sdist("old", "1.0", pure_project(world.folder / "old", "old", before="open('/no/such/compiler')"))
@@ -97,12 +97,14 @@ def test_a_package_that_has_dropped_an_imported_name_is_stepped_back(world):
     for minor in range(1, 7):
         world.index.wheel("hub", f"0.{minor}", {"hub.py": "download = 1\n" if minor < 4 else ""})
     world.index.wheel("models", "1.0", {"models.py": "from hub import download\n"}, ["hub"])
-    world.with_venv().write({"requirements.txt": "models==1.0\n", "train.py": "import models\n"})
+    script = "def main():\n    import models\n    raise SystemExit('trains')\nif __name__ == '__main__':\n    main()\n"
+    world.with_venv().write({"requirements.txt": "models==1.0\n", "train.py": script})
     assert world.setup().ok().finding("version-limited")["evidence"] == ["hub<=0.3: 0.6 has no hub.download"]
     world.write({"train.py": "import models, os\n"})
     assert "installing" not in world.setup().ok().stderr and world.installed()["hub"] == "0.3"
 
 
+@pytest.mark.parametrize("world", ["pip"], indirect=True)
 def test_what_is_not_declared_needs_a_yes_and_no_name_is_guessed(world):
     world.index.wheel("tqdm", "1.0")
     world.index.wheel("pyyaml", "1.0", {"yaml.py": ""})

@@ -23,7 +23,8 @@ Settings read_settings(const SettingsRequest& request, const std::vector<fs::pat
   for (const fs::path& folder : folders) {
     const Settings before = settings;
     read_config(settings, folder);
-    if (request.starts_programs && !runs_code_of(folder, targets)) require_trust(before, settings, folder);
+    if (request.starts_programs && !(request.runs_targets && runs_code_of(folder, targets)))
+      require_trust(before, settings, folder);
   }
   if (!settings.python) settings.python = own_python();
   constexpr const char* kArchList = "TORCH_CUDA_ARCH_LIST";

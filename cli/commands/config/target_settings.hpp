@@ -10,6 +10,7 @@ struct SettingsRequest {
   Settings flags;
   bool has_saved_gpus = false;  // which beat TORCH_CUDA_ARCH_LIST
   bool starts_programs = true;  // else those that a cuext.toml names need no trust
+  bool runs_targets = true;     // else naming a folder is no agreement to them
 };
 
 struct TargetGroup {

@@ -17,7 +17,7 @@ Rows plan_rows(const std::vector<PlanStep>& plan) {
   for (const PlanStep& step : plan) {
     const bool is_package = step.kind == PlanStep::Kind::kPackage;
     if (is_package && step.is_done) continue;
-    if (is_package && !step.needs_yes) {
+    if (is_package && !step.needs_yes && !contains(step.why, " ")) {
       const std::string place = step.why.substr(0, step.why.rfind(':'));
       if (std::exchange(file, place) != place) {
         rows.emplace_back("packages", fmt::format("from {}: {}", place, step.what));
