@@ -2,8 +2,10 @@
 
 #include "cli/build/compile_commands.hpp"
 #include "cli/commands/command.hpp"
+#include "cli/environment/sources.hpp"
 #include "cli/package/alias_distribution.hpp"
 #include "cli/repair/removed_python.hpp"
+#include "cli/targets/fetched_sources.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/project/checkout.hpp"
 
@@ -66,6 +68,13 @@ class BuildCommand : public Subcommand {
       if (run.groups.empty() ? report.exit_status() != 0 : !compile(run, report)) return;
       report.summary.clear();
       const std::vector<DeliveredBuild> delivered = deliver(run, wheels, report);
+      for (BuildGroup& group : run.groups) {
+        for (const Target& target : destination_.install ? group.targets : std::vector<Target>{}) {
+          if (origin_of(target.folder).empty()) continue;
+          if (const auto lack = check_dependencies(target.folder, group.machine().python))
+            report.findings.push_back(*lack);
+        }
+      }
       const bool has_jit = std::any_of(delivered.begin(), delivered.end(), [](const DeliveredBuild& each) {
         return !each.result->project->target.jit_scripts.empty();
       });

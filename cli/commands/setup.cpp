@@ -27,6 +27,18 @@ bool ask_user(const std::string& question) {
   return has_answer && has(Strings{"y", "yes"}, lower(trim(answer.data())));
 }
 
+/// Not in build scripts, which cuext runs in its own way, nor in the libraries that a submodule brings.
+RemovedPython find_aged_code(const fs::path& root, const Python& python) {
+  Strings files = python_files(root);
+  std::erase_if(files, [&](const fs::path& file) {
+    int repositories = 0;
+    for (fs::path folder = file.parent_path(); folder != root; folder = folder.parent_path())
+      repositories += is_file(folder / ".git") ? 1 : 0;
+    return repositories > 1 || file.filename() == "setup.py";
+  });
+  return find_removed_python(root, files, python);
+}
+
 std::string next_command(const SetupPlan& plan) {
   const fs::path& root = plan.request.repository.root;
   const ChosenEnvironment& environment = plan.environment;
@@ -198,8 +210,7 @@ class SetupCommand : public Subcommand {
     report.python = plan.environment.python.executable;
     append(report.findings, verdict);
     append(report.findings, setup_findings(plan, done));
-    if (const auto aged = find_removed_python(root, plan.repository->files, plan.environment.python).finding)
-      report.findings.push_back(*aged);
+    if (const auto aged = find_aged_code(root, plan.environment.python).finding) report.findings.push_back(*aged);
     if (const auto drift = plan.request.locked ? environment_drift(*plan.request.locked, plan) : std::nullopt)
       report.findings.push_back(*drift);
     if (lock_ && !has_error(report.findings)) {
@@ -214,7 +225,7 @@ class SetupCommand : public Subcommand {
       throw BadInput(error("usage", "--print-patch goes by the installed versions, and there is no environment yet")
                          .with_fix("Run cuext setup first."));
     }
-    const RemovedPython removed = find_removed_python(root, python_files(root), environment.python);
+    const RemovedPython removed = find_aged_code(root, environment.python);
     if (removed.finding) report.findings.push_back(*removed.finding);
     Patch patch(root);
     patch.add_python(removed.texts);

@@ -12,6 +12,14 @@
 namespace cuext {
 namespace {
 
+[[noreturn]] void refuse_torch(const Outcome& outcome) {
+  const Finding failure = install_failure("torch can't be installed", outcome.output);
+  throw Stop(
+      failure.id == "disk-space-low"
+          ? failure
+          : failure.with_fix("Check the network and the index, or name an environment that has torch with --python."));
+}
+
 bool has_torch(const std::string& index, const Pip& pip) {
   try {
     return !pip.releases("torch", {"--index-url", index, "--retries=2"}).empty();
@@ -80,15 +88,13 @@ Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings
       // Another build of one version would pass for it. Nothing is removed before the new one is known to be there.
       InstallRequest trial = request;
       trial.is_dry_run = trial.reinstall = true;
-      if (const Outcome outcome = installer.install(trial); !outcome.ok())
-        throw Stop(install_failure("torch can't be installed", outcome.output));
+      if (const Outcome outcome = installer.install(trial); !outcome.ok()) refuse_torch(outcome);
       Strings old = {"torch"};
       std::ranges::copy_if(companions, std::back_inserter(old),
                            [&](const std::string& name) { return installed.contains(name); });
       installer.uninstall(old);
     }
-    if (const Outcome outcome = installer.install(request); !outcome.ok())
-      throw Stop(install_failure("torch can't be installed", outcome.output));
+    if (const Outcome outcome = installer.install(request); !outcome.ok()) refuse_torch(outcome);
     installed = installed_distributions(plan.environment.python);
   }
   if (!installed.contains("torch")) {

@@ -3,11 +3,6 @@
 #include "probes/platform/files.hpp"
 
 namespace cuext {
-namespace {
-
-constexpr const char* kDecisionsName = "cuext-setup.json";
-
-}  // namespace
 
 Decisions Decisions::load(const fs::path& prefix) {
   return read_as<Decisions>(read_json(prefix / kDecisionsName)).value_or(Decisions{});

@@ -5,6 +5,8 @@
 
 namespace cuext {
 
+constexpr const char* kDecisionsName = "cuext-setup.json";
+
 struct VersionChoice {
   std::string specifier;
   std::string why;

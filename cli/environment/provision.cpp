@@ -108,13 +108,7 @@ bool add_dependencies(Worklist& work) {
       work.has_new_packages = work.has_new_packages || !work.done.failed_packages.empty();
       work.done.failed_packages.clear();
     }
-    const Distribution* distribution = distribution_of(source, installed);
-    std::vector<Requirement> needed =
-        distribution != nullptr ? distribution->requirements() : std::vector<Requirement>{};
-    for (Requirement& each : needed) each.source = Requirement::Source::kInstructions;  // the user can't correct them
-    parse_requirements(needed, work.pip, {.extras = source.asked.extras});
-    for (Requirement& each : needed) {
-      each.source = Requirement::Source::kDeclared;
+    for (Requirement each : dependencies_of(source, installed, work.pip)) {
       if (known_packages().renamed.contains(each.name))
         each = {.text = each.text, .place = each.place, .name = known_packages().renamed.at(each.name)};
       if (work.is_from_source(each.name) || work.repository.is_left_out(each.name)) continue;

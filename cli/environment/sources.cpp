@@ -114,6 +114,34 @@ void install_package(SourcePackage& package, const Installer& installer, const P
     record_origin(*added, origin_of(package.folder));
 }
 
+std::vector<Requirement> dependencies_of(const SourcePackage& package, const Distributions& installed, const Pip& pip) {
+  const Distribution* distribution = distribution_of(package, installed);
+  std::vector<Requirement> needed = distribution != nullptr ? distribution->requirements() : std::vector<Requirement>{};
+  for (Requirement& each : needed)
+    each.source = Requirement::Source::kInstructions;  // the user can't correct a mistake
+  parse_requirements(needed, pip, {.extras = package.asked.extras});
+  for (Requirement& each : needed) each.source = Requirement::Source::kDeclared;
+  return needed;
+}
+
+std::optional<Finding> check_dependencies(const fs::path& folder, const Python& python) {
+  const Distributions installed = installed_distributions(python);
+  const SourcePackage package{{folder}, SourcePackage::State::kInstalled, folder};
+  const Distribution* distribution = distribution_of(package, installed);
+  if (distribution == nullptr || distribution->requirements().empty()) return std::nullopt;
+  Strings lacking;
+  for (const Requirement& each : dependencies_of(package, installed, Pip(python))) {
+    if (!installed.contains(each.name)) lacking.push_back(each.shown());
+  }
+  if (lacking.empty()) return std::nullopt;
+  Strings command = {python.executable, "-m", "pip", "install"};
+  if (installed.contains("torch")) command.push_back("torch==" + installed.at("torch").version);  // so that it stays
+  append(command, lacking);
+  return warning("dependencies-missing",
+                 fmt::format("{} needs {}, which this environment lacks", distribution->name, join(lacking, ", ")))
+      .with_command(command);
+}
+
 std::string exact_source(const SourcePackage& package, const fs::path& root) {
   std::string text = origin_of(package.folder);
   if (text.empty() && is_url(package.folder)) text = UrlParts::of(package.folder).public_url();

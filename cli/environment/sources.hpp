@@ -33,6 +33,12 @@ void install_package(SourcePackage& package, const Installer& installer, const P
 /// Null if it is not installed from that very source.
 const Distribution* distribution_of(const SourcePackage& package, const Distributions& installed);
 
+/// Those that apply here, with the extras that are asked for.
+std::vector<Requirement> dependencies_of(const SourcePackage& package, const Distributions& installed, const Pip& pip);
+
+/// A warning if the distribution that was built from `folder` needs packages that the environment lacks.
+std::optional<Finding> check_dependencies(const fs::path& folder, const Python& python);
+
 /// The requirement that gives the same again, on any machine.
 std::string exact_source(const SourcePackage& package, const fs::path& root);
 

@@ -62,7 +62,9 @@ ChosenEnvironment find_environment(EnvironmentRequest& request) {
   const Python found = probe_python(request.python);
   const bool is_asked_for = request.python || !env_var("VIRTUAL_ENV").empty() || !env_var("CONDA_PREFIX").empty();
   if (!found.problem.empty()) throw Stop(unusable_python(found));
-  if (is_asked_for && is_own_environment(found)) {
+  // Container images put their environment on PATH, and set no variable.
+  const bool is_prepared = !found.torch_dir.empty() && !is_present(prefix);
+  if ((is_asked_for || is_prepared) && is_own_environment(found)) {
     const std::optional<fs::path> usual = find_program("python");
     return {found.prefix, found, false, usual && same_file(usual->parent_path(), bin_folder(found.prefix))};
   }

@@ -40,6 +40,8 @@ void fetch_all_submodules(const fs::path& repository) {
   for (size_t before = 1; before != tried.size();) {
     before = tried.size();
     for (const EmptySubmodule& each : empty_submodules(repository)) {
+      static const Pattern is_not_built(R"(^(examples?|benchmarks?|samples?|docs?)/)");
+      if (is_not_built.is_in(each.folder.lexically_relative(each.repository).string())) continue;
       if (each.is_opt_in || !tried.insert(each.folder).second) continue;
       try {
         fetch_submodule(each);
@@ -62,11 +64,11 @@ fs::path from_git(const GitUrl& from) {
   if (const std::optional<fs::path> folder = kept(from.revision)) return *folder;
   if (const std::optional<fs::path> folder = kept(remote_commit(from))) return *folder;
   const TempFolder work(sources_root());
-  const std::string commit = clone(from, work.path() / "clone");
-  fetch_all_submodules(work.path() / "clone");
+  const fs::path made = work.path() / normal_name(from.name());
+  const std::string commit = clone(from, made);
+  fetch_all_submodules(made);
   const std::string url = from.url.starts_with("http") ? UrlParts::of(from.url).public_url() : from.url;
-  return keep_source(work.path() / "clone", start + commit.substr(0, kShortHash),
-                     fmt::format("git+{}@{}", url, commit));
+  return keep_source(made, start + commit.substr(0, kShortHash), fmt::format("git+{}@{}", url, commit));
 }
 
 /// `origin` is empty if it is the URL.

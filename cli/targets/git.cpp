@@ -125,7 +125,7 @@ std::string clone(const GitUrl& from, const fs::path& folder) {
 
 void fetch_submodule(const EmptySubmodule& submodule) {
   const std::string name = submodule.folder.lexically_relative(submodule.repository);
-  progress("fetching the submodule " + name);
+  progress("fetching the submodule " + (submodule.repository.filename() / name).string());
   // Of a clone that was killed, git keeps a part that it can't go on from. The folder is empty, so no edit is lost.
   const fs::path git_folder = ask_git(submodule.repository, {"rev-parse", "--absolute-git-dir"});
   const fs::path kept = git_folder / "modules" / name;

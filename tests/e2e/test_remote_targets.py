@@ -51,8 +51,10 @@ def test_an_sdist_is_taken_by_its_file_by_its_name_and_from_a_requirements_file(
 
 
 def test_a_fix_rebuilds_what_pip_took_from_an_index(env, cuext, index, tmp_path):
-    index.sdist("demo", "0.0.0", tiny.project(tmp_path / "demo", "_demo", 7))
-    module = cuext("build", "demo", "--install").module
+    index.sdist("demo", "0.0.0", tiny.project(tmp_path / "demo", "_demo", 7, "install_requires=['wget']"))
+    report = cuext("build", "demo", "--install")
+    module = report.module
+    assert "demo needs wget" in report.finding("dependencies-missing")["summary"]
     (record,) = env.site.glob("demo-*.dist-info")
     assert json.loads((record / "cuext.json").read_text())["origin"] == "demo==0.0.0"
     for name in ("cuext.json", "direct_url.json"):  # as pip leaves it

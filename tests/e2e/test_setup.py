@@ -167,6 +167,7 @@ def test_a_fork_is_chosen_by_the_calls_and_never_by_chance(world):
     world.write({"train.py": script.format(", pose=1")})
     world.setup("--yes").ok()
     assert world.run("train.py") == "2"
+    assert world.cuext("verify", ".").module["name"] == "diff_gaussian_rasterization._C"
 
 
 def test_it_goes_on_after_a_kill(world):

@@ -175,6 +175,8 @@ def test_an_active_environment_keeps_its_torch(env, tmp_path):
     projects.write(tmp_path, {"requirements.txt": "torch==1.4.0\n"})
     environment, torch = env.cuext("setup", tmp_path, "--dry-run").ok().json["plan"]
     assert (environment["what"], torch["why"]) == (str(env.python.parents[1]), "kept")
+    on_path = {"VIRTUAL_ENV": None, "PATH": f"{env.python.parent}:{env.variables['PATH']}"}  # as in a container
+    assert env.cuext("setup", tmp_path, "--dry-run", **on_path).ok().json["plan"] == [environment, torch]
 
 
 def test_a_venv_that_came_with_the_clone_is_not_started(world):

@@ -264,6 +264,22 @@ def test_counts_what_it_cannot_resolve_and_never_blames_it(verify):
     assert calls["checked"] == 3 + 1  # and the wrapper's own
 
 
+def test_a_name_whose_import_may_fail_is_not_blamed_where_it_is_called(verify):
+    script = """
+    try:
+        from rich_ext import SparseAdam
+        from rich_ext._C import fused, draw
+    except ImportError:
+        pass
+
+    def step(x):
+        SparseAdam(x)
+        fused(x)
+        draw(x, True, 1)
+    """
+    assert re.findall(r"\.py:(\d+) (?:passes|calls)", words(verify(script).fails("stale-binary"))) == ["11"]
+
+
 def test_a_fork_is_not_cured_by_rebuilding(verify):
     finding = verify(WRAPPERS).fails("stale-binary")
     assert ("can't help" in finding["fix"]["text"], finding["fix"]["commands"]) == (True, [])

@@ -2,6 +2,7 @@
 
 #include "cli/commands/config/config_file.hpp"
 #include "cli/commands/config/trust_records.hpp"
+#include "cli/environment/decisions.hpp"
 #include "cli/findings/progress.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/system.hpp"
@@ -27,6 +28,13 @@ Settings read_settings(const SettingsRequest& request, const std::vector<fs::pat
       require_trust(before, settings, folder);
   }
   if (!settings.python) settings.python = own_python();
+  const bool has_active =
+      !env_var("VIRTUAL_ENV").empty() || (!env_var("CONDA_PREFIX").empty() && env_var("CONDA_DEFAULT_ENV") != "base");
+  for (const fs::path& folder : folders) {
+    if (settings.python || has_active || !request.runs_targets || !runs_code_of(folder, targets)) continue;
+    if (is_file(folder / ".venv" / kDecisionsName))
+      settings.python = Setting{folder / ".venv", {Origin::Kind::kNamed, "cuext setup"}};
+  }
   constexpr const char* kArchList = "TORCH_CUDA_ARCH_LIST";
   if (!settings.archs && !request.has_saved_gpus && !trim(env_var(kArchList)).empty())
     settings.archs = ArchRequest::parse({env_var(kArchList), Origin::of_variable(kArchList)});
