@@ -91,7 +91,7 @@ class RunCommand : public ExportingCommand {
  public:
   void declare(CLI::App& app) override {
     describe_command(app, "Run a command with the pairing: cuext run [OPTIONS] -- COMMAND...",
-                     "cuext run -- pip install --no-build-isolation .");
+                     "cuext run -- pip install -r requirements.txt");
     app.prefix_command();
     app.add_flag("--no-explain", no_explain_, "Leave the command its own outputs, and do not explain a failure");
     ExportingCommand::declare(app);
