@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/build/backends/external.hpp"
+#include "cli/build/libraries.hpp"
 #include "cli/build/outside_files.hpp"
 #include "cli/build/package_record.hpp"
 #include "cli/build/switches.hpp"
@@ -164,6 +165,7 @@ BuildResult result_of(Project& project, std::span<const BuiltModule> compiled, c
       const Archs archs = parse_archs_if_any(Fingerprint::parse(modules[i].fingerprint).abi["archs"]);
       append(findings, check_module_archs(name, archs, machine.driver, !context.request.choices.portable));
     }
+    if (context.request.choices.portable) refuse_fetched_libraries(name, modules[i]);
     if (!modules[i].cached) note_edits(name, modules[i], project.target.folder, findings);
   }
   BuildResult result{&project, modules, {}, machine.python.prefix};
@@ -236,11 +238,11 @@ bool BuildPlan::update_outside_files(const std::vector<BuiltModule>& built) {
 
 std::vector<BuiltModule> BuildPlan::compile_all(const std::function<void()>& nearly_done) {
   const int jobs = context_.request.job_count(context_.machine.host, kMemoryWithCoreHeaders);
-  std::vector<BuiltModule> built = build_modules(modules_, context_.machine, jobs, nearly_done);
+  std::vector<BuiltModule> built = build_with_libraries(modules_, context_, jobs, nearly_done);
   for (size_t i = 0; i < built.size(); ++i) check_one_version(modules_[i].job.name, built[i]);
   if (!update_outside_files(built)) return built;
 
-  std::vector<BuiltModule> again = build_modules(modules_, context_.machine, jobs, nearly_done);
+  std::vector<BuiltModule> again = build_with_libraries(modules_, context_, jobs, nearly_done);
   for (size_t i = 0; i < built.size(); ++i) {
     again[i].cached = again[i].cached && built[i].cached;
     again[i].retried = again[i].retried || built[i].retried;

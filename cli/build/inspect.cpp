@@ -1,5 +1,6 @@
 #include "cli/build/inspect.hpp"
 
+#include "cli/build/libraries.hpp"
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
 #include "cli/pairing/checks.hpp"
@@ -131,12 +132,25 @@ class Inspector {
     append(findings_, check_removed_apis(set, machine_, pairing_));  // what the repairs have left
     add_repairs(findings_of(project.repairs, extension.name));
     if (!pairing_) return;
+    if (has_submodules && !extension.sources.empty()) check_libraries(project, extension);
     Findings of_flags = repair(extension, repair_context(project, machine_, *pairing_)).findings;
     // The checks of pins say more: where the arch is written, and what it means for pip.
     std::erase_if(of_flags, [](const Finding& finding) { return finding.id == "arch-unsupported-by-nvcc"; });
     add_repairs(of_flags);
     Strings flags = extension.nvcc.flags;
     add_repairs(check_pinned_archs(extension.name + "'s setup.py", take_arch_flags(flags), machine_, *pairing_));
+  }
+
+  void check_libraries(const Project& project, const Extension& extension) {
+    Findings repairs;  // which are reported already
+    ModulePlan plan = plan_module(extension, project, {request_, machine_, *pairing_}, repairs);
+    std::set<const SystemLibrary*> seen;
+    for (const LackedLibrary& lacked : use_fetched_libraries(plan)) {
+      if (!seen.insert(lacked.library).second) continue;
+      findings_.push_back(
+          lacked_library_finding(extension.name, lacked)
+              .as(extension.is_optional || project.recipe.catches_errors ? Severity::kWarning : Severity::kError));
+    }
   }
 
   void list_jit_scripts() {

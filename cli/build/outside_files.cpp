@@ -1,6 +1,7 @@
 #include "cli/build/outside_files.hpp"
 
 #include "cli/compile/link_inputs.hpp"
+#include "cli/toolchain/libraries.hpp"
 #include "probes/binary/elf.hpp"
 #include "probes/machine/compilers.hpp"
 #include "probes/platform/files.hpp"
@@ -101,7 +102,8 @@ bool is_users_own(const fs::path& file, const Python& python) {
     for (const fs::path& folder : library_folders_under(prefix)) packaged.push_back(folder);
   }
   const auto holds_it = [&](const std::string& folder) { return is_within(file, folder); };
-  return !contains(file.string(), "-packages/") && std::none_of(packaged.begin(), packaged.end(), holds_it);
+  return !contains(file.string(), "-packages/") && std::none_of(packaged.begin(), packaged.end(), holds_it) &&
+         !fetched_library_at(file);
 }
 
 FingerprintPart outside_files(const Extension& extension, const Stage& stage, const Python& python) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/build/backends/jit.hpp"
+#include "cli/build/libraries.hpp"
 #include "cli/build/requirements.hpp"
 #include "cli/build/target_gpu.hpp"
 #include "cli/compile/jobs.hpp"
@@ -139,7 +140,11 @@ void Project::repair(const Machine& machine, const Pairing& pairing) {
 }
 
 ReadProjects read_projects(const std::vector<Target>& targets, const BuildContext& context) {
-  const auto read = [&](const Target& target) { return read_project(target, context); };
+  const auto read = [&](const Target& target) {
+    Projects projects;
+    fetching_libraries(context, [&] { projects = read_project(target, context); });
+    return projects;
+  };
   const size_t width = context.request.job_count(context.machine.host, kMemoryWithCoreHeaders);
   std::vector<std::future<Projects>> reading;
   ReadProjects result;

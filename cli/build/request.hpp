@@ -16,6 +16,7 @@ struct BuildRequest {
   bool is_for_debugging = false;
   bool keep_going = false;  // a project that fails does not stop the others
   bool may_fetch = false;   // build requirements
+  bool may_fetch_libraries = false;
 
   /// `jobs`; else as many as the cores, MAX_JOBS and the free memory allow, if each takes `memory_per_job`.
   int job_count(const Host& host, std::uint64_t memory_per_job) const;

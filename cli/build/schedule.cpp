@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cli/build/failed_module.hpp"
 #include "cli/build/run_job.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/invoke.hpp"
@@ -100,7 +101,8 @@ class Schedule {
              .on_wait = on_wait});
     if (built.ok()) return;
     for (const Job& job : jobs_) {
-      if (const auto failure = job.plan->may_fail ? std::nullopt : failure_of(*job.plan)) throw Stop(*failure);
+      if (const auto failure = job.plan->may_fail ? std::nullopt : failure_of(*job.plan))
+        throw FailedModule(*failure, job.plan);
     }
     for (size_t number = 0; number < jobs_.size(); ++number) {
       if (!jobs_[number].source.empty() || is_file(file(number, "result")) || failure_of(*jobs_[number].plan)) continue;

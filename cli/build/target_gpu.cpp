@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/build/libraries.hpp"
 #include "cli/repair/flag_repairs.hpp"
 #include "cli/toolchain/exports.hpp"
 #include "probes/platform/shell.hpp"
@@ -83,6 +84,8 @@ class ProjectReader {
     } catch (const BadInput& refusal) {
       if (failures_.empty()) throw;
       failures_.push_back(refusal.finding);
+    } catch (const LacksLibrary&) {
+      throw;
     } catch (const Stop& stop) {
       if (stop.finding.id == "setup-timeout") throw;
       failures_.push_back(stop.finding);

@@ -40,7 +40,7 @@ void BuildFlags::declare_compiling(CLI::App& command) {
 
 void BuildFlags::declare_machine(CLI::App& command) {
   command.add_flag("--fetch-toolchain", fetch_toolchain,
-                   "Download an nvcc, gcc, CMake, Ninja or build requirement if one is needed");
+                   "Download an nvcc, gcc, CMake, Ninja, system library or build requirement if one is needed");
   add_from(command, from);
 }
 
@@ -134,6 +134,7 @@ BuildRun::BuildRun(BuildFlags flags, Purpose purpose, Destination destination, R
     group.request.choices.portable = purpose == Purpose::kWheel;
     group.request.keep_going = flags_.keep_going;
     group.request.may_fetch = destination_.install || flags_.fetch_toolchain;
+    group.request.may_fetch_libraries = flags_.fetch_toolchain;
     group.request.is_for_debugging = purpose == Purpose::kDebugging;
   }
 }

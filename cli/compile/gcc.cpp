@@ -71,6 +71,8 @@ Strings cxx_libraries() { return {library("stdc++"), library("m")}; }
 
 std::string relative_rpath(const fs::path& folder) { return fmt::format("-Wl,-rpath,$ORIGIN/{}", folder); }
 
+Strings absolute_rpath(const fs::path& folder) { return {"-Xlinker", "-rpath", "-Xlinker", folder}; }
+
 bool is_absolute_rpath(const std::string& flag) {
   static const Pattern absolute("^-Wl,(--?rpath[,=]|-R,?)/[^,]*$");
   return absolute.is_in(flag);

@@ -8,6 +8,8 @@ namespace cuext::gcc {
 std::string define(const std::string& macro);
 std::string include_folder(const std::string& folder);
 Strings system_include_folder(const std::string& folder);
+/// For a folder that is searched after all others, the system's too.
+constexpr const char* kLastIncludeFolder = "-idirafter";
 /// Has the C++ driver compile C.
 Strings as_c();
 Strings forced_include(const std::string& header);
@@ -43,6 +45,9 @@ Strings cxx_libraries();
 
 /// Has a module find libraries in a folder that is named from its own.
 std::string relative_rpath(const fs::path& folder);
+Strings absolute_rpath(const fs::path& folder);
+/// Has the module's RPATH serve the libraries that its own libraries need.
+constexpr const char* kInheritedRpath = "-Wl,--disable-new-dtags";
 bool is_absolute_rpath(const std::string& flag);
 /// Keeps the symbols that match out of a module's exports, through a script in `folder`, unless `link` has its own.
 void hide_symbols(Strings& link, const Strings& patterns, const fs::path& folder);

@@ -1,10 +1,12 @@
 #include "cli/compile/invoke.hpp"
 
+#include "cli/compile/flag_files.hpp"
 #include "cli/compile/gcc.hpp"
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/nvcc_paths.hpp"
 #include "cli/compile/nvcc_steps.hpp"
 #include "cli/compile/reproducible_paths.hpp"
+#include "cli/toolchain/libraries.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/space.hpp"
@@ -47,6 +49,9 @@ class CommandLine {
     for (const std::string& include_dir : job_.include_dirs)
       append(argv, include(usable(include_dir), has(job_.system_dirs, include_dir)));
     append(argv, flags());
+    for (const std::string& folder : read_flag_files(job_.flags, job_.project).values(gcc::kLastIncludeFolder)) {
+      if (fetched_library_at(folder)) paths_[folder + "/"] = "include/";
+    }
     // These two differ each time, which would defeat a launcher's cache, so they are named only where they would show.
     if (gcc::keeps_debug_information(job_.flags) || is_wrapped()) paths_.insert({{folder_, "."}, {job_.project, "."}});
     if (job_.maps_paths) append(argv, prefix_map_flags(paths_, is_nvcc()));

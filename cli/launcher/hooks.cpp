@@ -2,6 +2,7 @@
 
 #include "cli/repair/cmake_repairs.hpp"
 #include "cli/toolchain/exports.hpp"
+#include "cli/toolchain/libraries.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/system.hpp"
@@ -24,6 +25,23 @@ Json undoing(const Environment& exports) {
   return changes;
 }
 
+/// uv can't be told to leave out a build requirement. So it gets a constraint that leads to an empty package with the
+/// version of the environment's torch, which cuext_isolation.py then puts in that one's place.
+void spare_uv_a_torch(Environment& exports, const Torch& torch) {
+  const std::string backend(embedded_file("python/cuext_empty_wheel.py"));
+  const fs::path root = plain_folder("shims") / "empty-torch";
+  const fs::path folder = root / sha256(torch.version + backend).substr(0, 16);
+  refresh_file(folder / "backend.py", backend);
+  refresh_file(folder / "METADATA", fmt::format("Metadata-Version: 2.1\nName: torch\nVersion: {}\n", torch.version));
+  refresh_file(folder / "pyproject.toml",
+               "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n");
+  refresh_file(folder / "constraints.txt", fmt::format("torch @ file://{}\n", folder));
+  Strings files = split(env_var("UV_BUILD_CONSTRAINT"), " ");
+  std::erase_if(files, [&](const std::string& file) { return is_within(file, root); });
+  files.push_back(folder / "constraints.txt");
+  exports["UV_BUILD_CONSTRAINT"] = join(files, " ");
+}
+
 }  // namespace
 
 void add_launcher(Environment& exports, const Machine& machine, const Pairing& pairing, const BuildChoices& choices,
@@ -41,6 +59,8 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
   Json hook = {{"scripts", unpack_embedded("python")},
                {"jit_command", Strings{own_executable(), kJitCommand}},
                {"arch_list", exports.at("TORCH_CUDA_ARCH_LIST").value()},
+               {"python", machine.python.executable},
+               {"conda", env_var("CONDA_PREFIX")},
                {"undo", undoing(exports)}};
   const fs::path folder =
       stage.empty() ? plain_folder("shims") / sha256(to_text({settings, hook, cxx})).substr(0, 16) : stage / "shims";
@@ -69,6 +89,8 @@ void add_launcher(Environment& exports, const Machine& machine, const Pairing& p
     if (own.empty() || own.filename() == launcher.filename() || !stage.empty()) exports[name] = launcher;
   }
   exports["CUDA_NVCC_EXECUTABLE"] = hook.at("nvcc").get<std::string>();  // for CMake's old FindCUDA
+  if (stage.empty() && machine.torch && !machine.torch->is_libtorch) spare_uv_a_torch(exports, *machine.torch);
+  if (stage.empty()) offer_fetched_libraries(exports);
   if (choices.repair) exports.merge(cmake_repair_variables(machine));
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/compile/compile.hpp"
 #include "cli/compile/cub_symbols.hpp"
+#include "cli/compile/fetched_libraries.hpp"
 #include "cli/compile/gcc.hpp"
 #include "cli/compile/invoke.hpp"
 #include "cli/compile/memory.hpp"
@@ -50,15 +51,33 @@ class Launch {
       Strings folders = job.include_dirs;
       apply_repairs(arguments_, folders, names);
       if (folders != job.include_dirs) arguments_.insert(arguments_.begin(), gcc::include_folder(folders[0]));
+      add_fetched(arguments_, lacked_headers(job, IncludeKinds::kAlsoConditional));
       return pass_on();
     }
     apply_repairs(job.flags, job.include_dirs, names);
     if (is_nvcc_) append(job.flags, nvcc::split_compile_flags(job.flags, settings_.pairing.toolkit));
     if (is_nvcc_ && settings_.choices.line_info) nvcc::add_line_info(job.flags);
-    return compile_here(job);
+    add_fetched(job.flags, lacked_headers(job));
+    while (true) {
+      try {
+        return compile_here(job);
+      } catch (const ToolFailure& failure) {
+        if (!add_fetched(job.flags, lacked_in_output(failure.output))) throw;
+      }
+    }
   }
 
  private:
+  /// False if that has changed nothing.
+  bool add_fetched(Strings& flags, const LackedLibraries& lacking) const {
+    bool has_changed = false;
+    for (const LackedLibrary& lacked : lacking) {
+      if (const std::optional<Fetched> fetched = find_fetched(*lacked.library))
+        has_changed = add_fetched_headers(flags, is_nvcc_, *fetched) || has_changed;
+    }
+    return has_changed;
+  }
+
   /// Within the stage, relative; so the cache knows it again in the next stage.
   std::string portable(const std::string& path) const {
     if (settings_.stage.empty() || !is_within(path, settings_.stage)) return path;
@@ -161,6 +180,7 @@ class Launch {
   /// The last step of most builds, so the cache is trimmed here.
   int link() {
     if (settings_.stage.empty()) trim_cache(settings_.choices.cache_limit, true);
+    link_fetched_libraries(program_, arguments_, here_);
     std::string variables;
     for (const std::string& word : arguments_) {
       if (variables.empty() && is_object_name(word)) variables = cub_variables_in(read_file(word).value_or(""));

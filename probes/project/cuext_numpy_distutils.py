@@ -22,19 +22,25 @@ LIBRARIES = {
 }
 
 
-def get_info(name: str, notfound_action: int = 0) -> dict[str, Any]:
-    """Return the arguments with which an Extension links that library; none if it is not installed."""
-    folders = [*os.environ.get("LIBRARY_PATH", "").split(os.pathsep), os.path.join(sys.prefix, "lib")]
-    folders += [
-        f"/usr/{part}" for part in ("local/lib", "lib64", "lib", f"lib/{sysconfig.get_config_var('MULTIARCH')}")
-    ]
+def info_from(name: str, more_folders: list[str]) -> dict[str, Any]:
+    """Look in LIBRARY_PATH, which has any library that cuext has fetched for the project, and then in those."""
+    folders = [*os.environ.get("LIBRARY_PATH", "").split(os.pathsep), *more_folders]
     for library in LIBRARIES.get(name, (name,)):
         for folder in filter(None, folders):
             if any(glob.glob(os.path.join(glob.escape(folder), f"lib{library}.{ending}")) for ending in ("so", "a")):
                 return {"libraries": [library], "library_dirs": [folder], "language": "c"}
-    if notfound_action == 2:
-        raise LookupError(f"the library {name} is not installed")
+    for library in LIBRARIES.get(name, (name,)):  # in a linker's words, which cuext reads if setup.py then fails
+        print(f"{NAME}: cannot find -l{library}", file=sys.stderr)
     return {}
+
+
+def get_info(name: str, notfound_action: int = 0) -> dict[str, Any]:
+    """Return the arguments with which an Extension links that library; none if it is not installed."""
+    parts = ("local/lib", "lib64", "lib", f"lib/{sysconfig.get_config_var('MULTIARCH')}")
+    info = info_from(name, [os.path.join(sys.prefix, "lib"), *(f"/usr/{part}" for part in parts)])
+    if not info and notfound_action == 2:
+        raise LookupError(f"the library {name} is not installed")
+    return info
 
 
 def get_numpy_include_dirs() -> list[str]:
@@ -62,8 +68,31 @@ class NumpyDistutils:
         vars(module).update({function.__name__: function for function in self.CONTENTS[module.__name__]})
 
 
+class WiderSearch:
+    """A finder that has the real get_info() look in LIBRARY_PATH too."""
+
+    def find_spec(self, name: str, path: Any = None, *_: Any) -> Any:
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name == f"{NAME}.system_info" else None
+        if spec is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_widen(module: Any) -> None:
+            execute(module)
+            real = module.get_info
+
+            def get_info(name: str, notfound_action: int = 0) -> Any:
+                return real(name) or info_from(name.lower(), []) or real(name, notfound_action)
+
+            module.get_info = get_info
+
+        spec.loader.exec_module = execute_and_widen
+        return spec
+
+
 def stand_in_for_numpy_distutils() -> None:
     """Serve where the real one is missing, or would import a part of distutils that setuptools 74 has dropped."""
     has_dropped_it = int(sys.modules["setuptools"].__version__.partition(".")[0]) >= 74
-    finder: Any = NumpyDistutils()
-    sys.meta_path.insert(0 if has_dropped_it else len(sys.meta_path), finder)
+    finders: Any = sys.meta_path
+    finders.insert(0, WiderSearch())
+    finders.insert(0 if has_dropped_it else len(finders), NumpyDistutils())

@@ -15,6 +15,7 @@
 #include "cli/repair/ports.hpp"
 #include "cli/repair/repair_rules.hpp"
 #include "cli/targets/missing_extensions.hpp"
+#include "cli/toolchain/libraries.hpp"
 #include "probes/machine/arch.hpp"
 #include "probes/machine/gpu_models.hpp"
 #include "probes/machine/known_pairings.hpp"
@@ -33,7 +34,8 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"narrow_headers", narrow_preset}, {"packages", packages_preset},
       {"pairings", pairings_preset},     {"repairs", repairs_preset},
       {"submodules", submodules_preset}, {"traits", traits_preset},
-      {"wheels", wheels_preset},         {"requirements", requirements_preset}};
+      {"wheels", wheels_preset},         {"requirements", requirements_preset},
+      {"libraries", system_libraries}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;

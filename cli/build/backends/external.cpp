@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cli/build/external_inputs.hpp"
+#include "cli/build/libraries.hpp"
 #include "cli/build/lock_inputs.hpp"
 #include "cli/build/outcome.hpp"
 #include "cli/build/outside_files.hpp"
@@ -127,7 +128,7 @@ void add_files_elsewhere(const Project& project, const std::vector<Dependencies>
   std::erase_if(module.packages.hashes, [&](const auto& entry) {
     const auto& [file, hash] = entry;
     if (is_within(file, project.scratch.path())) return true;
-    if (hash.empty() || watch.saw(file)) throw changed_meanwhile(file);
+    if (hash.empty() || (watch.saw(file) && !fetched_library_at(file))) throw changed_meanwhile(file);
     if (!is_users_own(file, python)) return false;
     if (is_within(file, project.stage.checkout)) {
       sources.emplace(fs::path(file).lexically_relative(project.stage.original), hash);
@@ -180,8 +181,15 @@ void run_through_launcher(Project& project, const BuildContext& context, const P
 
   progress(fmt::format("running the own build of {}", project.target.folder));
   StatusLine status;
-  const auto result = with_requirements(project, machine.python, [&] {
-    return run_own_build(project.stage, machine.python, request, [&] { status.show("the project's own build"); });
+  const auto build = [&] {
+    return with_requirements(project, machine.python, [&] {
+      return run_own_build(project.stage, machine.python, request, [&] { status.show("the project's own build"); });
+    });
+  };
+  std::variant<Recipe, RecipeFailure> result;
+  fetching_libraries(context, [&] {
+    result =
+        with_fetched_libraries(project, build, [&](const RecipeFailure& failure) { return explain(failure, project); });
   });
   request.env = described.env;
   project.check_refused_programs();

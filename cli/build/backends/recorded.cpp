@@ -1,5 +1,6 @@
 #include "cli/build/backends/recorded.hpp"
 
+#include "cli/build/libraries.hpp"
 #include "cli/build/lock_inputs.hpp"
 #include "cli/build/plan.hpp"
 #include "cli/build/project.hpp"
@@ -44,8 +45,11 @@ void RecordedBackend::record(Project& project, const Python& python) {
         error("config-invalid", fmt::format("{}: {}", project.script(), problem)).with_fix("Correct that file."));
   if (project.target.folder != project.target.named)  // one of perhaps many, each of which takes seconds
     project.request.on_run = [script = project.script()] { progress(fmt::format("reading {}", script)); };
-  std::variant<Recipe, RecipeFailure> result =
-      with_requirements(project, python, [&] { return read_recipe(project.stage, python, project.request); });
+  const auto read = [&] {
+    return with_requirements(project, python, [&] { return read_recipe(project.stage, python, project.request); });
+  };
+  std::variant<Recipe, RecipeFailure> result = with_fetched_libraries(
+      project, read, [&](const RecipeFailure& failure) { return explain_failure(failure, project); });
   if (const auto* failure = std::get_if<RecipeFailure>(&result)) throw Stop(explain_failure(*failure, project));
   project.recipe = std::get<Recipe>(std::move(result));
 }
@@ -67,6 +71,7 @@ std::vector<ModulePlan> RecordedBackend::plan(const Project& project, const Buil
   for (const Extension& extension : project.recipe.extensions) {
     plans.push_back(plan_module(extension, project, context, findings));
     plans.back().job.known.provenance.merge(shown_gpu_line(project.request));
+    use_fetched_libraries(plans.back());
   }
   return plans;
 }
