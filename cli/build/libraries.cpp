@@ -68,12 +68,13 @@ bool add_headers_to(ModuleJob& job, const Fetched& library) {
 /// Stops before any compile for a library that can't be had. Returns the failures of the modules that may fail.
 std::map<size_t, Finding> supply_known_needs(std::vector<ModulePlan>& plans, const BuildContext& context) {
   std::map<size_t, Finding> failures;
+  LibraryFetcher fetcher(context.machine);
   for (size_t i = 0; i < plans.size(); ++i) {
     try {
       const LackedLibraries lacking = use_fetched_libraries(plans[i]);
       for (const LackedLibrary& lacked : lacking) {
         if (!context.request.may_fetch_libraries) throw Stop(lacked_library_finding(plans[i].job.name, lacked));
-        fetch_library(*lacked.library, context.machine);
+        fetcher.fetch(*lacked.library);
       }
       if (!lacking.empty()) use_fetched_libraries(plans[i]);
     } catch (const Stop& stop) {
@@ -93,7 +94,7 @@ bool supply_after_failure(ModulePlan& plan, Finding& failure, const BuildContext
       return false;
     }
     try {
-      if (!fetched) fetched = fetch_library(*lacked.library, context.machine);
+      if (!fetched) fetched = LibraryFetcher(context.machine).fetch(*lacked.library);
     } catch (const Stop& stop) {
       failure = stop.finding;
       return false;
@@ -115,7 +116,7 @@ void fetching_libraries(const BuildContext& context, const std::function<void()>
       return step();
     } catch (const LacksLibrary& lack) {
       if (!context.request.may_fetch_libraries) throw;
-      fetch_library(*lack.library, context.machine);
+      LibraryFetcher(context.machine).fetch(*lack.library);
     }
   }
 }

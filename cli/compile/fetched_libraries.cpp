@@ -1,5 +1,7 @@
 #include "cli/compile/fetched_libraries.hpp"
 
+#include <tuple>
+
 #include "cli/compile/flag_files.hpp"
 #include "cli/compile/gcc.hpp"
 #include "cli/compile/link_inputs.hpp"
@@ -20,30 +22,48 @@ std::string compiler_answer(const Strings& argv) { return run({.argv = argv, .en
 const std::optional<gcc::SearchPath>& default_search_path(const fs::path& compiler) {
   static std::map<fs::path, std::optional<gcc::SearchPath>> known;
   if (!known.contains(compiler)) {
-    Strings argv = {compiler, gcc::kListSearchPath, "-x", "c++", kNullDevice};
+    Strings argv = {compiler, gcc::kListSearchPath};
+    append(argv, gcc::as_cxx());
+    argv.emplace_back(kNullDevice);
     append(argv, gcc::preprocess_to(kNullDevice));
     known[compiler] = gcc::parse_search_path(compiler_answer(argv));
   }
   return known.at(compiler);
 }
 
-/// The headers that lie in none of the project's `folders`, of the source and of those that do.
-std::set<std::string> outside_includes(const CompileJob& job, const Strings& folders, IncludeKinds kinds) {
+struct DirectIncludes {
+  std::map<std::string, std::string> own;  // each as it was found, by its real path
+  Strings outside;                         // the headers of well-known libraries that the project does not hold
+};
+
+DirectIncludes direct_includes(const fs::path& file, const CompileJob& job, IncludeKinds kinds) {
+  DirectIncludes includes;
+  for (const auto& [header, use] : find_uses(read_file(file).value_or("")).includes) {
+    if (use.conditional && kinds == IncludeKinds::kCertain) continue;
+    fs::path found = file.parent_path() / header;
+    for (size_t i = 0; i < job.scanned_dirs.size() && !is_file(found); ++i)
+      found = job.project / job.scanned_dirs[i] / header;
+    const bool is_known = library_with_header(header) != nullptr;
+    if (is_known && !is_file(found)) includes.outside.push_back(header);
+    if (!is_known && is_file(found)) includes.own[real_path(found)] = found;
+  }
+  return includes;
+}
+
+/// The sources of a module share most of their headers, so each of those is read once.
+std::set<std::string> outside_includes(const CompileJob& job, IncludeKinds kinds) {
+  static std::map<std::tuple<fs::path, Strings, IncludeKinds>, std::map<std::string, DirectIncludes>> known;
+  std::map<std::string, DirectIncludes>& files = known[{job.project, job.scanned_dirs, kinds}];
   std::set<std::string> outside;
-  std::set<fs::path> seen;
-  for (std::vector<fs::path> pending = {job.project / job.source}; !pending.empty();) {
-    const fs::path file = std::move(pending.back());
+  std::set<std::string> seen;
+  for (Strings pending = {job.project / job.source}; !pending.empty();) {
+    const std::string file = std::move(pending.back());
     pending.pop_back();
-    if (!seen.insert(real_path(file)).second) continue;
-    for (const auto& [header, use] : find_uses(read_file(file).value_or("")).includes) {
-      if (use.conditional && kinds == IncludeKinds::kCertain) continue;
-      fs::path found = file.parent_path() / header;
-      for (size_t i = 0; i < folders.size() && !is_file(found); ++i) found = job.project / folders[i] / header;
-      if (!is_file(found)) {
-        outside.insert(header);
-      } else if (library_with_header(header) == nullptr) {
-        pending.push_back(found);
-      }
+    if (!files.contains(file)) files[file] = direct_includes(file, job, kinds);
+    const DirectIncludes& includes = files.at(file);
+    outside.insert(includes.outside.begin(), includes.outside.end());
+    for (const auto& [real, found] : includes.own) {
+      if (seen.insert(real).second) pending.push_back(found);
     }
   }
   return outside;
@@ -53,9 +73,7 @@ std::set<std::string> outside_includes(const CompileJob& job, const Strings& fol
 
 LackedLibraries lacked_headers(const CompileJob& job, IncludeKinds kinds) {
   LackedLibraries lacked;
-  for (const std::string& header : outside_includes(job, job.scanned_dirs, kinds)) {
-    const SystemLibrary* library = library_with_header(header);
-    if (library == nullptr) continue;
+  for (const std::string& header : outside_includes(job, kinds)) {
     const FlagFiles flags = read_flag_files(job.flags, job.project);
     const auto& defaults = default_search_path(job.is_cuda() ? job.host_compiler : job.compiler);
     if (!defaults || !flags.values("--sysroot").empty()) return {};
@@ -65,7 +83,8 @@ LackedLibraries lacked_headers(const CompileJob& job, IncludeKinds kinds) {
     }
     append(folders, defaults->folders);
     for (std::string& folder : folders) folder = job.project / folder;
-    if (!any_holds(folders, header)) lacked.push_back({library, LackedLibrary::Part::kHeader, header});
+    if (!any_holds(folders, header))
+      lacked.push_back({library_with_header(header), LackedLibrary::Part::kHeader, header});
   }
   return lacked;
 }

@@ -14,10 +14,12 @@ Strings system_include_folder(const std::string& folder) { return {"-isystem", f
 
 Strings as_c() { return {"-x", "c"}; }
 
+Strings as_cxx() { return {"-x", "c++"}; }
+
 Strings forced_include(const std::string& header) { return {"-include", header}; }
 
 Strings as_host_code() {
-  Strings flags = {"-x", "c++"};
+  Strings flags = as_cxx();
   for (const char* header : {"cuda_runtime.h", "math.h", "stdlib.h"}) append(flags, forced_include(header));
   return flags;
 }

@@ -12,6 +12,7 @@ Strings system_include_folder(const std::string& folder);
 constexpr const char* kLastIncludeFolder = "-idirafter";
 /// Has the C++ driver compile C.
 Strings as_c();
+Strings as_cxx();
 Strings forced_include(const std::string& header);
 /// Has a .cu file without device code read as nvcc would have its host compiler read it.
 Strings as_host_code();

@@ -1,7 +1,6 @@
 #include "cli/toolchain/fetch_library.hpp"
 
 #include "cli/findings/progress.hpp"
-#include "cli/toolchain/download.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/system.hpp"
 #include "probes/source/source_scan.hpp"
@@ -19,6 +18,7 @@ const Strings kCompilerRuntimes = {"libstdc++.*", "libgcc_s.*", "libgomp.*", "li
 Strings unpack_debian_packages(const SystemLibrary& library, const Downloader& downloader, const fs::path& folder) {
   const fs::path apt = find_program("apt-get").value();
   const fs::path work = downloader.place("apt");
+  fs::remove_all(work / "root");
   fs::create_directories(work / "lists/partial");
   progress(fmt::format("fetching {} from this system's package sources with {}", library.name, apt));
   Strings options = {"-o", fmt::format("Dir::Cache={}", work), "-o", "Debug::NoLocking=true"};
@@ -50,6 +50,7 @@ Strings unpack_debian_packages(const SystemLibrary& library, const Downloader& d
     if (file.extension() != ".deb") continue;
     downloader.run_installer({find_program("dpkg-deb").value(), "--extract", file, work / "root"}, {}, library.name);
     unpacked.push_back(file.stem());
+    fs::remove(file);
   }
   fs::rename(work / "root/usr", folder);
   if (is_folder(work / "root/lib"))
@@ -156,7 +157,7 @@ Manifest download_library(const SystemLibrary& library, const Downloader& downlo
 
 }  // namespace
 
-Fetched fetch_library(const SystemLibrary& library, const Machine& machine) {
+Fetched LibraryFetcher::fetch(const SystemLibrary& library) {
   const fs::path root = toolchain_root();
   const fs::path folder = root / library.folder_name();
   const std::unique_ptr<FileLock> alone = FileLock::take(cache_folder("locks") / sha256(folder.string()));
@@ -169,8 +170,9 @@ Fetched fetch_library(const SystemLibrary& library, const Machine& machine) {
     throw Stop(error("io-error", fmt::format("can't write in {}", root))
                    .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
   }
-  const Downloader downloader(machine, root);
+  const Downloader& downloader = downloader_ ? *downloader_ : downloader_.emplace(machine_, root);
   const fs::path fresh = downloader.place(library.folder_name());
+  fs::remove_all(fresh);  // of an attempt that failed
   const Manifest manifest = download_library(library, downloader, fresh);
   fs::remove_all(bin_folder(fresh));  // or cuext would look for tools there
   fs::remove_all(fresh / "conda-meta");
@@ -187,7 +189,7 @@ Fetched fetch_library(const SystemLibrary& library, const Machine& machine) {
                      first_places(manifest.packages)));
   }
   write_file(fresh / kManifestName, to_text(manifest, 2) + "\n");
-  if (is_file(folder / kManifestName) && !find_fetched(library)) fs::rename(folder, downloader.place("damaged"));
+  if (is_file(folder / kManifestName) && !find_fetched(library)) fs::rename(folder, fresh.string() + "-damaged");
   std::error_code lost_race;
   fs::rename(fresh, folder, lost_race);
   if (const std::optional<Fetched> present = find_fetched(library)) return *present;

@@ -80,10 +80,12 @@ def install(env, installer, index, *arguments):
 def test_an_isolated_build_finds_the_environment_s_torch_and_gets_no_other(env, tmp_path, index, installer):
     """It imports neither torch nor setuptools, which is quick."""
     backend = f"""
-    import importlib.util, os, sys
-    from own_backend import build_wheel
-    assert not os.path.exists(os.path.join(os.path.dirname(sys.modules["own_backend"].__file__), "torch"))
-    assert os.path.samefile(importlib.util.find_spec("torch").origin, {torch.__file__!r})
+    import importlib.util, os, own_backend
+    def build_wheel(folder, config_settings=None, metadata_directory=None):
+        name = own_backend.build_wheel(folder)
+        assert not os.path.exists(os.path.join(os.path.dirname(own_backend.__file__), "torch"))
+        assert os.path.samefile(importlib.util.find_spec("torch").origin, {torch.__file__!r})
+        return name
     """
     table = "[build-system]\nrequires = ['own-backend', 'torch']\nbuild-backend = 'backend'\nbackend-path = ['.']\n"
     projects.write(tmp_path, {"pyproject.toml": table, "backend.py": backend})
