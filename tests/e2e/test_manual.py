@@ -195,7 +195,7 @@ def test_the_reference_has_each_command_with_its_flags_and_no_others():
 OTHER_PROGRAMS_FLAGS = {
     "pip": "--no-build-isolation --no-cache-dir --no-index --no-deps --find-links --extra-index-url --upgrade",
     "pip's builds": "--use-pep --wheel-dir",
-    "uv": "--torch-backend",
+    "uv": "--torch-backend --no-build-isolation-package",
     "git": "--init --recursive",
     "cmake": "--build --preset --prefix",
     "nvcc": "--split-compile --frandom-seed --compress-mode",
