@@ -14,10 +14,12 @@ Strings system_include_folder(const std::string& folder) { return {"-isystem", f
 
 Strings as_c() { return {"-x", "c"}; }
 
+Strings as_cxx() { return {"-x", "c++"}; }
+
 Strings forced_include(const std::string& header) { return {"-include", header}; }
 
 Strings as_host_code() {
-  Strings flags = {"-x", "c++"};
+  Strings flags = as_cxx();
   for (const char* header : {"cuda_runtime.h", "math.h", "stdlib.h"}) append(flags, forced_include(header));
   return flags;
 }
@@ -70,6 +72,8 @@ std::string library(const std::string& name) { return "-l" + name; }
 Strings cxx_libraries() { return {library("stdc++"), library("m")}; }
 
 std::string relative_rpath(const fs::path& folder) { return fmt::format("-Wl,-rpath,$ORIGIN/{}", folder); }
+
+Strings absolute_rpath(const fs::path& folder) { return {"-Xlinker", "-rpath", "-Xlinker", folder}; }
 
 bool is_absolute_rpath(const std::string& flag) {
   static const Pattern absolute("^-Wl,(--?rpath[,=]|-R,?)/[^,]*$");

@@ -18,6 +18,7 @@
 #include "cli/repair/repair_rules.hpp"
 #include "cli/targets/known_packages.hpp"
 #include "cli/targets/missing_extensions.hpp"
+#include "cli/toolchain/libraries.hpp"
 #include "probes/machine/arch.hpp"
 #include "probes/machine/gpu_models.hpp"
 #include "probes/machine/known_pairings.hpp"
@@ -38,7 +39,8 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
       {"submodules", submodules_preset}, {"traits", traits_preset},
       {"wheels", wheels_preset},         {"requirements", requirements_preset},
       {"removed_python", removed_names}, {"imports", known_packages},
-      {"torch_releases", torch_releases}};
+      {"torch_releases", torch_releases},
+      {"libraries", system_libraries}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
