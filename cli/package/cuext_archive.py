@@ -35,12 +35,12 @@ def check_size(size: int) -> None:
         raise ValueError(f"it is larger than {MOST_BYTES >> 30} GiB")
 
 
-def pour(source: IO[bytes], digest: Any, target: IO[bytes], promised: int = 0) -> Any:
-    """Add all of `source` to `digest` and to `target`, unless it is too large or has `promised` to be."""
+def pour(source: IO[bytes], digest: Any, target: IO[bytes]) -> Any:
+    """Add all of `source` to `digest` and to `target`, unless it is too large."""
     size = 0
     for piece in iter(lambda: source.read(1 << 20), b""):
         size += len(piece)
-        check_size(max(size, promised))
+        check_size(size)
         digest.update(piece)
         target.write(piece)
     return digest

@@ -35,7 +35,7 @@ class Credentials(urllib.request.HTTPRedirectHandler):
         self.query = urllib.parse.quote(given["query"].partition("#")[0][1:], safe="%/:=&?~+!$,;'@()*[]")
         self.logins: dict[tuple[str, str, int | None], bytes] = {}
         self.secrets = [self.query, *(pair.partition("=")[2] for pair in self.query.split("&"))]
-        self.netrc_problem = ""
+        self.hint = given["hint"]  # for a server that refuses
         login = urllib.parse.unquote_to_bytes(given["userinfo"]) or given["variable"].strip().encode()
         if login:
             self.logins[self.index] = login
@@ -54,7 +54,7 @@ class Credentials(urllib.request.HTTPRedirectHandler):
         try:
             hosts = {name.lower(): entry for name, entry in netrc.netrc(file).hosts.items() if name != "default"}
         except (OSError, ValueError, netrc.NetrcParseError):  # whose message quotes the file
-            self.netrc_problem = f"{file} can't be read as a .netrc"
+            self.hint = f"{file} can't be read as a .netrc"
             return b""
         return f"{hosts[host][0] or ''}:{hosts[host][2] or ''}".encode() if host in hosts else b""
 
@@ -79,7 +79,14 @@ class Credentials(urllib.request.HTTPRedirectHandler):
 
     def redirect_request(self, *arguments: Any, **_: Any) -> urllib.request.Request:
         """Treat a redirect as a link."""
-        return self.request(arguments[-1])
+        request = self.request(arguments[-1])
+        if arguments[0].has_header("Range"):
+            request.add_header("Range", arguments[0].get_header("Range"))
+        return request
+
+    def http_error_308(self, *arguments: Any, **keywords: Any) -> Any:
+        """Follow a permanent redirect, which urllib does only from Python 3.11."""
+        return self.http_error_307(*arguments, **keywords)
 
     def describe(self, error: Exception) -> str:
         """Return what went wrong. A server's answer, which errors quote, may repeat what was sent."""
@@ -87,5 +94,5 @@ class Credentials(urllib.request.HTTPRedirectHandler):
         for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "****", text)
         if getattr(error, "code", None) in (401, 403):
-            text += "; " + (self.netrc_problem or "give the right password in ~/.netrc or in CUEXT_PREBUILT_AUTH")
+            text += "; " + self.hint
         return text
