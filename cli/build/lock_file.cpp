@@ -20,18 +20,7 @@ std::string toml_table(const std::string& name, const FingerprintPart& rows) {
 Manifest locked_packages(const std::string& kind, const Json& table) {
   Manifest manifest{
       .kind = kind, .version = table.at("version"), .source = table.at("source"), .packages = table.at("list")};
-  if (!has(Strings{"conda-forge", "wheels"}, manifest.source))
-    throw std::invalid_argument(fmt::format("packages.{}.source must be conda-forge or wheels", kind));
-  // They go to an installer, which must take none for an option, a path or a URL.
-  const Pattern name(manifest.source == "wheels" ? R"(^\w[\w.]*-\d[\w.+!]*$)" : R"(^\w[\w.+-]*-\d[\w.+!]*-[\w.+]+$)");
-  // Anyone can publish a wheel, and cuext would start the nvcc in it.
-  const Pattern toolkit_wheel(
-      "^(cuda_toolkit|nvidia_(cuda_(cccl|crt|nvcc|nvrtc|runtime)|nvvm|nvjitlink|cublas|cusolver|cusparse))-[^-]+$");
-  for (const std::string& package : manifest.packages) {
-    if (!name.is_in(package)) throw std::invalid_argument(fmt::format("'{}' is no package with a version", package));
-    if (manifest.source == "wheels" && !toolkit_wheel.is_in(package))
-      throw std::invalid_argument(fmt::format("'{}' is no wheel of NVIDIA's toolkit", package));
-  }
+  check_packages_of(manifest);
   return manifest;
 }
 

@@ -24,9 +24,10 @@ void diagnose(ToolchainResolver& resolver, Report& report) {
   append(report.findings, check_build_tools(machine));
   append(report.findings, check_packages(machine, {Breaks::kBuilds, Breaks::kPrograms}));
   if (report.pairing && torch_cuda(machine).known() && !finds_math_headers(machine, report.pairing->toolkit)) {
-    report.findings.push_back(
-        note("cuda-headers-missing", "there is no cusparse.h, so files that include ATen/cuda/CUDAContext.h fail")
-            .with_command(toolchain_install_command(machine, {"--only", "cuda"})));
+    const Finding lack =
+        note("cuda-headers-missing", "there is no cusparse.h, so files that include ATen/cuda/CUDAContext.h fail");
+    const Strings fetch = toolchain_install_command(machine, {"--only", "cuda"});
+    report.findings.push_back(can_fetch_cuda(torch_cuda(machine)) ? lack.with_command(fetch) : lack);
   }
   if (machine.pip && machine.torch) report.pip = judge_pip(machine, std::ref(resolver.trials));
 }

@@ -5,6 +5,7 @@
 #include "cli/pairing/remedies.hpp"
 #include "cli/toolchain/fetch.hpp"
 #include "cli/toolchain/resolver.hpp"
+#include "probes/platform/files.hpp"
 
 namespace cuext {
 namespace {
@@ -20,13 +21,30 @@ Version cuda_of_torch(const Machine& machine) {
 Toolkit toolkit_in_use(ToolchainResolver& resolver) {
   const Verdict verdict = resolver.choose();
   if (verdict.pairing) return verdict.pairing->toolkit;
-  return verdict.unpaired.value_or(Toolkit{.version = torch_cuda(resolver.machine)});
+  return verdict.unpaired.value_or(expected_toolkit(torch_cuda(resolver.machine)));
 }
 
 /// True if a compiler that is installed already works with the toolkit, so that the lack of conda stops nothing.
 bool pairs_without_fetching(ToolchainResolver& resolver, const ToolRequest& request) {
   probe_tools(resolver.machine, request);
   return resolver.choose().pairing.has_value();
+}
+
+/// How a fetched toolkit differs from what was asked for.
+Findings shortfalls(const Toolkit& toolkit, const Version& wanted) {
+  Findings findings;
+  if (toolkit.version.release() != wanted.release()) {
+    findings.push_back(
+        warning("cuda-toolkit-missing", fmt::format("no nvcc of CUDA {} could be had, so cuext fetched CUDA {}",
+                                                    wanted.release(), toolkit.version.release()))
+            .with_fix("That works for most extensions. For one that insists on torch's very release, as apex does, "
+                      "install that release with NVIDIA's installer."));
+  }
+  if (!is_file(toolkit.include_dir / "cuda_profiler_api.h")) {
+    findings.push_back(note("cuda-headers-missing", fmt::format("{} has no cuda_profiler_api.h", toolkit.root))
+                           .with_fix("If an earlier cuext fetched it, delete that folder and run this command again."));
+  }
+  return findings;
 }
 
 bool lacks_build_tools(const Machine& machine) { return check_cmake(machine) || machine.ninja.path.empty(); }
@@ -92,13 +110,14 @@ class ToolchainInstallCommand : public Subcommand {
     Fetcher fetcher(machine);
     const auto as_named = [](const fs::path& tool) { return Setting{tool, {Origin::Kind::kNamed, kFetchedLabel}}; };
     report.toolchains = list_fetched();
-    // A CUDA 11 can't be fetched, but one that is installed may lack only a gcc.
+    // A CUDA 10 can't be fetched, but one that is installed may lack only a gcc.
     const bool keeps_toolkit = only_.empty() && !cuda_ && torch_cuda(machine).known() &&
                                !can_fetch_cuda(torch_cuda(machine)) && !toolkit_in_use(resolver).nvcc.empty();
     if (only_ != "gcc" && !keeps_toolkit) {
       const Version release = cuda_ ? *cuda_ : cuda_of_torch(machine);
       fetched.nvcc = as_named(fetcher.cuda(release));
       report.toolchains = list_fetched();
+      append(report.findings, shortfalls(probe_toolkits(fetched.nvcc, {}).at(0), release));
       // A toolkit for another machine's torch is proved on its own.
       if (torch_cuda(machine).known() && torch_cuda(machine).major != release.major) machine.torch.reset();
     }

@@ -50,6 +50,15 @@ std::optional<std::string> gxx_package(const Machine& machine, const PackageMana
   return manager.gxx;
 }
 
+/// Adds a toolchain install that needs conda, and says so where there is none.
+Finding with_fetch_from_conda(const Finding& finding, const Machine& machine, const Strings& options) {
+  const Strings& programs = machine.host.programs;
+  const bool has_conda = has(programs, "micromamba") || has(programs, "mamba") || has(programs, "conda");
+  const char* lacking = " The command needs micromamba, mamba or conda: install one first. None of them needs root.";
+  return finding.with_fix(finding.fix + (has_conda ? "" : lacking))
+      .with_command(toolchain_install_command(machine, options));
+}
+
 }  // namespace
 
 bool can_be_root(const Host& host) { return host.root || has(host.programs, "sudo"); }
@@ -75,7 +84,16 @@ Strings toolchain_install_command(const Machine& machine, const Strings& more) {
   return command;
 }
 
-bool can_fetch_cuda(const Version& release) { return packages_preset().fetch.cuda_on_conda_forge.holds(release); }
+bool can_fetch_cuda(const Version& release) {
+  const FetchRules& rules = packages_preset().fetch;
+  return rules.cuda_on_conda_forge.holds(release) || rules.archives.label_for(release);
+}
+
+Toolkit expected_toolkit(const Version& release) {
+  const FetchRules::Archives& archives = packages_preset().fetch.archives;
+  const std::optional<Version> label = archives.label_for(release);
+  return {.version = label.value_or(release), .newest_gcc = label ? archives.newest_gcc : 0};
+}
 
 bool has_nvcc_wheel(const Version& release) { return packages_preset().fetch.cuda_in_wheels.holds(release); }
 
@@ -99,21 +117,21 @@ Finding with_toolkit_command(const Finding& finding, const Machine& machine) {
   const Version cuda = torch_cuda(machine);
   if (!cuda.known() || has(Strings{"cuda-home-malformed", "tool-timeout"}, finding.id)) return finding;
   if (!can_fetch_cuda(cuda)) {
-    const LinuxRelease* distribution = distribution_of(machine.host);
-    const PackageManager* manager = manager_of(machine.host);
-    const auto is_packaged = [](const Toolkit& toolkit) { return toolkit.root == kSystemPrefix; };
-    if (distribution != nullptr && distribution->cuda == cuda.major && can_be_root(machine.host) &&
-        manager != nullptr && std::none_of(machine.toolkits.begin(), machine.toolkits.end(), is_packaged)) {
-      return finding.with_command(system_install(machine.host, *manager, distribution->cuda_package));
-    }
     return finding.with_fix(
-        fmt::format("Install CUDA {} with NVIDIA's installer, or move to a torch for CUDA 12 or "
+        fmt::format("Install CUDA {} with NVIDIA's installer, or move to a torch for CUDA 11 or "
                     "later, whose toolkit cuext toolchain install can fetch.",
                     cuda.release()));
   }
-  if (!has_nvcc_wheel(cuda) || machine.torch->is_libtorch) {
+  // An nvcc 11 refuses the gcc of today's distributions, so a gcc comes with it.
+  if (const Toolkit expected = expected_toolkit(cuda); expected.newest_gcc != 0) {
+    const bool has_gcc = std::any_of(machine.compilers.begin(), machine.compilers.end(), [&](const HostCompiler& each) {
+      return each.family == "gcc" && !suitable_gccs(machine, expected, {each.version.major}).empty();
+    });
+    if (!has_gcc) return with_fetch_from_conda(finding, machine, {});
     return finding.with_command(toolchain_install_command(machine, {"--only", "cuda"}));
   }
+  if (!has_nvcc_wheel(cuda)) return with_fetch_from_conda(finding, machine, {"--only", "cuda"});
+  if (machine.torch->is_libtorch) return finding.with_command(toolchain_install_command(machine, {"--only", "cuda"}));
   return finding.with_fix(finding.fix + " cuext toolchain install fetches one without changing the environment.")
       .with_command(
           pip_install(machine.python, {fmt::format("cuda-toolkit[nvcc,cccl,crt,nvvm,cudart]=={}.*", cuda.release())}));
@@ -124,17 +142,16 @@ Finding with_compiler_command(const Finding& finding, const Machine& machine, co
   if (blames_the_toolkit(finding)) {
     return with_toolkit_command(finding, machine);
   }
-  const Strings fetch = toolchain_install_command(machine, {"--only", "gcc"});
   const PackageManager* manager = manager_of(machine.host);
   // Every compiler of the distribution's has the same glibc; conda-forge's brings its own headers.
   const std::optional<std::string> package =
       manager == nullptr || finding.id == "glibc-too-new" ? std::nullopt : gxx_package(machine, *manager, toolkit);
-  if (!package) return finding.with_command(fetch);
+  if (!package) return with_fetch_from_conda(finding, machine, {"--only", "gcc"});
   const Strings install = system_install(machine.host, *manager, *package);
   if (!can_be_root(machine.host)) {
-    return finding
-        .with_fix(fmt::format("{} An administrator can run: {}. Without root:", finding.fix, shell_join(install)))
-        .with_command(fetch);
+    const std::string fix = fmt::format("{} An administrator can run: {}. Without root, cuext fetches one.",
+                                        finding.fix, shell_join(install));
+    return with_fetch_from_conda(finding.with_fix(fix), machine, {"--only", "gcc"});
   }
   return finding.with_fix(finding.fix + " Without root, cuext toolchain install fetches one.").with_command(install);
 }

@@ -12,9 +12,13 @@ Strings as_root(const Host& host, Strings command);
 Strings pip_install(const Python& python, const Strings& arguments);
 Strings toolchain_install_command(const Machine& machine, const Strings& more);
 
+/// For CUDA 11.0 to 11.3 too, in place of which cuext fetches a later CUDA 11.
 bool can_fetch_cuda(const Version& release);
 /// True if NVIDIA's wheels of that release hold an nvcc.
 bool has_nvcc_wheel(const Version& release);
+
+/// What is known of the toolkit for `release` before it is fetched.
+Toolkit expected_toolkit(const Version& release);
 
 /// Those of `majors`, in order, with which a gcc could suit `toolkit`.
 std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors);

@@ -1,6 +1,11 @@
 #include "cli/toolchain/fetch.hpp"
 
+#include "cli/findings/progress.hpp"
 #include "cli/pairing/remedies.hpp"
+#include "cli/toolchain/debian_toolkit.hpp"
+#include "cli/toolchain/redistributables.hpp"
+#include "cli/toolchain/stubs.hpp"
+#include "cli/toolchain/toolkit_layout.hpp"
 #include "probes/machine/packages.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
@@ -14,6 +19,10 @@ namespace {
 
 const FetchRules::Space& space_needed() { return packages_preset().fetch.space; }
 
+std::unique_ptr<FileLock> lock_folder(const fs::path& folder) {
+  return FileLock::take(cache_folder("locks") / sha256(folder.string()));
+}
+
 void check_space(const fs::path& root, const std::string& name, long mebibytes) {
   const auto free = static_cast<long>(fs::space(root).available >> 20);
   if (free >= mebibytes) return;
@@ -21,23 +30,22 @@ void check_space(const fs::path& root, const std::string& name, long mebibytes) 
                                                  mebibytes, root, free)));
 }
 
-void link_if_absent(const fs::path& link, const fs::path& target) {
-  if (fs::exists(fs::symlink_status(link)) || !fs::exists(target)) return;
-  fs::create_directories(link.parent_path());
-  make_link(target.lexically_relative(link.parent_path()), link);
+/// Any compiler that runs, or else a gcc that was just fetched; empty if there is none.
+fs::path compiler_for_stubs(const Machine& machine) {
+  for (const HostCompiler& compiler : machine.compilers) {
+    if (compiler.problem.empty()) return compiler.path;
+  }
+  for (const auto& [folder, manifest] : list_fetched()) {
+    if (manifest.kind == "gcc" && is_program(fetched_gxx(folder))) return fetched_gxx(folder);
+  }
+  return {};
 }
 
-/// Gives a toolkit the names that torch's builder and CMake look for.
-void complete_layout(const fs::path& folder) {
-  for (const fs::path& target : list_folder(folder / "targets")) {
-    link_if_absent(folder / "include", target / "include");
-    link_if_absent(folder / "lib64", target / "lib");
-  }
-  link_if_absent(folder / "lib64", folder / "lib");
-  const std::string runtime = shared_library_name("cudart");
-  for (const fs::path& file : list_folder(folder / "lib64")) {
-    if (without_library_version(file.filename()) == runtime) link_if_absent(folder / "lib64" / runtime, file);
-  }
+/// An installer's words for a package of a manifest: NAME-VERSION, or conda's NAME-VERSION-BUILD.
+std::string exact_requirement(std::string package, const std::string& source) {
+  if (source == "archives" || source == "apt") return package;
+  if (source != "wheels") package[package.rfind('-')] = '=';
+  return package.replace(package.rfind('-'), 1, "==");
 }
 
 /// conda-forge's gcc gives all that it links an rpath into its own folder, which a module must not depend on.
@@ -74,7 +82,7 @@ std::optional<int> gcc_to_fetch(const Machine& machine, const Toolkit& toolkit) 
 fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& fill) {
   const fs::path root = toolchain_root();
   fs::path folder = root / name;
-  const std::unique_ptr<FileLock> alone = FileLock::take(cache_folder("locks") / sha256(folder.string()));
+  const std::unique_ptr<FileLock> alone = lock_folder(folder);
   sweep_temporaries(root);  // a killed install may have left a gigabyte
   const std::optional<Manifest> present = read_as<Manifest>(read_json(folder / kManifestName));
   if (present && works(folder, present->kind)) return folder;
@@ -90,6 +98,7 @@ fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& f
   check_space(root, name, mebibytes);
 
   const fs::path fresh = downloader_->place(name);
+  fs::remove_all(fresh);  // another source may have failed half way
   Manifest manifest;
   fill(fresh, manifest);
   if (!works(fresh, manifest.kind)) {
@@ -132,6 +141,11 @@ void Fetcher::fill_cuda(const fs::path& folder, Manifest& manifest, const String
     manifest.packages = downloader_->from_wheels(wheels, packages, what);
     fs::rename(wheels / "nvidia" / fmt::format("cu{}", release.major), folder);
     fs::rename(wheels, folder / "wheels");  // their licences
+  } else if (manifest.source == "archives") {
+    manifest.packages =
+        from_redistributables(machine_, *downloader_, folder, {release, !has_math_headers_for(release), packages});
+  } else if (manifest.source == "apt") {
+    manifest.packages = from_apt_toolkit(machine_.host, *downloader_, folder, packages);
   } else {
     manifest.packages = downloader_->from_conda_forge(folder, packages, what);
   }
@@ -150,34 +164,89 @@ void Fetcher::fill_gcc(const fs::path& folder, Manifest& manifest, const Strings
   manifest.version = probe_compiler(fetched_gxx(folder), {}).version.str();
 }
 
-fs::path Fetcher::cuda(const Version& release, bool is_exact) {
-  const std::string version = is_exact ? release.str() : release.release();
-  const std::string what = "CUDA " + version;
-  if (!can_fetch_cuda(release)) {
-    throw Stop(with_toolkit_command(
-        error("cuda-toolkit-missing", "neither conda-forge nor a wheel has an nvcc of " + what), machine_));
+void Fetcher::complete_toolkits() const {
+  const fs::path compiler = compiler_for_stubs(machine_);
+  for (const auto& [folder, manifest] : list_fetched()) {
+    if (manifest.kind != "cuda" || !can_write_in(folder)) continue;
+    const std::unique_ptr<FileLock> alone = lock_folder(folder);
+    const bool is_torchs = torch_cuda(machine_).major == Version::parse(manifest.version).major;
+    complete_layout(folder);
+    if (compiler.empty()) continue;
+    add_stubs(folder, is_torchs ? nvidia_wheel_folders(machine_.python, "lib") : Strings{}, compiler);
+    complete_layout(folder);
   }
-  const bool at_hand = has_math_headers_for(release);
-  const long space = space_needed().cuda + (at_hand ? 0 : space_needed().math);
-  return install("cuda-" + version, space, [&](const fs::path& folder, Manifest& manifest) {
-    manifest.version = version;
-    manifest.source = has_nvcc_wheel(release) && downloader_->has_pip() ? "wheels" : "conda-forge";
-    Strings packages;
-    if (manifest.source == "wheels") {
-      const std::string parts = fmt::format("nvcc,cccl,crt,nvvm,cudart{}", at_hand ? "" : ",cublas,cusolver,cusparse");
-      packages = {fmt::format("cuda-toolkit[{}]=={}.*", parts, release.release())};
+}
+
+long Fetcher::space_for_cuda(const Version& release) const {
+  return space_needed().cuda + (has_math_headers_for(release) ? 0 : space_needed().math);
+}
+
+fs::path Fetcher::cuda_from_packages(const Version& release, bool is_exact) {
+  const std::string version = is_exact ? release.str() : release.release();
+  return install("cuda-" + version, space_for_cuda(release), [&](const fs::path& folder, Manifest& manifest) {
+    const FetchRules& rules = packages_preset().fetch;
+    const bool from_wheels = has_nvcc_wheel(release) && downloader_->has_pip();
+    const FetchRules::Parts& parts = from_wheels ? rules.wheels : rules.conda_forge;
+    Strings packages = parts.base;
+    if (!has_math_headers_for(release)) append(packages, parts.math);
+    if (from_wheels) {
+      packages = {fmt::format("cuda-toolkit[{}]=={}.*", join(packages, ","), release.release())};
       if (is_exact) packages.push_back("nvidia-cuda-nvcc==" + version);
     } else {
-      packages = {"cuda-nvcc-impl" + (is_exact ? "=" + version : ""), "cuda-cudart-dev",
-                  "cuda-version=" + release.release()};
-      if (!at_hand) append(packages, {"libcublas-dev", "libcusolver-dev", "libcusparse-dev"});
+      append(packages, {"cuda-nvcc-impl" + (is_exact ? "=" + version : ""), "cuda-version=" + release.release()});
     }
-    fill_cuda(folder, manifest, packages, what);
+    manifest.version = version;
+    manifest.source = from_wheels ? "wheels" : "conda-forge";
+    fill_cuda(folder, manifest, packages, "CUDA " + version);
   });
 }
 
+fs::path Fetcher::cuda_from_archives(const Version& release) {
+  return install("cuda-" + release.release(), space_for_cuda(release), [&](const fs::path& folder, Manifest& manifest) {
+    manifest.version = release.release();
+    manifest.source = "archives";
+    fill_cuda(folder, manifest, {}, "CUDA " + release.release());
+  });
+}
+
+fs::path Fetcher::cuda_from_apt(const Version& release, bool is_exact, const Finding& unreachable) {
+  const AptToolkit* packaged = apt_toolkit_for(machine_.host);
+  if (packaged == nullptr || (is_exact && packaged->cuda.release() != release.release())) throw Stop(unreachable);
+  progress(printable(join({unreachable.summary, join(unreachable.evidence, "; ")}, ": ")));
+  const std::string version = packaged->cuda.release();
+  try {
+    return install("cuda-" + version, space_needed().apt, [&](const fs::path& folder, Manifest& manifest) {
+      manifest.version = version;
+      manifest.source = "apt";
+      fill_cuda(folder, manifest, packaged->packages, "CUDA " + version);
+    });
+  } catch (const Stop& stop) {
+    if (stop.finding.id != unreachable.id) throw;
+    Finding both = unreachable;
+    both.evidence.push_back("also: " + stop.finding.summary);
+    append(both.evidence, stop.finding.evidence);
+    throw Stop(both);
+  }
+}
+
+fs::path Fetcher::cuda(const Version& release, bool is_exact) {
+  const std::optional<Version> label = packages_preset().fetch.archives.label_for(release);
+  if (!can_fetch_cuda(release) || (is_exact && label && label->release() != release.release())) {
+    throw Stop(error("cuda-toolkit-missing", "cuext has no source for an nvcc of CUDA " + release.release())
+                   .with_fix("It fetches 11.4 to 11.8, and 12.0 or later. Install any other with NVIDIA's installer."));
+  }
+  fs::path folder;
+  try {
+    folder = label ? cuda_from_archives(*label) : cuda_from_packages(release, is_exact);
+  } catch (const ArchivesUnreachable& stop) {
+    folder = cuda_from_apt(release, is_exact, stop.finding);
+  }
+  complete_toolkits();
+  return folder;
+}
+
 fs::path Fetcher::gcc(int major) {
-  return install(fmt::format("gcc-{}", major), space_needed().gcc, [&](const fs::path& folder, Manifest& manifest) {
+  const Fill fill = [&](const fs::path& folder, Manifest& manifest) {
     const Host& host = machine_.host;
     const std::string platform = host.processor == "x86_64" ? "linux-64" : "linux-" + host.processor;
     // A module needs the glibc that it was compiled against, and no toolkit clashes with one this old.
@@ -185,7 +254,10 @@ fs::path Fetcher::gcc(int major) {
     fill_gcc(folder, manifest,
              {fmt::format("gxx_impl_{}={}", platform, major), fmt::format("sysroot_{}={}", platform, glibc)},
              fmt::format("gcc {}", major));
-  });
+  };
+  fs::path folder = install(fmt::format("gcc-{}", major), space_needed().gcc, fill);
+  complete_toolkits();
+  return folder;
 }
 
 fs::path Fetcher::exactly(const Manifest& wanted) {
@@ -198,16 +270,16 @@ fs::path Fetcher::exactly(const Manifest& wanted) {
     if (manifest.packages == wanted.packages) name = folder.filename();
   }
   Strings packages;
-  for (std::string package : wanted.packages) {  // NAME-VERSION, or conda's NAME-VERSION-BUILD
-    if (wanted.source != "wheels") package[package.rfind('-')] = '=';
-    packages.push_back(package.replace(package.rfind('-'), 1, "=="));
-  }
-  return install(name, is_cuda ? space_needed().cuda : space_needed().gcc,
-                 [&](const fs::path& folder, Manifest& manifest) {
-                   manifest = wanted;
-                   const std::string what = fmt::format("the locked {} {}", is_cuda ? "CUDA" : "gcc", version.str());
-                   is_cuda ? fill_cuda(folder, manifest, packages, what) : fill_gcc(folder, manifest, packages, what);
-                 });
+  for (const std::string& package : wanted.packages) packages.push_back(exact_requirement(package, wanted.source));
+  const Fill fill = [&](const fs::path& folder, Manifest& manifest) {
+    manifest = wanted;
+    const std::string what = fmt::format("the locked {} {}", is_cuda ? "CUDA" : "gcc", version.str());
+    is_cuda ? fill_cuda(folder, manifest, packages, what) : fill_gcc(folder, manifest, packages, what);
+  };
+  const long for_cuda = wanted.source == "apt" ? space_needed().apt : space_needed().cuda;
+  fs::path folder = install(name, is_cuda ? for_cuda : space_needed().gcc, fill);
+  complete_toolkits();
+  return folder;
 }
 
 fs::path Fetcher::build_tools() {

@@ -1,6 +1,7 @@
 // Installing a toolkit, a gcc, or CMake and Ninja into cuext's own folder.
 #pragma once
 
+#include "cli/findings/finding.hpp"
 #include "cli/toolchain/download.hpp"
 #include "probes/machine/fetched.hpp"
 
@@ -11,7 +12,8 @@ class Fetcher {
  public:
   explicit Fetcher(const Machine& machine) : machine_(machine) {}
 
-  /// The newest of that release; with `is_exact`, that very version of nvcc.
+  /// The newest of that release; with `is_exact`, that very version of nvcc. For a CUDA 11 that can't be had, and
+  /// without `is_exact`, another CUDA 11.
   fs::path cuda(const Version& release, bool is_exact = false);
   fs::path gcc(int major);
   /// The very packages of another machine's toolkit or gcc.
@@ -22,11 +24,17 @@ class Fetcher {
   using Fill = std::function<void(const fs::path& folder, Manifest& manifest)>;
 
   fs::path install(const std::string& name, long mebibytes, const Fill& fill);
-  /// `packages` are for conda, or for pip where the manifest's source says so.
+  fs::path cuda_from_packages(const Version& release, bool is_exact);
+  fs::path cuda_from_archives(const Version& release);
+  fs::path cuda_from_apt(const Version& release, bool is_exact, const Finding& unreachable);
+  /// `packages` are for the manifest's source. With none, NVIDIA's archives give the usual ones.
   void fill_cuda(const fs::path& folder, Manifest& manifest, const Strings& packages, const std::string& what) const;
   void fill_gcc(const fs::path& folder, Manifest& manifest, const Strings& packages, const std::string& what) const;
   bool has_math_headers_for(const Version& release) const;
   void add_math_headers(const fs::path& include_dir) const;
+  long space_for_cuda(const Version& release) const;
+  /// Stubs need a compiler, which may come after the toolkit. So this follows each fetch, for all toolkits.
+  void complete_toolkits() const;
 
   const Machine& machine_;
   std::optional<Downloader> downloader_;  // one for all, so that conda reads its index once

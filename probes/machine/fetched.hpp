@@ -13,7 +13,7 @@ struct Manifest {
   int schema = 1;
   std::string kind;  // "cuda", "gcc" or "build-tools"
   std::string version;
-  std::string source;  // "conda-forge" or "wheels"
+  std::string source;  // "conda-forge", "wheels", "archives" or "apt"
   Strings packages;    // exactly what was installed
 };
 CUEXT_JSON(Manifest, schema, kind, version, source, packages)
@@ -22,6 +22,9 @@ struct Fetched {
   fs::path folder;
   Manifest manifest;
 };
+
+/// For a manifest from elsewhere, such as a lock's. Throws std::invalid_argument unless its packages are safe to fetch.
+void check_packages_of(const Manifest& manifest);
 
 /// CUEXT_TOOLCHAIN_DIR, else a folder in the cache. It may not exist.
 fs::path toolchain_root();

@@ -5,13 +5,32 @@
 namespace cuext {
 namespace {
 
+FetchRules::Parts read_toolkit_parts(const PresetTable& table) { return {table.texts("base"), table.texts("math")}; }
+
 FetchRules read_fetch_rules(const PresetTable& fetch) {
   const PresetTable space = fetch.table("space");
-  return {fetch.numbers("gcc"),
-          fetch.range("cuda_on_conda_forge"),
-          fetch.range("cuda_in_wheels"),
-          fetch.texts("math_headers"),
-          {space.number("cuda"), space.number("math"), space.number("gcc"), space.number("build-tools")}};
+  const PresetTable archives = fetch.table("archives");
+  FetchRules rules{fetch.numbers("gcc"),
+                   fetch.range("cuda_on_conda_forge"),
+                   fetch.range("cuda_in_wheels"),
+                   fetch.texts("math_headers"),
+                   fetch.texts("math_libraries"),
+                   fetch.text("left_out"),
+                   read_toolkit_parts(fetch.table("conda_forge")),
+                   read_toolkit_parts(fetch.table("wheels")),
+                   {archives.text("url"), {}, archives.number("newest_gcc"), read_toolkit_parts(archives)},
+                   {},
+                   {},
+                   {space.number("cuda"), space.number("math"), space.number("apt"), space.number("gcc"),
+                    space.number("build-tools")}};
+  for (const std::string& label : archives.texts("labels")) rules.archives.labels.push_back(Version::parse(label));
+  for (const PresetTable& row : fetch.rows("apt")) {
+    rules.apt.push_back({row.text("distribution"), row.text("suite"), row.texts("components"), row.version("cuda"),
+                         row.texts("packages")});
+  }
+  for (const PresetTable& row : fetch.rows("driver_stub"))
+    rules.driver_stubs.push_back({row.text("name"), row.texts("headers"), row.number("result")});
+  return rules;
 }
 
 std::vector<PublishedTorch> read_published_torch(const PresetTable& file) {
@@ -55,8 +74,7 @@ PackagesPreset read_packages_preset(const PresetTable& file) {
     preset.managers[program] = {row.texts("install"), row.text("gxx"), row.text("python_headers")};
   }
   for (const PresetTable& row : file.rows("distribution")) {
-    preset.distributions.push_back({row.text("id"), row.range("release"), row.text("gxx"), row.numbers("gcc"),
-                                    row.number("cuda"), row.has("cuda") ? row.text("cuda_package") : ""});
+    preset.distributions.push_back({row.text("id"), row.range("release"), row.text("gxx"), row.numbers("gcc")});
   }
   preset.torch = read_published_torch(file);
   for (const PresetTable& row : file.rows("defect")) preset.defects.push_back(read_defect(row));
@@ -64,6 +82,13 @@ PackagesPreset read_packages_preset(const PresetTable& file) {
 }
 
 }  // namespace
+
+std::optional<Version> FetchRules::Archives::label_for(const Version& release) const {
+  for (const Version& label : labels) {
+    if (label.major == release.major && label.minor >= release.minor) return label;
+  }
+  return std::nullopt;
+}
 
 std::string TorchBuild::variant() const { return fmt::format("cu{}{}", cuda.major, cuda.minor); }
 

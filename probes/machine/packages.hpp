@@ -10,11 +10,42 @@
 
 namespace cuext {
 
+/// A distribution's packages of a toolkit.
+struct AptToolkit {
+  std::string distribution;
+  std::string suite;
+  Strings components;
+  Version cuda;
+  Strings packages;
+};
+
+struct DriverStub {
+  std::string name;
+  Strings headers;
+  int result = 0;  // of each function in its stub
+};
+
 struct FetchRules {
+  struct Parts {
+    Strings base;
+    Strings math;
+  };
+
+  struct Archives {
+    std::string url;
+    std::vector<Version> labels;
+    int newest_gcc = 0;
+    Parts parts;
+
+    /// That of `release`, or else of the next one with the same major version.
+    std::optional<Version> label_for(const Version& release) const;
+  };
+
   /// MiB that an install needs at its peak.
   struct Space {
     long cuda = 0;
     long math = 0;
+    long apt = 0;
     long gcc = 0;
     long build_tools = 0;
   };
@@ -23,6 +54,13 @@ struct FetchRules {
   VersionRange cuda_on_conda_forge;
   VersionRange cuda_in_wheels;
   Strings math_headers;
+  Strings math_libraries;
+  std::string left_out;  // a pattern
+  Parts conda_forge;
+  Parts wheels;
+  Archives archives;
+  std::vector<AptToolkit> apt;
+  std::vector<DriverStub> driver_stubs;
   Space space;
 };
 
@@ -42,8 +80,6 @@ struct LinuxRelease {
   VersionRange release;
   std::string gxx;
   std::vector<int> gcc;
-  int cuda = 0;  // the major version of `cuda_package`; 0 if there is none
-  std::string cuda_package;
 };
 
 struct TorchBuild {

@@ -1,6 +1,5 @@
 """cuext toolchain and --fetch-toolchain, with the real pip and conda. Failing installers are scripts."""
 
-import os
 import shutil
 import signal
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 import stand_ins
 import toolchains
 import torch
+from bare_machine import BareMachine
 from harness import BINARY, in_private_mounts, snapshot, without_programs, words
 
 needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
@@ -38,23 +38,15 @@ def folder(tmp_path):
 )
 def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path, target, module, expression, value):
     """No toolkit, compiler, CMake or Ninja can be seen. Then the folder moves, and nothing can be fetched."""
-    tools = ("nvcc", "++", "gcc", "clang", "cmake", "ninja")
-    path = without_programs(tmp_path / "bin", "/usr/bin:/bin", lambda name: any(tool in name for tool in tools))
-    machine = env.cuext("doctor").json["machine"]
-    roots = {os.path.realpath(each["path"]).rpartition("/bin/")[0] for each in machine["toolkits"] if each["version"]}
-    hide = [f"mount -t tmpfs none {root}" for root in roots - {"/usr"}]
-    hide += [f"mount --bind /dev/null {os.path.realpath(each['path'])}" for each in machine["host_compilers"]]
-    variables = {"PATH": path, "CUDA_HOME": None, "LIBRARY_PATH": None, "CUEXT_TOOLCHAIN_DIR": folder}
-
-    def cuext(*arguments, **more):
-        return env.report(in_private_mounts("; ".join(hide), BINARY, *arguments, "--json"), **{**variables, **more})
-
+    machine = BareMachine(env, tmp_path / "bin", folder)
+    cuext, path = machine.cuext, machine.path
     projects.core(env.cwd / "core")
     assert "cuda-toolkit-missing" in cuext("build", target).ids("error")
     assert not folder.exists()
     report = cuext("build", target, "--install", "--fetch-toolchain", MAMBA_EXE=toolchains.CONDA).ok()
     assert all(report.pairing[tool]["path"].startswith(str(folder)) for tool in ("nvcc", "host_compiler"))
     assert str(folder).encode() not in Path(report.module["path"]).read_bytes()
+    machine.links_each_part(report.pairing, tmp_path / "each")
 
     moved = folder.rename(tmp_path / "moved here")
     assert env.evaluate(module, expression, PATH=path) == value
@@ -132,7 +124,7 @@ def test_a_folder_of_the_user_s_is_never_replaced(env, folder, with_conda):
 def test_what_cannot_be_fetched(env, bare_env, folder):
     env.cuext("toolchain").fails("usage", 2)
     env.cuext("toolchain", "install", "--cuda", "latest").fails("usage", 2)
-    env.cuext("toolchain", "install", "--cuda", "11.8", CUEXT_TOOLCHAIN_DIR=folder).fails("cuda-toolkit-missing")
+    env.cuext("toolchain", "install", "--cuda", "10.2", CUEXT_TOOLCHAIN_DIR=folder).fails("cuda-toolkit-missing")
     assert "--cuda" in bare_env.cuext("toolchain", "install").fails("torch-missing")["fix"]["text"]
 
 

@@ -49,10 +49,11 @@ def test_machines_that_cannot_build_or_run(bare_env, name, cause, command):
     assert command in given
 
 
-def test_cuda_11_comes_from_a_distribution_that_has_it(bare_env, tmp_path):
+def test_cuda_11_is_fetched(bare_env, tmp_path):
     facts = altered(tmp_path, "ubuntu22.04-nvcc11.5", lambda machine: machine.update(toolkits=[], plain=None))
     finding = bare_env.cuext("doctor", "--from", facts).fails("cuda-toolkit-missing")
-    assert finding["fix"]["commands"] == ["sudo apt-get install nvidia-cuda-toolkit"]
+    (command,) = finding["fix"]["commands"]
+    assert command.startswith("cuext toolchain install ")
 
 
 def test_a_pair_that_the_facts_hold_no_trial_of_is_not_called_proved(bare_env, tmp_path):

@@ -62,8 +62,8 @@ def words(finding):
 class Environment:
     """A virtual environment, with the variables and working folder that commands run in."""
 
-    def __init__(self, folder, borrowed, cache):
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    def __init__(self, folder, borrowed, cache, interpreter=sys.executable):
+        subprocess.run([interpreter, "-m", "venv", "--without-pip", folder], check=True)
         self.python = folder / "bin" / "python"
         (self.site,) = folder.glob("lib/python*/site-packages")
         (self.site / "borrowed.pth").write_text("".join(f"{path}\n" for path in borrowed))
@@ -74,6 +74,7 @@ class Environment:
         path = os.pathsep.join([str(BINARY.parent), os.environ["PATH"], str(Path(sys.executable).parent)])
         self.variables = {**inherited, "CUEXT_CACHE_DIR": str(cache), "VIRTUAL_ENV": str(folder), "PATH": path}
         self.variables["XDG_STATE_HOME"] = str(self.state)
+        self.variables["CUEXT_CUDA_MIRROR"] = "http://127.0.0.1:1/"  # no test asks NVIDIA's server
 
     def reset(self):
         """Remove whatever a test installed, or left in the working folder."""
