@@ -71,6 +71,7 @@ Strings toolchain_folders(const Python& python, const Toolkit& toolkit) {
   const bool is_shared = !toolkit.root.has_filename() || has(system_bin_folders(), bin_folder(toolkit.root)) ||
                          is_within(python.prefix, toolkit.root) || is_folder(toolkit.root / "conda-meta");
   if (!is_shared) folders.push_back(toolkit.root);
+  std::erase(folders, fs::path());  // cuext run needs no torch
   Strings starts;
   for (const fs::path& folder : folders) append(starts, {folder / "", real_path(folder) / ""});
   return starts;
