@@ -1,5 +1,6 @@
 #include "cli/pairing/remedies.hpp"
 
+#include "cli/pairing/compatibility.hpp"
 #include "probes/machine/packages.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
@@ -50,6 +51,15 @@ std::optional<std::string> gxx_package(const Machine& machine, const PackageMana
   return manager.gxx;
 }
 
+/// The last release of that gcc.
+HostCompiler expected_gcc(int major) {
+  HostCompiler gcc{.family = "gcc", .version = {major, 99}};
+  for (const ExpectedTrait& row : packages_preset().gcc_traits) {
+    if (row.gcc.holds(gcc.version)) gcc.traits.push_back(row.trait);
+  }
+  return gcc;
+}
+
 /// Adds a toolchain install that needs conda, and says so where there is none.
 Finding with_fetch_from_conda(const Finding& finding, const Machine& machine, const Strings& options) {
   const Strings& programs = machine.host.programs;
@@ -92,21 +102,23 @@ bool can_fetch_cuda(const Version& release) {
 Toolkit expected_toolkit(const Version& release) {
   const FetchRules::Archives& archives = packages_preset().fetch.archives;
   const std::optional<Version> label = archives.label_for(release);
-  return {.version = label.value_or(release), .newest_gcc = label ? archives.newest_gcc : 0};
+  if (!label) return {.version = release};
+  return {.version = {label->major, label->minor, 999}, .newest_gcc = archives.newest_gcc};  // its last nvcc
 }
 
 bool has_nvcc_wheel(const Version& release) { return packages_preset().fetch.cuda_in_wheels.holds(release); }
 
 std::vector<int> suitable_gccs(const Machine& machine, const Toolkit& toolkit, std::vector<int> majors) {
   const int standard = limits_for(torch_version(machine), toolkit.version).usual_standard;
-  std::erase_if(majors, [&](int major) {
-    HostCompiler gcc{.family = "gcc", .version = {major, 99}};  // its last release
-    for (const ExpectedTrait& row : packages_preset().gcc_traits) {
-      if (row.gcc.holds(gcc.version)) gcc.traits.push_back(row.trait);
-    }
-    return check_compiler(machine, toolkit, gcc, standard).has_value();
+  std::erase_if(majors,
+                [&](int major) { return check_compiler(machine, toolkit, expected_gcc(major), standard).has_value(); });
+  std::vector<int> safe = majors;
+  std::erase_if(safe, [&](int major) {
+    const std::vector<KnownBad> rows = known_bad(machine, toolkit, expected_gcc(major), standard);
+    return std::any_of(rows.begin(), rows.end(),
+                       [](const KnownBad& row) { return row.shows == KnownBad::Shows::kInTrial; });
   });
-  return majors;
+  return safe.empty() ? majors : safe;
 }
 
 bool blames_the_toolkit(const Finding& finding) {

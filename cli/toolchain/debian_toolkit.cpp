@@ -9,12 +9,14 @@
 namespace cuext {
 namespace {
 
-// The system's hooks would refresh its own caches, and its default release may not be in the private lists.
+// The system's hooks would refresh its own caches, and its default release may not be in the private lists. The
+// user _apt can't enter the private folder: apt then stays root anyway, but in a rootless container it fails on trying.
 constexpr const char* kPrivateAptSettings = R"(#clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
 #clear APT::Default-Release;
 APT::Update::Error-Mode "any";
+APT::Sandbox::User "root";
 )";
 
 // Debian's own names the system's folders.

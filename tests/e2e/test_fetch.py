@@ -1,16 +1,18 @@
 """cuext toolchain and --fetch-toolchain, with the real pip and conda. Failing installers are scripts."""
 
+import json
 import shutil
 import signal
 from pathlib import Path
 
+import cuda_sources
 import projects
 import pytest
 import stand_ins
 import toolchains
 import torch
 from bare_machine import BareMachine
-from harness import BINARY, in_private_mounts, snapshot, without_programs, words
+from harness import BINARY, in_private_mounts, snapshot, without_programs, words, write_program
 
 needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
 
@@ -137,3 +139,21 @@ def test_cuda_12_comes_from_conda_forge_and_leaves_no_trace_in_the_home(env, fol
     assert report.pairing["nvcc"]["version"].startswith("12.4") and report.pairing["proof"] == "toolchain"
     assert (folder / "cuda-12.4" / "include" / "cusparse.h").is_file()
     assert snapshot(home) == before
+
+
+def test_a_toolkit_of_release_0_1_0_is_kept_and_gains_stubs(env, folder, nvcc):
+    """Its nvcc is a script, and its one header the real cuda.h."""
+    root = folder / f"cuda-{torch.version.cuda}"
+    version = f"{torch.version.cuda}.1"
+    manifest = {"schema": 1, "kind": "cuda", "version": version, "source": "wheels", "packages": ["cuda_toolkit-0"]}
+    files = {"cuext-toolchain.json": json.dumps(manifest), "include/cuda_runtime.h": "", "lib/libcudart.so.1": ""}
+    projects.write(root, {**files, "bin/nvcc.profile": ""})
+    write_program(root / "bin/nvcc", cuda_sources.saying_its_version(version))
+    shutil.copy(next(nvcc.resolve().parents[1].glob("**/include/cuda.h")), root / "include")
+    report = env.cuext("toolchain", "install", "--only", "cuda", CUEXT_TOOLCHAIN_DIR=folder, PIP_NO_INDEX=1)
+    assert [each["packages"] for each in report.json["toolchains"]] == [manifest["packages"]]
+    assert "delete that folder" in report.finding("cuda-headers-missing")["fix"]["text"]
+    driver = f"ctypes.CDLL('{root}/lib64/stubs/libcuda.so')"  # in a process of its own, as it has the driver's soname
+    calls = f"import ctypes; print({driver}.cuInit(0), {driver}.cuMemcpyHtoD_v2_ptds())"
+    assert env.succeeds([env.python, "-c", calls]).stdout == "34 34\n"  # CUDA_ERROR_STUB_LIBRARY
+    assert (root / "lib64/libcublas.so").is_file()

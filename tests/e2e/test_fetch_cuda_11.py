@@ -194,3 +194,9 @@ def test_where_both_fail_both_are_named(install, debian, tmp_path):
         finding = install("http://127.0.0.1:1", **apt).fails("fetch-failed")
     assert "refused" in words(finding) and "not signed" in words(finding)
     assert "CUEXT_CUDA_MIRROR" in finding["fix"]["text"]
+
+
+@pytest.mark.parametrize(("release", "commands"), [("11.3", ["cuext toolchain install --cuda 11.3"]), ("10.2", [])])
+def test_explain_recommends_only_a_fetch_that_can_work(bare_env, release, commands):
+    log = f"The detected CUDA version (12.4) mismatches the version that was used to compile PyTorch ({release})."
+    assert bare_env.explain(log).finding("cuda-torch-mismatch")["fix"]["commands"] == commands

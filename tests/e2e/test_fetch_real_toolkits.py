@@ -9,7 +9,7 @@ import pytest
 import toolchains
 import torch
 from bare_machine import BareMachine
-from harness import BINARY, Environment
+from harness import Environment
 from wheels import served
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(toolchains.CONDA is None, reason="there is no conda")]
@@ -35,16 +35,20 @@ def tools(tmp_path):
 def check_complete(machine, pairing, folder):
     machine.links_each_part(pairing, folder)
     projects.write(folder, {"CMakeLists.txt": FINDS_EACH_LIBRARY})
-    machine.succeeds(BINARY, "run", "--", "sh", "-ec", f"cmake -G Ninja -S {folder} -B {folder}/b; ninja -C {folder}/b")
+    nvcc, compiler = (pairing[tool]["path"] for tool in ("nvcc", "host_compiler"))
+    variables = {"CUDACXX": nvcc, "CXX": compiler, "CUDAHOSTCXX": compiler}
+    variables["PATH"] = f"{machine.variables['CUEXT_TOOLCHAIN_DIR']}/build-tools/bin:{machine.path}"
+    machine.succeeds("cmake", "-G", "Ninja", "-S", folder, "-B", folder / "build", **variables)
+    machine.succeeds("ninja", "-C", folder / "build", **variables)
 
 
 @pytest.fixture(scope="module")
-def old_env(tmp_path_factory, cache):
+def old_env(tmp_path_factory, pip_package, cache):
     """torch 1.13.1 for CUDA 11.7, whose wheels have no cusparse.h."""
     python = toolchains.from_conda_forge("python-3.10", "python=3.10", "pip") / "bin/python"
     pip = [python, "-m", "pip", "install", "-q", "--no-compile", "torch==1.13.1", "numpy<2", "setuptools<70", "-t"]
     packages = toolchains.installed("whole-torch-1.13.1", lambda folder: toolchains.run(*pip, folder))
-    return Environment(tmp_path_factory.mktemp("old"), [packages], cache, python)
+    return Environment(tmp_path_factory.mktemp("old"), [packages, pip_package], cache, python)
 
 
 def repacked(toolkit, mirror):
@@ -62,7 +66,7 @@ def repacked(toolkit, mirror):
 def test_from_a_torch_for_cuda_11_to_a_module_that_imports(old_env, tools, tmp_path):
     """Through apt, and then through archives."""
     machine = BareMachine(old_env, tmp_path / "bin", tools)
-    machine.variables.update(MAMBA_EXE=toolchains.CONDA)
+    machine.variables["MAMBA_EXE"] = toolchains.CONDA
     project = projects.with_torch(tmp_path / "project")
     assert "toolchain install" in machine.cuext("build", project).finding("cuda-toolkit-missing")["fix"]["commands"][0]
     report = machine.cuext("build", project, "--install", "--fetch-toolchain").ok()

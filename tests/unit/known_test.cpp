@@ -1,5 +1,6 @@
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/pip_verdict.hpp"
+#include "cli/pairing/remedies.hpp"
 #include "cli/toolchain/fetch.hpp"
 #include "tests/unit/machines.hpp"
 
@@ -115,6 +116,8 @@ TEST_F(KnownTest, TheGccToFetchAvoidsKnownDefects) {
   EXPECT_EQ(gcc_to_fetch(machine, make_nvcc("12.1", kFound, 12)), 12);
   EXPECT_EQ(gcc_to_fetch(machine, make_nvcc("11.5.119", kFound, 11)), 10);
   EXPECT_EQ(gcc_to_fetch(machine, make_nvcc("10.2", kFound, 8)), std::nullopt);
+  EXPECT_EQ(gcc_to_fetch(machine, expected_toolkit({11, 7})), 11);
+  EXPECT_EQ(gcc_to_fetch(machine, expected_toolkit({11, 3})), 10);
   machine.torch->traits = {"pybind11-cast-operator"};
   EXPECT_EQ(gcc_to_fetch(machine, make_nvcc("12.1", kFound, 12)), 11);
 }
