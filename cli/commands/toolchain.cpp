@@ -42,7 +42,8 @@ Findings shortfalls(const Toolkit& toolkit, const Version& wanted) {
   }
   if (!is_file(toolkit.include_dir / "cuda_profiler_api.h")) {
     findings.push_back(note("cuda-headers-missing", fmt::format("{} has no cuda_profiler_api.h", toolkit.root))
-                           .with_fix("If an earlier cuext fetched it, delete that folder and run this command again."));
+                           .with_fix("If an earlier cuext fetched it, delete that folder and run this command again. "
+                                     "Otherwise your conda channel lacks cuda-profiler-api for this release."));
   }
   return findings;
 }

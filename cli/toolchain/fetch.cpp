@@ -120,8 +120,9 @@ void Fetcher::add_math_headers(const fs::path& include_dir) const {
   for (const std::string& wheel : nvidia_wheel_folders(machine_.python, "include")) {
     for (const fs::path& header : list_folder(wheel)) {
       const auto starts = [&](const std::string& prefix) { return header.filename().string().starts_with(prefix); };
-      if (is_file(header) && std::any_of(prefixes.begin(), prefixes.end(), starts)) {
-        fs::copy_file(header, include_dir / header.filename(), fs::copy_options::skip_existing);
+      if (std::any_of(prefixes.begin(), prefixes.end(), starts)) {
+        fs::copy(header, include_dir / header.filename(),
+                 fs::copy_options::skip_existing | fs::copy_options::recursive);
       }
     }
   }
@@ -197,7 +198,17 @@ fs::path Fetcher::cuda_from_packages(const Version& release, bool is_exact) {
     }
     manifest.version = version;
     manifest.source = from_wheels ? "wheels" : "conda-forge";
-    fill_cuda(folder, manifest, packages, "CUDA " + version);
+    append(packages, parts.optional);
+    for (size_t optional = parts.optional.size();; --optional) {
+      try {
+        return fill_cuda(folder, manifest, packages, "CUDA " + version);
+      } catch (const Stop& stop) {
+        if (optional == 0 || stop.finding.id != "fetch-failed") throw;
+        progress(fmt::format("{}; trying without {}", stop.finding.summary, packages.back()));
+        packages.pop_back();
+        fs::remove_all(folder);
+      }
+    }
   });
 }
 

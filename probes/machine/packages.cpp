@@ -5,7 +5,9 @@
 namespace cuext {
 namespace {
 
-FetchRules::Parts read_toolkit_parts(const PresetTable& table) { return {table.texts("base"), table.texts("math")}; }
+FetchRules::Parts read_toolkit_parts(const PresetTable& table) {
+  return {table.texts("base"), table.texts("math"), table.texts("optional")};
+}
 
 FetchRules read_fetch_rules(const PresetTable& fetch) {
   const PresetTable space = fetch.table("space");

@@ -29,6 +29,7 @@ struct FetchRules {
   struct Parts {
     Strings base;
     Strings math;
+    Strings optional;
   };
 
   struct Archives {

@@ -106,6 +106,15 @@ def test_an_installer_that_fails_or_delivers_nothing(env, folder, with_conda):
     assert list(folder.iterdir()) == []
 
 
+def test_a_toolkit_does_without_an_optional_package_that_the_channel_lacks(bare_env, folder, tmp_path, with_conda):
+    nvcc = write_program(tmp_path / "nvcc", cuda_sources.saying_its_version("12.1.105"))
+    script = 'case "$*" in *cuda-nvtx-dev*) exit 1;; esac; cd "$prefix"; mkdir include; echo "$*" > asked; '
+    variables = with_conda(f"{script} touch include/cuda_runtime.h bin/nvcc.profile; cp {nvcc} bin")
+    report = bare_env.cuext("toolchain", "install", "--only", "cuda", "--cuda", "12.1", **variables)
+    assert "without cuda-nvtx-dev" in report.stderr
+    assert "cuda-profiler-api" in (folder / "cuda-12.1/asked").read_text()
+
+
 def test_a_missing_package_manager_is_named_with_how_to_get_one(env, with_conda):
     assert "micromamba" in env.cuext(*GCC, **with_conda(None)).fails("package-manager-missing")["fix"]["text"]
 
