@@ -1,16 +1,18 @@
 """cuext toolchain and --fetch-toolchain, with the real pip and conda. Failing installers are scripts."""
 
-import os
+import json
 import shutil
 import signal
 from pathlib import Path
 
+import cuda_sources
 import projects
 import pytest
 import stand_ins
 import toolchains
 import torch
-from harness import BINARY, in_private_mounts, snapshot, without_programs, words
+from bare_machine import BareMachine
+from harness import BINARY, in_private_mounts, snapshot, without_programs, words, write_program
 
 needs_conda = pytest.mark.skipif(toolchains.CONDA is None, reason="there is no micromamba, mamba or conda")
 
@@ -38,23 +40,15 @@ def folder(tmp_path):
 )
 def test_from_only_a_torch_wheel_to_a_module_that_imports(env, folder, tmp_path, target, module, expression, value):
     """No toolkit, compiler, CMake or Ninja can be seen. Then the folder moves, and nothing can be fetched."""
-    tools = ("nvcc", "++", "gcc", "clang", "cmake", "ninja")
-    path = without_programs(tmp_path / "bin", "/usr/bin:/bin", lambda name: any(tool in name for tool in tools))
-    machine = env.cuext("doctor").json["machine"]
-    roots = {os.path.realpath(each["path"]).rpartition("/bin/")[0] for each in machine["toolkits"] if each["version"]}
-    hide = [f"mount -t tmpfs none {root}" for root in roots - {"/usr"}]
-    hide += [f"mount --bind /dev/null {os.path.realpath(each['path'])}" for each in machine["host_compilers"]]
-    variables = {"PATH": path, "CUDA_HOME": None, "LIBRARY_PATH": None, "CUEXT_TOOLCHAIN_DIR": folder}
-
-    def cuext(*arguments, **more):
-        return env.report(in_private_mounts("; ".join(hide), BINARY, *arguments, "--json"), **{**variables, **more})
-
+    machine = BareMachine(env, tmp_path / "bin", folder)
+    cuext, path = machine.cuext, machine.path
     projects.core(env.cwd / "core")
     assert "cuda-toolkit-missing" in cuext("build", target).ids("error")
     assert not folder.exists()
     report = cuext("build", target, "--install", "--fetch-toolchain", MAMBA_EXE=toolchains.CONDA).ok()
     assert all(report.pairing[tool]["path"].startswith(str(folder)) for tool in ("nvcc", "host_compiler"))
     assert str(folder).encode() not in Path(report.module["path"]).read_bytes()
+    machine.links_each_part(report.pairing, tmp_path / "each")
 
     moved = folder.rename(tmp_path / "moved here")
     assert env.evaluate(module, expression, PATH=path) == value
@@ -112,6 +106,15 @@ def test_an_installer_that_fails_or_delivers_nothing(env, folder, with_conda):
     assert list(folder.iterdir()) == []
 
 
+def test_a_toolkit_does_without_an_optional_package_that_the_channel_lacks(bare_env, folder, tmp_path, with_conda):
+    nvcc = write_program(tmp_path / "nvcc", cuda_sources.saying_its_version("12.1.105"))
+    script = 'case "$*" in *cuda-nvtx-dev*) exit 1;; esac; cd "$prefix"; mkdir include; echo "$*" > asked; '
+    variables = with_conda(f"{script} touch include/cuda_runtime.h bin/nvcc.profile; cp {nvcc} bin")
+    report = bare_env.cuext("toolchain", "install", "--only", "cuda", "--cuda", "12.1", **variables)
+    assert "without cuda-nvtx-dev" in report.stderr
+    assert "cuda-profiler-api" in (folder / "cuda-12.1/asked").read_text()
+
+
 def test_a_missing_package_manager_is_named_with_how_to_get_one(env, with_conda):
     assert "micromamba" in env.cuext(*GCC, **with_conda(None)).fails("package-manager-missing")["fix"]["text"]
 
@@ -132,7 +135,7 @@ def test_a_folder_of_the_user_s_is_never_replaced(env, folder, with_conda):
 def test_what_cannot_be_fetched(env, bare_env, folder):
     env.cuext("toolchain").fails("usage", 2)
     env.cuext("toolchain", "install", "--cuda", "latest").fails("usage", 2)
-    env.cuext("toolchain", "install", "--cuda", "11.8", CUEXT_TOOLCHAIN_DIR=folder).fails("cuda-toolkit-missing")
+    env.cuext("toolchain", "install", "--cuda", "10.2", CUEXT_TOOLCHAIN_DIR=folder).fails("cuda-toolkit-missing")
     assert "--cuda" in bare_env.cuext("toolchain", "install").fails("torch-missing")["fix"]["text"]
 
 
@@ -145,3 +148,21 @@ def test_cuda_12_comes_from_conda_forge_and_leaves_no_trace_in_the_home(env, fol
     assert report.pairing["nvcc"]["version"].startswith("12.4") and report.pairing["proof"] == "toolchain"
     assert (folder / "cuda-12.4" / "include" / "cusparse.h").is_file()
     assert snapshot(home) == before
+
+
+def test_a_toolkit_of_release_0_1_0_is_kept_and_gains_stubs(env, folder, nvcc):
+    """Its nvcc is a script, and its one header the real cuda.h."""
+    root = folder / f"cuda-{torch.version.cuda}"
+    version = f"{torch.version.cuda}.1"
+    manifest = {"schema": 1, "kind": "cuda", "version": version, "source": "wheels", "packages": ["cuda_toolkit-0"]}
+    files = {"cuext-toolchain.json": json.dumps(manifest), "include/cuda_runtime.h": "", "lib/libcudart.so.1": ""}
+    projects.write(root, {**files, "bin/nvcc.profile": ""})
+    write_program(root / "bin/nvcc", cuda_sources.saying_its_version(version))
+    shutil.copy(next(nvcc.resolve().parents[1].glob("**/include/cuda.h")), root / "include")
+    report = env.cuext("toolchain", "install", "--only", "cuda", CUEXT_TOOLCHAIN_DIR=folder, PIP_NO_INDEX=1)
+    assert [each["packages"] for each in report.json["toolchains"]] == [manifest["packages"]]
+    assert "delete that folder" in report.finding("cuda-headers-missing")["fix"]["text"]
+    driver = f"ctypes.CDLL('{root}/lib64/stubs/libcuda.so')"  # in a process of its own, as it has the driver's soname
+    calls = f"import ctypes; print({driver}.cuInit(0), {driver}.cuMemcpyHtoD_v2_ptds())"
+    assert env.succeeds([env.python, "-c", calls]).stdout == "34 34\n"  # CUDA_ERROR_STUB_LIBRARY
+    assert (root / "lib64/libcublas.so").is_file()
