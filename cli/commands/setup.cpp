@@ -201,12 +201,12 @@ class SetupCommand : public Subcommand {
       install_jit_hook(plan.environment.python, words);
     };
     Findings verdict;
-    Provisioned done =
-        provision(plan, {[&](const std::string& what, const std::string& why) {
-                           return yes_ || (!has_refused_ && ask_user(fmt::format("Install {} ({})?", what, why)));
-                         },
-                         [&](const std::vector<const SourcePackage*>& packages) { return builds().build(packages); },
-                         serve_jit, [&](const Provisioned& so_far) { verdict = builds().verify(so_far); }});
+    Provisioned done = provision(
+        plan, {[&](const std::string& what, const std::string& why) {
+                 return yes_ || (!has_refused_ && ask_user(fmt::format("Install {} ({})?", what, why)));
+               },
+               [&](const std::vector<const SourcePackage*>& packages) { return builds().build(packages); }, serve_jit,
+               [&](const Provisioned& so_far) { verdict = builds().verify(so_far, *plan.repository); }});
     report.python = plan.environment.python.executable;
     append(report.findings, verdict);
     append(report.findings, setup_findings(plan, done));

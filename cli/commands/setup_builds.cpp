@@ -1,8 +1,9 @@
 #include "cli/commands/setup_builds.hpp"
 
+#include <set>
+
 #include "cli/commands/build.hpp"
 #include "cli/commands/verify_run.hpp"
-#include "probes/project/checkout.hpp"
 
 namespace cuext {
 namespace {
@@ -81,7 +82,7 @@ Failures SetupBuilds::build(const std::vector<const SourcePackage*>& packages) c
   return failures;
 }
 
-Findings SetupBuilds::verify(const Provisioned& done) const {
+Findings SetupBuilds::verify(const Provisioned& done, const Repository& repository) const {
   const std::vector<Target> targets = built_targets(done);
   const SettingsRequest asked{flags.settings, flags.from.has_value()};
   VerifyRun verify{flags.settings, {group_targets(asked, {{root, root}}).front().settings, {}}, flags.from};
@@ -92,7 +93,9 @@ Findings SetupBuilds::verify(const Provisioned& done) const {
                                         : !flags.locked;
   };
   Report verified;
-  verify.run({root, targets, python_files(root)}, verified);
+  std::set<std::string> reached;  // most repositories have files that nothing runs any more
+  for (const ScriptImports& script : repository.scripts) reached.insert(script.files.begin(), script.files.end());
+  verify.run({root, targets, reached.empty() ? repository.files : Strings(reached.begin(), reached.end())}, verified);
   std::erase_if(verified.findings,
                 [](const Finding& each) { return each.id == "submodule-missing" || each.id == "no-fingerprint"; });
   report.modules = verified.modules;

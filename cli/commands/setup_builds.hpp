@@ -16,7 +16,7 @@ struct SetupBuilds {
   Failures build(const std::vector<const SourcePackage*>& packages) const;
 
   /// Sets the modules of the report. A published wheel that fails is replaced by a build of its sources.
-  Findings verify(const Provisioned& done) const;
+  Findings verify(const Provisioned& done, const Repository& repository) const;
 
   /// The part of the lock on tools and modules.
   std::string lock(const Provisioned& done) const;

@@ -31,8 +31,7 @@ VerifyResult VerifyRun::run(const Scope& scope, Report& report) const {
     if (!fixes || result.rebuilds.empty()) break;
     for (const Rebuild& each : result.rebuilds) append(failures, rebuild(each));
     append(done, result.rebuilds);
-    if (!scope.root.empty())
-      request.scope.python_files = python_files(scope.root);  // a build in place removes frozen copies
+    std::erase_if(request.scope.python_files, std::not_fn(is_file));  // a build in place removes frozen copies
   }
 
   for (const ModuleCheck& check : result.modules)

@@ -40,7 +40,9 @@ Strings entry_scripts(const fs::path& root, const Instructions& instructions) {
   const auto order = [&](const std::string& script) {
     const auto runs = std::count(instructions.scripts.begin(), instructions.scripts.end(), script);
     const bool is_told = runs > 0 || contains(instructions.text, lower(fs::path(script).filename().string()));
-    return std::tuple(2 * script_rank(script) + (is_told ? 0 : 3), -runs, script.size());
+    // With no telling name, the first that the instructions run is the simplest.
+    if (runs > 0 && script_rank(script) >= kUnlikeScript - 1) return std::tuple(2 * kUnlikeScript - 2, 0L, 0UL);
+    return std::tuple(2 * script_rank(script) + (is_told ? 0 : 3), static_cast<long>(-runs), script.size());
   };
   std::stable_sort(scripts.begin(), scripts.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
   scripts.resize(std::min(scripts.size(), kMostScripts));

@@ -120,7 +120,9 @@ bool Installer::could_not_connect(const std::string& output) {
 }
 
 Finding install_failure(const std::string& summary, const std::string& output) {
-  Strings evidence = last_lines(output, 5);
+  Strings lines = split(output, "\n");
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("Requirement already satisfied"); });
+  Strings evidence = last_lines(join(lines, "\n"), 5);
   for (std::string& line : evidence) line = trim(line).substr(0, 400);
   evidence.push_back(full_log(output));
   if (contains(output, "No space left")) return error("disk-space-low", summary, evidence);

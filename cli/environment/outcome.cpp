@@ -45,7 +45,13 @@ void add_import_findings(const SetupPlan& plan, const Provisioned& done, Finding
   for (const bool is_main : {true, false}) {
     for (const ImportFailure& each : done.import_failures) {
       if (plan.repository->is_main(each.script) != is_main || !said.insert(each.message).second) continue;
-      const Finding finding = import_finding(each, plan.request.repository.root);
+      Finding finding = import_finding(each, plan.request.repository.root);
+      const std::string listed = each.is_absent_module() ? known_packages().listed_part(each.module) : "";
+      if (listed.empty() ? plan.repository->is_left_out(each.module) : !plan.repository->look_up(listed, "")) {
+        findings.push_back(finding.as(is_main ? Severity::kError : Severity::kWarning)
+                               .with_fix("It needs what --without has left out."));
+        continue;
+      }
       if (each.wants_gpu && probe_driver().gpus.empty()) {
         findings.push_back(warning("not-checked",
                                    "an import needs a GPU, and none is visible: " + split(each.message, "\n").at(0),

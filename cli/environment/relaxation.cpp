@@ -199,7 +199,8 @@ class Relaxation {
 
   /// Takes a near version that fits, since the authors' code is likelier to run on that than on the newest.
   void relax_conflict(Entry& entry, const std::string& pin) {
-    const char* why = "it does not go with this torch or the other packages";
+    const bool exists = !pip_.matching(pin, versions_of(releases(entry.asked->name))).empty();
+    const char* why = exists ? "it does not go with this torch or the other packages" : "the index does not have it";
     const std::string from = pinned_version(pin);
     const Strings later = from.empty() ? Strings{} : pip_.matching(">" + from, wheel_versions(entry.asked->name));
     for (size_t i = 0; i < later.size(); i = 2 * i + 1) {

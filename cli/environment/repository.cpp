@@ -4,6 +4,7 @@
 
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/project/callers.hpp"
 #include "probes/project/checkout.hpp"
 #include "probes/project/pyproject.hpp"
 #include "probes/storage/input.hpp"
@@ -93,9 +94,22 @@ bool is_provided(const Repository& repository, const UndeclaredImport& import) {
          std::ranges::any_of(repository.extensions, builds_it);
 }
 
+void add_plugins(ScriptImports& script) {
+  for (const KnownPlugin& plugin : known_packages().plugins) {
+    for (const std::string& file : script.files) {
+      const std::string text = read_script(file);
+      const size_t at = text.find(plugin.text);
+      if (at == std::string::npos || !has(imported_names({file}), plugin.of)) continue;
+      const int line = static_cast<int>(std::ranges::count(text.substr(0, at), '\n')) + 1;
+      script.imports.push_back({plugin.module, file, line, Import::Need::kLater, {}});
+    }
+  }
+}
+
 void find_undeclared(Repository& repository) {
   for (size_t i = 0; i < repository.scripts.size(); ++i) {
     const bool is_main = i < repository.main_scripts;
+    add_plugins(repository.scripts[i]);
     for (const Import& each : repository.scripts[i].imports) {
       const std::string module = known_packages().listed_part(each.module);
       const bool at_start = each.need == Import::Need::kAtStart;

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 from cuext_python_edits import Editor
 from cuext_python_names import IMPORT_ERRORS, bindings_of, call_of, full_name, imported_by, is_guarded
-from cuext_removed_rules import Rule, Rules
+from cuext_removed_rules import CHANGED_CALLS, Rule, Rules
 from cuext_scopes import Scope, Source, index_of, position
 
 NUMBER_TYPES = {"bool", "complex", "float", "int"}
@@ -108,6 +108,9 @@ class NameRepair:
             return
         attributes = rule.name.count(".") - full_name(name, scope).count(".")
         use = Use(rule, nodes[: max(attributes, 0) + 1], scope)
+        if rule.function == "signed_bytes":
+            self.make_unsigned(use)
+            return
         if rule.function == "yaml_load":
             call = call_of(use.nodes[-1], scope)
             if not call or len(call.args) + len(call.keywords) != 1 or is_spread(call):
@@ -142,6 +145,20 @@ class NameRepair:
             return False
         self.editor.append_item(tokens[:-1], f"Loader={use.nodes[0].id}.FullLoader")
         return True
+
+    def make_unsigned(self, use: Use) -> None:
+        """Where a mode was given, Pillow read an array's bytes whatever their type. The unsigned type has the same."""
+        call = call_of(use.nodes[-1], use.scope)
+        if not call or len(call.args) + len(call.keywords) != 2 or not call.args:
+            return
+        for node in ast.walk(call.args[0]):
+            if not isinstance(node, ast.Attribute) or not isinstance(node.value, ast.Name):
+                continue
+            if full_name(node, use.scope) in ("numpy.byte", "numpy.int8"):
+                span = self.editor.dotted(node.value, [node.value.id, node.attr])
+                if span:
+                    self.editor.replace(*span, f"{node.value.id}.uint8")
+                self.places.append(Place(node.lineno, use.rule.message(), bool(span)))
 
     def call_eigh(self, use: Use, span: tuple[int, int]) -> bool:
         """Rewrite symeig(A, eigenvectors=True). It read the upper triangle, where eigh reads the lower."""
@@ -209,7 +226,7 @@ class NameRepair:
         for index, alias in enumerate(statement.names):
             name = ".".join(filter(None, [getattr(statement, "module", ""), alias.name]))
             rule = self.rule_for(name)
-            if not rule or rule.function == "yaml_load" or is_guarded(statement, scope, IMPORT_ERRORS):
+            if not rule or rule.function in CHANGED_CALLS or is_guarded(statement, scope, IMPORT_ERRORS):
                 continue
             new = self.new_import(statement, alias, rule, name[len(rule.name) :], scope)
             if new:

@@ -10,7 +10,14 @@ import os
 import re
 from typing import Any, NamedTuple
 
-DISTRIBUTIONS = {"yaml": "pyyaml", "skimage": "scikit_image", "sklearn": "scikit_learn"}  # by the module
+DISTRIBUTIONS = {
+    "yaml": "pyyaml",
+    "PIL": "pillow",
+    "skimage": "scikit_image",
+    "sklearn": "scikit_learn",
+}  # by the module
+# For functions that are still there, by the rewrite of their calls.
+CHANGED_CALLS = {"yaml_load": "needs a Loader", "signed_bytes": "takes no signed bytes"}
 IMPORTED = r"import\b([ \t]*\([^)]*|(?:.*\\\r?\n)*.*)"
 
 
@@ -29,7 +36,7 @@ class Rule(NamedTuple):
     def message(self) -> str:
         """Say what is gone, and what replaces it."""
         new = self.value or self.to.replace("builtins:", "").replace(":", ".")
-        what = "needs a Loader" if self.function == "yaml_load" else "is gone"
+        what = CHANGED_CALLS.get(self.function, "is gone")
         return f"{self.name} {what}; {self.advice or 'use ' + new}"
 
 

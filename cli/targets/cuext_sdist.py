@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
-import http.client
 import os
+import pathlib
 import shutil
 import tarfile
 import urllib.parse
-import urllib.request
 import zipfile
 from typing import Any
 
 from cuext_helper import is_within, serve
+from cuext_transfer import TRANSFER_ERRORS, Remote
 
 MOST_BYTES = 8 << 30
 
@@ -52,20 +51,18 @@ def answer(request: dict[str, Any]) -> dict[str, str]:
     """Return the `top` folder of the project and the archive's `sha256`, or a `problem`."""
     url, fragment = (request["url"], "") if request["url"].startswith("/") else urllib.parse.urldefrag(request["url"])
     archive, folder = (os.path.join(request["folder"], name) for name in ("archive", "unpacked"))
+    url = pathlib.Path(url).as_uri() if url.startswith("/") else url
+    given = {"userinfo": "", "query": "", "variable": "", "hint": "put the login into the URL, or into ~/.netrc"}
+    remote = Remote(url, given, request["seconds"])
     try:
-        if url.startswith("/"):
-            shutil.copyfile(url, archive)
-        else:
-            urllib.request.urlretrieve(url, archive)
-        with open(archive, "rb") as file:
-            digest = hashlib.sha256(file.read()).hexdigest()
+        digest = remote.save(url, archive)
         listed = urllib.parse.parse_qs(fragment).get("sha256", [digest])[0].lower()
         if listed != digest:
             raise ValueError(f"its SHA-256 is {digest}, not {listed}")
         unpack(archive, folder)
         entries = [os.path.join(folder, name) for name in os.listdir(folder)]
-    except (OSError, ValueError, EOFError, tarfile.TarError, zipfile.BadZipFile, http.client.HTTPException) as error:
-        return {"problem": str(error).partition("\n")[0].rstrip(":")}
+    except (*TRANSFER_ERRORS, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
+        return {"problem": remote.credentials.describe(error).partition("\n")[0].rstrip(":")}
     return {"top": entries[0] if len(entries) == 1 and os.path.isdir(entries[0]) else folder, "sha256": digest}
 
 

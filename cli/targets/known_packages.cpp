@@ -24,6 +24,8 @@ KnownPackages read_known_packages(const PresetTable& file) {
     known.sources.push_back({row.text("import"), normal_name(row.text("name")), row.text("url"), row.flag("extension"),
                              row.optional_text("meaning")});
   }
+  for (const PresetTable& row : file.rows("plugin"))
+    known.plugins.push_back({row.text("of"), row.text("text"), row.text("import")});
   known.extensions_on_index = normal_names(file.table("extensions").texts("on_index"));
   for (const Strings& group : file.table("same").text_lists("groups"))
     known.alternatives.push_back(normal_names(group));

@@ -16,10 +16,17 @@ struct KnownSource {
   std::string meaning;  // forks with the same one compute the same for the same call
 };
 
+struct KnownPlugin {
+  std::string of;
+  std::string text;
+  std::string module;
+};
+
 /// All names of distributions are in their normal spelling.
 struct KnownPackages {
   std::map<std::string, std::string> on_index;  // by module
   std::vector<KnownSource> sources;
+  std::vector<KnownPlugin> plugins;
   Strings extensions_on_index;
   std::vector<Strings> alternatives;
   std::map<std::string, std::string> renamed;

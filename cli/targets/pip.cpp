@@ -22,6 +22,19 @@ Strings pip_command(const Python& python, const fs::path& place, const Strings& 
   return words;
 }
 
+/// pip's log has stars for the password of an index. `words` may hold its URL.
+void restore_logins(std::vector<Release>& releases, const Strings& words) {
+  const auto host = [](const UrlParts& url) { return url.start + url.place.substr(0, url.place.find('/')); };
+  for (Release& release : releases) {
+    const UrlParts link = UrlParts::of(release.url);
+    for (const std::string& word : link.userinfo.ends_with("****") ? words : Strings{}) {
+      const UrlParts index = UrlParts::of(word);
+      if (!index.userinfo.empty() && host(index) == host(link))
+        release.url = link.start + index.userinfo + "@" + link.place + link.query;
+    }
+  }
+}
+
 /// `older` is a pip that can fetch a newer one.
 fs::path fetch_pip(const Python& python, const std::optional<fs::path>& older) {
   fs::path folder = toolchain_root() / "pip" / Version::parse(python.version).release();
@@ -100,6 +113,11 @@ std::vector<Release> Pip::releases(const std::string& name, const Strings& optio
        }});
   if (found.empty() && !troubles.empty())
     throw Stop(error("fetch-failed", fmt::format("can't look up {} on the index", name), first_places(troubles)));
+  const auto lacks_login = [](const Release& each) { return contains(each.url, "****@"); };
+  if (std::ranges::any_of(found, lacks_login)) {
+    const Outcome settings = run({.argv = command({"config", "list"}), .cwd = python_.prefix, .limit = work_limit()});
+    restore_logins(found, split(join(options, " ") + " " + replace_all(settings.output, "\\n", " "), " '\n"));
+  }
   return found;
 }
 

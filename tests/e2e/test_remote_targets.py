@@ -1,5 +1,6 @@
 """`build`, `wheel`, `doctor` and `verify --fix` with git URLs, sdists, packages and requirement files."""
 
+import base64
 import io
 import json
 import shutil
@@ -8,6 +9,7 @@ import tarfile
 import projects
 import pytest
 import tiny
+import wheels
 from harness import committed, git, words
 from indexes import Index, head, pure_project
 
@@ -86,3 +88,20 @@ def test_a_token_in_a_url_is_never_shown(cuext):
     report = cuext("build", "git+http://user:secret@127.0.0.1:1/lab/demo.git@main")
     assert "lab/demo.git at main" in report.fails("fetch-failed")["summary"]
     assert "secret" not in report.text + report.stderr
+
+
+def test_an_sdist_comes_from_an_index_that_wants_a_password_and_is_busy_once(env, index, tmp_path):
+    index.sdist("demo", "1.0", tiny.project(tmp_path / "demo", "_demo"))
+    busy = [503]
+
+    class Handler(wheels.Quiet):
+        def do_GET(self):
+            if self.headers["Authorization"] != "Basic " + base64.b64encode(b"me:secret").decode():
+                return self.send_error(401)
+            return self.send_error(busy.pop()) if busy and self.path.endswith(".gz") else super().do_GET()
+
+    with wheels.served(index.folder, Handler) as url:
+        variables = {"PIP_INDEX_URL": url.replace("://", "://me:secret@"), "CUEXT_TOOLCHAIN_DIR": tmp_path / "tools"}
+        report = env.cuext("doctor", "demo==1.0", **variables).ok()
+    assert [each["name"] for each in report.json["extensions"]["modules"]] == ["_demo"]
+    assert not busy and "secret" not in report.text + report.stderr

@@ -36,6 +36,7 @@ NAMES = """\
     assert isinstance(OrderedDict(), Mapping) and isinstance([], Many) and isinstance((), collections.Sequence)
     assert container_abcs.Mapping is Mapping and isinstance("", string_classes)
     assert Image.new("L", (4, 4), 9).resize((2, 2), Image.ANTIALIAS).getpixel((0, 0)) == 9 and Image.CUBIC == 3
+    assert Image.fromarray(numpy.full((1, 1, 3), 200).astype(numpy.byte), "RGB").getpixel((0, 0)) == (200, 200, 200)
     assert yaml.load("a: !!python/tuple [1]",) == {"a": (1,)} and list(yaml.load_all("1")) == [1]
     assert cPickle.loads(cPickle.dumps(3)) == 3 and base64.decodestring(b"YQ==") == b"a"
     assert list(itertools.izip("a", "b")) == [("a", "b")]

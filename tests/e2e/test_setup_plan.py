@@ -126,14 +126,22 @@ def test_imports_are_looked_up_only_where_the_repository_lacks_them(world):
         "train.py": "import sys, os\nsys.path.append('core')\nimport datasets, lpips, cv2, no_such_module\n"
         "from utils import loss\ntry:\n    import wandb\nexcept ImportError:\n    wandb = None\n",
         "core/datasets.py": "from PIL import Image\n",
-        "utils/loss.py": "import yaml\ndef mesh():\n    import trimesh, pytorch3d\n",
+        "utils/loss.py": "import yaml, imageio\ndef mesh(video='a.mp4'):\n    import trimesh, pytorch3d\n",
         "utils/lpips.py": "",
         "unused.py": "import pandas\n",
         "requirements.txt": "opencv-contrib-python\n",
     }
     world.write(files)
     plan = world.plan()
-    assert sorted(named(plan)) == ["lpips", "opencv-contrib-python", "pillow", "pyyaml", "trimesh"]
+    assert sorted(named(plan)) == [
+        "imageio",
+        "imageio-ffmpeg",
+        "lpips",
+        "opencv-contrib-python",
+        "pillow",
+        "pyyaml",
+        "trimesh",
+    ]
     assert ["pytorch3d" in each for each in named(plan, "left-out")] == [True]
 
 

@@ -31,16 +31,22 @@ namespace cuext {
 namespace {
 
 TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
-  const std::map<std::string, std::function<void()>> loaders = {
-      {"archs", archs_preset},           {"gpus", gpus_preset},
-      {"host_only", host_only_preset},   {"logs", log_rules},
-      {"narrow_headers", narrow_preset}, {"packages", packages_preset},
-      {"pairings", pairings_preset},     {"repairs", repairs_preset},
-      {"submodules", submodules_preset}, {"traits", traits_preset},
-      {"wheels", wheels_preset},         {"requirements", requirements_preset},
-      {"removed_python", removed_names}, {"imports", known_packages},
-      {"torch_releases", torch_releases},
-      {"libraries", system_libraries}};
+  const std::map<std::string, std::function<void()>> loaders = {{"archs", archs_preset},
+                                                                {"gpus", gpus_preset},
+                                                                {"host_only", host_only_preset},
+                                                                {"logs", log_rules},
+                                                                {"narrow_headers", narrow_preset},
+                                                                {"packages", packages_preset},
+                                                                {"pairings", pairings_preset},
+                                                                {"repairs", repairs_preset},
+                                                                {"submodules", submodules_preset},
+                                                                {"traits", traits_preset},
+                                                                {"wheels", wheels_preset},
+                                                                {"requirements", requirements_preset},
+                                                                {"removed_python", removed_names},
+                                                                {"imports", known_packages},
+                                                                {"torch_releases", torch_releases},
+                                                                {"libraries", system_libraries}};
   for (const EmbeddedFile& file : embedded_files()) {
     const fs::path path = file.name;
     if (path.parent_path() != "presets" || path.extension() != ".toml") continue;
