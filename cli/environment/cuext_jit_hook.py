@@ -58,7 +58,7 @@ class Finder:
             return None
         import importlib.util
 
-        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
+        sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, Finder)]
         spec = importlib.util.find_spec(name)
         if spec is not None and spec.loader is not None:
             execute = spec.loader.exec_module

@@ -33,6 +33,7 @@ def with_main_function(body: list[Any]) -> list[Any]:
     sure = [each for node in body for each in (node.body if is_main_guard(node) else [node])]
     simple = [node for node in sure if isinstance(node, (ast.Expr, ast.Assign))]
     called = {getattr(each.func, "id", "") for node in simple for each in ast.walk(node) if isinstance(each, ast.Call)}
+    called |= {"main"} if any(is_main_guard(node) and "main" in names_in(node) for node in body) else set()
     functions = [node for node in body if isinstance(node, ast.FunctionDef) and node.name in called]
     inner = [each for node in functions for each in node.body]
     return body + [each for each in inner if isinstance(each, (ast.Import, ast.ImportFrom))]

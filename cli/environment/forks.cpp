@@ -28,7 +28,7 @@ std::string first_misfit(const KnownSource& fork, const fs::path& root, const St
 
 std::vector<KnownSource> candidate_sources(const std::string& module, const fs::path& root,
                                            const Instructions& instructions, const Declarations& declarations) {
-  const std::vector<KnownSource> known = known_packages().sources_of_module(module);
+  std::vector<KnownSource> known = known_packages().sources_of_module(module);
   for (const Requirement& each : declarations.optional) {
     if (!is_url(each.url) || likely_name(each) != known.at(0).name) continue;
     return {{module, known[0].name, each.url, known[0].is_extension, ""}};

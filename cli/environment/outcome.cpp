@@ -32,8 +32,8 @@ void add_version_findings(const SetupPlan& plan, const Provisioned& done, Findin
     lines.push_back(fmt::format("{} ({}) is {}: {}", pin.shown(), pin.place, installed.at(pin.name).version, why));
   }
   if (!lines.empty())
-    findings.push_back(warning(
-        "pin-relaxed", fmt::format("{} of the authors' could not be kept", counted(lines.size(), "version")), lines));
+    findings.push_back(
+        warning("pin-relaxed", fmt::format("{} of the authors' versions could not be kept", lines.size()), lines));
   lines.clear();
   for (const auto& [name, limit] : plan.decisions.limits)
     lines.push_back(fmt::format("{}{}: {}", name, limit.specifier, limit.why));
@@ -120,6 +120,8 @@ Findings setup_findings(const SetupPlan& plan, const Provisioned& done) {
   for (const Finding& each : done.other_failures)
     findings.push_back(each.as(each.id == "fork-unclear" ? Severity::kError : if_needed));
   for (const auto& [name, failure] : done.failed_packages) {
+    const auto is_its_sdist = [&wanted = name](const SourcePackage& each) { return each.asked.name == wanted; };
+    if (std::ranges::any_of(done.sources, is_its_sdist)) continue;  // whose failure says more
     const Requirement* asked = find_requirement(done.packages, name);
     const bool is_required =
         asked != nullptr && asked->source == Requirement::Source::kDeclared && !asked->is_for_conda;

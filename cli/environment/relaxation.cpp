@@ -69,7 +69,7 @@ class Relaxation {
   }
 
   Outcome call(const InstallRequest& request) {
-    const Outcome outcome = installer_.install(request);
+    Outcome outcome = installer_.install(request);
     output_ = outcome.output;
     // No pin is to blame for that.
     if (!outcome.ok() && Installer::could_not_connect(output_) && !Installer::failed_build(output_))

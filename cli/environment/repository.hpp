@@ -29,7 +29,7 @@ struct UndeclaredImport {
 
 struct Repository {
   /// Throws BadInput.
-  Repository(const RepositoryRequest& request, const Pip& pip);
+  Repository(const RepositoryRequest& asked, const Pip& pip);
 
   /// For a module of the table. Nothing if the user has left it out.
   std::optional<UndeclaredImport> look_up(const std::string& module, const std::string& place) const;

@@ -110,11 +110,15 @@ std::vector<VersionLimit> limits_for(const ImportFailure& failure, const Package
     }
   }
   // Or the package that asks for it is too old: first its next series, and then its newest.
-  for (auto frame = failure.frames.rbegin(); frame != failure.frames.rend(); ++frame) {
-    const Distribution* user = owner_of_file(installed, frame->file);
-    if (user == nullptr || user == provider || stays_as_it_is(*user) || !is_held_back(*user)) continue;
+  for (const ImportFrame& frame : std::vector(failure.frames.rbegin(), failure.frames.rend())) {
+    const Distribution* user = owner_of_file(installed, frame.file);
+    if (user == nullptr || user == provider || stays_as_it_is(*user)) continue;
     const Strings later = other_versions(*user, true, request.options, pip);
     if (later.empty()) continue;
+    // With no pin, the installer has gone back this far to suit some other package.
+    for (size_t count = later.size(); !is_held_back(*user) && count > 0; count = count * 3 / 4)
+      limits.push_back({user->name, {">=" + later[count - 1], fmt::format("{} does not import here", user->version)}});
+    if (!is_held_back(*user)) break;
     limits.push_back({user->name,
                       {">=" + (decisions.limits.contains(user->name) ? later.back() : later[0]),
                        fmt::format("{} does not import here", user->version)}});

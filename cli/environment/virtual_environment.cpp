@@ -151,7 +151,7 @@ Python make_environment(const ChosenEnvironment& chosen) {
     downloader.run_installer(argv, {}, what);
   }
   write_file(prefix / ".gitignore", "*\n");
-  const Python python = python_at(prefix);
+  Python python = python_at(prefix);
   if (!python.problem.empty()) throw Stop(unusable_python(python));
   fs::remove(unfinished_mark(prefix));
   return python;

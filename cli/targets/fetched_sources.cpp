@@ -130,7 +130,7 @@ fs::path fetch_source(const Requirement& requirement, const Pip& pip, const Stri
   if (!git && !is_archive(url)) refuse_line(requirement.place, "only git URLs and archives can be fetched");
   const fs::path top = git ? from_git(*git) : from_archive(url, pip.python(), "");
   const std::string inside = unquote_url(join(Pattern(R"([#&]subdirectory=([^&]*))").groups(url), ""));
-  const fs::path folder = inside.empty() ? top : real_path(top / inside / "x").parent_path();
+  fs::path folder = inside.empty() ? top : real_path(top / inside / "x").parent_path();
   if (is_within(folder, top) && is_folder(folder)) return folder;
   throw Stop(error("target-not-found", fmt::format("{} has no such subdirectory", requirement.shown()))
                  .with_fix("Correct the folder after #subdirectory=."));
@@ -139,7 +139,7 @@ fs::path fetch_source(const Requirement& requirement, const Pip& pip, const Stri
 std::string origin_of(const fs::path& folder) {
   if (!is_within(folder, sources_root()) || folder == sources_root()) return "";
   const fs::path top = sources_root() / *folder.lexically_relative(sources_root()).begin();
-  const std::string origin = read_file(origin_file(top)).value_or("");
+  std::string origin = read_file(origin_file(top)).value_or("");
   if (folder == top || !is_url(origin)) return origin;
   return origin + (contains(origin, "#") ? "&" : "#") +
          "subdirectory=" + as_url(folder.lexically_relative(top).string());

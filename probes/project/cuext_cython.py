@@ -65,7 +65,7 @@ def add_numpy_headers(extensions: list[Any]) -> None:
     """Some projects count on the system's copy of them. NumPy's own come last."""
     for extension in extensions:
         files = [pathlib.Path(source) for source in extension.sources if os.path.isfile(source)]
-        folders = [*extension.include_dirs, sysconfig.get_path("include")]
+        folders = [*map(str, extension.include_dirs), sysconfig.get_path("include")]
         if any(os.path.isfile(os.path.join(folder, "numpy", "arrayobject.h")) for folder in folders):
             continue
         if any(re.search(rb'include\s*["<]numpy/|cimport numpy', file.read_bytes()) for file in files):
@@ -90,7 +90,7 @@ def regenerate_aged_c(extensions: list[Any]) -> list[str]:
                 output_file=source,
                 cplus=not source.endswith(".c"),
                 compiler_directives=dict(EARLIER_DEFAULTS) if version < (3,) else {},
-                include_path=[".", *extension.include_dirs],
+                include_path=[".", *map(str, extension.include_dirs)],
             )
             if result.num_errors:
                 raise RuntimeError(f"{source} is too old for this Python, and today's Cython refuses {pyx}")

@@ -122,8 +122,10 @@ def test_what_is_not_declared_needs_a_yes_and_no_name_is_guessed(world):
 
 @BOTH_INSTALLERS
 def test_one_failure_stops_nothing_else_and_each_extension_goes_where_it_is_imported_from(world):
-    needs_first = "import _first"
-    world.index.sdist("later", "1.0", tiny.project(world.folder / "later", "_later", name="later", before=needs_first))
+    # As pybind11's old example has it, a folder is an object that tells its name when it is asked.
+    before = "import _first\nclass Folder:\n    def __str__(self):\n        return here"
+    parts = {"before": before, "extension": "include_dirs=[Folder()]"}
+    world.index.sdist("later", "1.0", tiny.project(world.folder / "later", "_later", name="later", **parts))
     tiny.project(world.repository / "first", "_first", name="first")
     tiny.project(world.repository / "lib/ops", "ops_cuda", name="ops")
     tiny.project(world.repository / "broken", "_broken", answer="not C++", name="broken")
