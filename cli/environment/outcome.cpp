@@ -57,6 +57,11 @@ void add_import_findings(const SetupPlan& plan, const Provisioned& done, Finding
                                    "an import needs a GPU, and none is visible: " + split(each.message, "\n").at(0),
                                    finding.evidence)
                                .with_fix("Run cuext setup again on a machine with the GPU."));
+      } else if (is_main && finding.id == "script-import-failed" && !each.name.empty() &&
+                 is_within(each.module_file, plan.environment.prefix)) {
+        findings.push_back(
+            finding.with_fix("cuext found no other version that has it and goes with the rest. Change the import; "
+                             "cuext setup --print-patch may have the repair."));
       } else if (is_main) {
         findings.push_back(finding);
       } else {

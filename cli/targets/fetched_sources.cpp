@@ -111,8 +111,8 @@ fs::path from_index(const Requirement& requirement, const Pip& pip, const String
                    .with_fix("Name its repository instead, as git+https://HOST/PATH."));
   }
   const auto is_newest = [&](const Release& each) { return each.version == versions.back(); };
-  return from_archive(std::find_if(releases.begin(), releases.end(), is_newest)->url, pip.python(),
-                      requirement.name + "==" + versions.back());
+  return from_archive(pip.with_login(std::find_if(releases.begin(), releases.end(), is_newest)->url, options),
+                      pip.python(), requirement.name + "==" + versions.back());
 }
 
 }  // namespace

@@ -22,19 +22,6 @@ Strings pip_command(const Python& python, const fs::path& place, const Strings& 
   return words;
 }
 
-/// pip's log has stars for the password of an index. `words` may hold its URL.
-void restore_logins(std::vector<Release>& releases, const Strings& words) {
-  const auto host = [](const UrlParts& url) { return url.start + url.place.substr(0, url.place.find('/')); };
-  for (Release& release : releases) {
-    const UrlParts link = UrlParts::of(release.url);
-    for (const std::string& word : link.userinfo.ends_with("****") ? words : Strings{}) {
-      const UrlParts index = UrlParts::of(word);
-      if (!index.userinfo.empty() && host(index) == host(link))
-        release.url = link.start + index.userinfo + "@" + link.place + link.query;
-    }
-  }
-}
-
 /// `older` is a pip that can fetch a newer one.
 fs::path fetch_pip(const Python& python, const std::optional<fs::path>& older) {
   fs::path folder = toolchain_root() / "pip" / Version::parse(python.version).release();
@@ -113,12 +100,20 @@ std::vector<Release> Pip::releases(const std::string& name, const Strings& optio
        }});
   if (found.empty() && !troubles.empty())
     throw Stop(error("fetch-failed", fmt::format("can't look up {} on the index", name), first_places(troubles)));
-  const auto lacks_login = [](const Release& each) { return contains(each.url, "****@"); };
-  if (std::ranges::any_of(found, lacks_login)) {
-    const Outcome settings = run({.argv = command({"config", "list"}), .cwd = python_.prefix, .limit = work_limit()});
-    restore_logins(found, split(join(options, " ") + " " + replace_all(settings.output, "\\n", " "), " '\n"));
-  }
   return found;
+}
+
+std::string Pip::with_login(const std::string& url, const Strings& options) const {
+  if (!url.starts_with("http")) return url;
+  const auto host = [](const UrlParts& parts) { return parts.start + parts.place.substr(0, parts.place.find('/')); };
+  const UrlParts link = UrlParts::of(url);
+  const Outcome settings = run({.argv = command({"config", "list"}), .cwd = python_.prefix, .limit = work_limit()});
+  for (const std::string& word : split(join(options, " ") + " " + replace_all(settings.output, "\\n", " "), " '\n")) {
+    const UrlParts index = UrlParts::of(word);
+    if (!index.userinfo.empty() && host(index) == host(link))
+      return link.start + index.userinfo + "@" + link.place + link.query;
+  }
+  return url;
 }
 
 std::vector<Strings> Pip::matching(const std::vector<std::pair<std::string, Strings>>& questions) const {

@@ -26,6 +26,9 @@ class Pip {
   /// can't be reached.
   std::vector<Release> releases(const std::string& name, const Strings& options) const;
 
+  /// The URL of such a file, with the password of the index on its host, which pip does not print.
+  std::string with_login(const std::string& url, const Strings& options) const;
+
   /// For each pair, those of its versions that its specifier allows, oldest first and each once.
   std::vector<Strings> matching(const std::vector<std::pair<std::string, Strings>>& questions) const;
   Strings matching(const std::string& specifier, const Strings& versions) const;

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
+#include <thread>
+
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
@@ -18,6 +21,19 @@ TEST(Layout, TellsModulesFromLibraries) {
   EXPECT_FALSE(is_shared_object("a.so.d/a.sort"));
   EXPECT_EQ(without_library_version("libcudart.so.13.0"), shared_library_name("cudart"));
   EXPECT_EQ(library_version("libcudart.so.13.0"), "13.0");
+}
+
+TEST(Files, AStampStaysWhenAnotherEnvironmentLinksTheFile) {
+  const TempFolder folder(fs::temp_directory_path());
+  const fs::path header = folder.path() / "a.h";
+  write_file(header, "1");
+  fs::create_hard_link(header, folder.path() / "cached");
+  const std::string before = file_stamp(header);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // the clock of files is coarse
+  fs::create_hard_link(header, folder.path() / "other");
+  EXPECT_EQ(file_stamp(header), before);
+  std::ofstream(header) << "2";
+  EXPECT_NE(file_stamp(header), before);
 }
 
 TEST(Shell, ScriptsPassTheirWordsOnAsText) {

@@ -28,6 +28,9 @@ bool is_script(const fs::path& path) {
 std::string file_stamp(const fs::path& path) {
   struct stat info {};
   if (stat(path.c_str(), &info) != 0) return {};
+  // uv links one file into many environments, and each new link moves its time of change.
+  if (S_ISREG(info.st_mode) && info.st_nlink > 1)
+    return fmt::format("{}:{}.{}:{}", info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ino);
   return fmt::format("{}:{}.{}:{}.{}", info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
                      info.st_ctim.tv_nsec);
 }
