@@ -17,16 +17,6 @@
 namespace cuext {
 namespace {
 
-/// False with no terminal.
-bool ask_user(const std::string& question) {
-  if (!is_terminal(stdin) || !is_terminal(stderr)) return false;
-  print(printable(question) + " [y/N] ", stderr);
-  std::array<char, 64> answer{};
-  const bool has_answer = std::fgets(answer.data(), answer.size(), stdin) != nullptr;
-  throw_if_interrupted();
-  return has_answer && has(Strings{"y", "yes"}, lower(trim(answer.data())));
-}
-
 /// Not in build scripts, which cuext runs in its own way, nor in the libraries that a submodule brings.
 RemovedPython find_aged_code(const fs::path& root, const Python& python) {
   Strings files = python_files(root);

@@ -5,6 +5,7 @@
 #include "cli/targets/git.hpp"
 #include "cli/targets/known_packages.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/platform/system.hpp"
 #include "probes/storage/input.hpp"
 #include "probes/util/pattern.hpp"
 
@@ -72,7 +73,8 @@ void translate_conda(std::vector<Requirement>& list, Declarations& declarations)
     const bool is_cuda = has(Strings{"cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda-version"}, each.name);
     if (is_cuda && declarations.cuda.empty()) declarations.cuda = first_release_in(each.specifier);
     const std::optional<std::string> name = known_packages().from_conda(split(each.text, "=<>!~").at(0));
-    if (!name && !is_cuda && each.name != "python")
+    const bool lacks_program = has(known_packages().conda_programs, each.name) && !find_program(each.name);
+    if ((!name && !is_cuda && each.name != "python") || lacks_program)
       declarations.unknown_to_pip.push_back(fmt::format("{} ({})", each.name, each.place));
     each.name = name.value_or("");
   }

@@ -47,7 +47,10 @@ void add_import_findings(const SetupPlan& plan, const Provisioned& done, Finding
       if (plan.repository->is_main(each.script) != is_main || !said.insert(each.message).second) continue;
       Finding finding = import_finding(each, plan.request.repository.root);
       const std::string listed = each.is_absent_module() ? known_packages().listed_part(each.module) : "";
-      if (listed.empty() ? plan.repository->is_left_out(each.module) : !plan.repository->look_up(listed, "")) {
+      const std::optional<UndeclaredImport> known =
+          listed.empty() ? std::nullopt : plan.repository->look_up(listed, "");
+      if (known && done.withheld.contains(known->shown())) continue;  // consent-needed has it
+      if (listed.empty() ? plan.repository->is_left_out(each.module) : !known) {
         findings.push_back(finding.as(is_main ? Severity::kError : Severity::kWarning)
                                .with_fix("It needs what --without has left out."));
         continue;
@@ -89,10 +92,10 @@ void add_left_out(const SetupPlan& plan, Findings& findings) {
   if (!extensions.evidence.empty()) findings.push_back(extensions);
   const Strings& unknown = repository.declarations.unknown_to_pip;
   if (!unknown.empty())
-    findings.push_back(
-        note("conda-package-skipped",
-             fmt::format("cuext knows no name on PyPI for {} of conda's", counted(unknown.size(), "package")),
-             first_places(unknown)));
+    findings.push_back(note(
+        "conda-package-skipped",
+        fmt::format("{} for conda can't be had from PyPI, as far as cuext knows", counted(unknown.size(), "package")),
+        first_places(unknown)));
 }
 
 std::map<std::string, std::string> submodule_commits(const fs::path& root) {

@@ -1,5 +1,6 @@
 #include "cli/findings/progress.hpp"
 
+#include "probes/platform/streams.hpp"
 #include "probes/platform/system.hpp"
 
 namespace cuext {
@@ -20,6 +21,13 @@ void draw(const std::string& line) {
 void progress(std::string_view line) {
   draw("");
   std::fputs((printable(line) + "\n").c_str(), stderr);
+}
+
+bool ask_user(const std::string& question) {
+  if (!is_terminal(stdin) || !is_terminal(stderr)) return false;
+  draw("");
+  std::fputs((printable(question) + " [y/N] ").c_str(), stderr);
+  return has(Strings{"y", "yes"}, lower(trim(read_typed_line())));
 }
 
 StatusLine::~StatusLine() { draw(""); }

@@ -10,6 +10,9 @@ namespace cuext {
 /// One line that stays.
 void progress(std::string_view line);
 
+/// False with no terminal. Throws Interrupted.
+bool ask_user(const std::string& question);
+
 /// On a terminal, a last line that is redrawn in place, with the time since it was made. Elsewhere it shows nothing.
 class StatusLine {
  public:

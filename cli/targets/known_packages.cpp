@@ -31,6 +31,7 @@ KnownPackages read_known_packages(const PresetTable& file) {
     known.alternatives.push_back(normal_names(group));
   for (const auto& [old, name] : read_names(file.table("renamed"))) known.renamed[normal_name(old)] = name;
   known.conda = read_names(file.table("conda"));
+  known.conda_programs = file.texts("conda_programs");
   return known;
 }
 

@@ -32,6 +32,8 @@ struct KnownPackages {
   std::map<std::string, std::string> renamed;
   std::map<std::string, std::string> conda;  // a key may end in *
 
+  Strings conda_programs;
+
   /// The longest start of a dotted name that is listed; empty if none is.
   std::string listed_part(std::string module) const;
   std::vector<KnownSource> sources_of_module(const std::string& module) const;

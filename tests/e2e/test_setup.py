@@ -1,6 +1,8 @@
 """`setup` from a clone to a script that starts, with real git, pip and uv, and an index in a folder."""
 
 import os
+import pty
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,10 +11,24 @@ import time
 import projects
 import pytest
 import tiny
-from harness import BINARY, git, snapshot, words
+from harness import BINARY, git, snapshot, without_programs, words
 from indexes import COMPILED, Index, head, pure_project
 
 BOTH_INSTALLERS = pytest.mark.parametrize("world", ["uv", pytest.param("pip", marks=pytest.mark.slow)], indirect=True)
+
+
+def answer_on_a_terminal(world, keys):
+    """Return the exit status."""
+    keyboard, terminal = pty.openpty()
+    command = [BINARY, "setup", "--python", sys._base_executable]
+    streams = dict.fromkeys(("stdin", "stderr"), terminal)
+    process = subprocess.Popen(command, cwd=world.repository, env=world.user.environ(TERM="dumb"), **streams)
+    os.close(terminal)
+    shown = b""
+    while b"[y/N]" not in shown:
+        shown += os.read(keyboard, 4096)
+    os.write(keyboard, keys) if keys else process.send_signal(signal.SIGINT)
+    return process.wait(120)
 
 
 def add_submodule(repository, url, path, hosted):
@@ -170,6 +186,25 @@ def test_a_fork_is_chosen_by_the_calls_and_never_by_chance(world):
     world.setup("--yes").ok()
     assert world.run("train.py") == "2"
     assert world.cuext("verify", ".").module["name"] == "diff_gaussian_rasterization._C"
+
+
+def test_on_a_terminal_it_asks_and_can_be_stopped(world):
+    world.index.wheel("tqdm", "1.0")
+    world.with_venv().write({"train.py": "import tqdm\n"})
+    assert (answer_on_a_terminal(world, None), world.installed()) == (-signal.SIGINT, {})
+    assert (answer_on_a_terminal(world, b"y\n"), world.installed()["tqdm"]) == (0, "1.0")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_as_pinned_fetches_the_authors_python_and_torch(bare_env, tmp_path):
+    """With the real indexes: it downloads 2 GB."""
+    conda = "dependencies: [python=3.8.13, pytorch=1.13.1, cudatoolkit=11.7, {pip: [numpy==1.19.5]}]\n"
+    project = projects.write(tmp_path / "old", {"environment.yml": conda, "train.py": "import torch, numpy\n"})
+    path = without_programs(tmp_path / "bin", bare_env.variables["PATH"], lambda name: name == "python3.8")
+    bare_env.cuext("setup", project, "--as-pinned", "--arch", "8.6", VIRTUAL_ENV=None, PATH=path).ok()
+    script = "import sys, torch, numpy; print(sys.version[:3], torch.__version__, numpy.__version__)"
+    assert bare_env.succeeds([project / ".venv/bin/python", "-c", script]).stdout == "3.8 1.13.1+cu117 1.19.5\n"
 
 
 def test_it_goes_on_after_a_kill(world):

@@ -25,4 +25,11 @@ std::error_code read_stream(const fs::path& file, const Sink& sink) {
   }
 }
 
+std::string read_typed_line() {
+  for (pollfd ready{STDIN_FILENO, POLLIN, 0}; poll(&ready, 1, 200) <= 0;) throw_if_interrupted();
+  std::string line(256, '\0');
+  line.resize(static_cast<size_t>(std::max<ssize_t>(read(STDIN_FILENO, line.data(), line.size()), 0)));
+  return line;
+}
+
 }  // namespace cuext
