@@ -99,10 +99,16 @@ class SetupCommand : public Subcommand {
     if (dry_run_) return show_plan(SetupPlan(request), report);
 
     EnvironmentRequest wanted{root, request.tools.python};
-    const ChosenEnvironment found = find_environment(wanted);
+    ChosenEnvironment found = find_environment(wanted);
     if (print_patch_) return make_patch(root, found, report);
     // Of the ranks of a job, the first does the work.
-    const std::unique_ptr<FileLock> lock = FileLock::take(cache_folder("locks") / sha256(found.prefix.string()));
+    const fs::path lock_file = cache_folder("locks") / sha256(found.prefix.string());
+    std::unique_ptr<FileLock> lock = FileLock::attempt(lock_file);
+    if (!lock) {
+      progress(fmt::format("waiting for another cuext setup of {}", found.prefix));
+      lock = FileLock::take(lock_file);
+      found = find_environment(wanted);
+    }
     const LastSetup last(root, choices(found));
     if (const Json result = found.is_new || lock_ ? Json() : last.recall(found.python); result.is_object())
       return repeat(result, report);
