@@ -9,7 +9,7 @@ import sys
 BUILDER = "torch.utils.cpp_extension"
 
 
-def hand_over(builder: object) -> None:
+def hand_over(builder: object, name: object) -> None:
     """Put the hook of `cuext run` into the builder. Without cuext or a pairing, torch builds as it always does."""
     import json
     import subprocess
@@ -26,7 +26,8 @@ def hand_over(builder: object) -> None:
         settings = json.load(file)
     sys.path.append(settings["scripts"])
     try:
-        __import__("cuext_hook").Jit(builder, settings)
+        jit = __import__("cuext_hook").Jit(builder, settings)
+        jit.default_folders.add(vars(builder)["_get_build_directory"](name, False))  # asked for before it was there
     finally:
         sys.path.remove(settings["scripts"])
 
@@ -43,7 +44,7 @@ def wait_for_first_build(builder: object) -> None:
         if names["_jit_compile"] is not first_build:  # another hook has come since, and passes this call by
             return original(*arguments, **keywords)
         names["_jit_compile"] = original
-        hand_over(builder)
+        hand_over(builder, arguments[0] if arguments else keywords["name"])
         return names["_jit_compile"](*arguments, **keywords)
 
     names["_jit_compile"] = first_build

@@ -57,6 +57,14 @@ std::optional<GitUrl> GitUrl::of(const std::string& text) {
   const bool is_marked = text.starts_with("git+");
   if (!is_marked && (!is_url(text) || is_archive(text) || Pattern(R"(^(hg|svn|bzr)\+)").is_in(text)))
     return std::nullopt;
+  const UrlParts whole = UrlParts::of(text);
+  const bool has_raw_password =
+      contains(whole.start, "http") && Pattern(R"(^[^/?#]*:\d*[^\d/?#].*[/?#])").is_in(whole.userinfo);
+  if (has_raw_password || (!is_marked && whole.start.starts_with("http") && split(whole.place, "/").size() < 2)) {
+    throw BadInput(
+        error("requirement-invalid", fmt::format("'{}' is no git URL", redacted(text)))
+            .with_fix("Write it as git+https://HOST/PATH. In a password, write / as %2F, ? as %3F and # as %23."));
+  }
   GitUrl parts;
   parts.url = text.substr(is_marked ? 4 : 0);
   parts.url = parts.url.substr(0, parts.url.find('#'));

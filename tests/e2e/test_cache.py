@@ -159,6 +159,7 @@ def test_a_build_that_is_killed_leaves_no_lock_and_no_half_entry(env, tmp_path):
     assert env.evaluate_built(env.cuext("build", project)) == "1010"
 
 
+@pytest.mark.slow
 def test_ccache_as_a_launcher_answers_a_cleared_cache(env, tmp_path):
     if shutil.which("ccache") is None:
         pytest.skip("ccache is not installed")

@@ -36,6 +36,7 @@ def test_the_commands_name_the_user_s_files_and_work(env, tmp_path):
     env.succeeds([*entries[0]["arguments"], "-o", tmp_path / "unit.o"], cwd=project)
 
 
+@pytest.mark.slow
 def test_clangd_finds_the_errors_of_a_kernel_and_no_others(env, tmp_path):
     clangd = shutil.which("clangd") or pytest.skip("there is no clangd")
     arguments = f"include_dirs=[here + '/own'], extra_compile_args={{'cxx': [], 'nvcc': {FLAGS}}}"

@@ -61,6 +61,7 @@ def test_a_command_that_hangs_after_a_fault_is_stopped(env, tmp_path, sanitizer)
     assert "hung" in words(report.fails("illegal-memory-access"))
 
 
+@pytest.mark.slow
 def test_an_exit_from_inside_a_call_names_the_call(env, tmp_path):
     project = faulty.project(tmp_path / "p")
     refused = ["try: _C.refuse()", "except RuntimeError: import pickle; pickle.dumps(_C.refuse)"]

@@ -86,6 +86,7 @@ HEADERS = """\
 """
 
 
+@pytest.mark.slow
 def test_a_new_header_that_hides_another_or_answers_has_include(checkout, tmp_path):
     folders = ["../first", "../second", "later", str(tmp_path / "prefix")]
     value = "NEAR + QUOTED + OPTIONAL + BY_MACRO + HIDDEN"
@@ -126,6 +127,7 @@ def test_nvcc_s_searches_and_response_files_count(env, tmp_path):
     assert env.evaluate_built(env.cuext("build", project)) == "22"
 
 
+@pytest.mark.slow
 def test_a_response_file_and_the_assembler_s_input(checkout, tmp_path):
     top = 'asm(".section .rodata\\n.local blob\\nblob: .incbin \\"blob.bin\\"\\n.text");\nextern "C" const char blob[];'
     folder = dependent.project(
@@ -162,6 +164,7 @@ def test_a_changed_static_library(checkout, tmp_path, arguments, place):
     assert "libv.a" in stale(checkout, **variables) and checkout.build(**variables) == 2
 
 
+@pytest.mark.slow
 def test_a_new_library_that_hides_another_and_a_member_of_a_thin_archive(checkout, tmp_path):
     arguments = 'library_dirs=["first", "second"], libraries=["v"]'
     folder = dependent.project(tmp_path, "from_library()", top="int from_library();", extension=arguments)
@@ -218,6 +221,7 @@ def test_a_switch_that_reaches_only_a_generated_header(checkout, tmp_path):
     assert "config.h, which setup.py writes" in stale(checkout, DEMO_SWITCH=4)
 
 
+@pytest.mark.slow
 def test_fix_keeps_the_switches_and_no_file_that_travels_has_them(checkout, tmp_path):
     before = 'os.getenv("DEMO_TOKEN"); on = os.getenv("DEMO_MODE") == "rather-fast"'
     folder = dependent.project(

@@ -50,6 +50,7 @@ def test_it_is_an_editable_install_to_pip_and_stays_one(env, tmp_path):
     assert env.run([env.python, "-c", "import demo"]).returncode == 1 and script.exists()
 
 
+@pytest.mark.slow
 def test_pip_s_editable_install_stays_one_and_another_folder_s_is_replaced_with_a_warning(env, tmp_path):
     project, script = project_in(tmp_path / "first")
     projects.write(project, {"pyproject.toml": ""})

@@ -10,7 +10,7 @@ from harness import BINARY, ROOT, in_private_mounts, words
 
 
 def test_help_is_a_word_too_and_says_where_to_start(env):
-    assert "cuext doctor" in env.succeeds([BINARY, "help"]).stdout
+    assert "cuext setup" in env.succeeds([BINARY, "help"]).stdout
     text = env.succeeds([BINARY, "help", "build"]).stdout
     assert text == env.succeeds([BINARY, "build", "--help"]).stdout
     assert "--out DIR" in text and not any(word in text for word in ("TEXT", "Excludes", "cuext doctor ."))

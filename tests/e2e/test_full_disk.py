@@ -147,6 +147,7 @@ def read_only(*folders):
     return "; ".join(f"mount --bind {each} {each}; mount -o remount,bind,ro {each}" for each in folders)
 
 
+@pytest.mark.slow
 def test_a_read_only_home_and_source_tree(env, tmp_path):
     home, temporary = tmp_path / "home", tmp_path / "tmp"
     before = "open(os.path.join(here, 'src/answer.h'), 'w').write('#define ANSWER 7002')"

@@ -23,7 +23,7 @@ def contents(env, folder, names):
     return files, env.evaluate("pkg", f"*[(m.macros, m.linked) for m in {modules}], sep='\\n'", PYTHONPATH=folder)
 
 
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 45))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 45))])
 def test_a_generated_project_gives_the_same_values_and_files(env, tmp_path, seed):
     names, variables = generated.project(tmp_path / "project", seed)
     variables["TORCH_CUDA_ARCH_LIST"] = "8.6"

@@ -136,6 +136,7 @@ def wheel_of_the_first_release(checkout):
     return wheel.parent
 
 
+@pytest.mark.slow
 def test_a_cmake_wheel_of_the_first_release_is_taken_only_if_it_is_known_to_fit(checkout, tmp_path):
     folder = dependent.project(tmp_path, "1")
     with_cmake(folder)

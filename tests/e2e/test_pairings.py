@@ -74,6 +74,7 @@ def test_cxx_does_not_reach_nvcc_and_doctor_says_so(env, gxx):
     assert "nvcc never reads CXX" in words(report.finding("host-compiler-too-new"))
 
 
+@pytest.mark.slow
 def test_deep_builds_imports_and_calls_a_torch_extension(env, tmp_path):
     report = env.cuext("doctor", "--deep").ok()
     assert report.pairing["proof"] == "torch"

@@ -173,6 +173,7 @@ def test_a_hung_nvcc_that_is_not_the_one_chosen(env, tmp_path):
     assert report.ids("warning") == ["tool-timeout"]
 
 
+@pytest.mark.slow
 def test_a_hung_trial_and_a_hung_import(bare_env, nvcc, tmp_path):
     hung = write_program(tmp_path / "nvcc", f'case "$*" in *trial.cu*) sleep 600;; esac; exec {nvcc} "$@"')
     projects.write(bare_env.site, {"torch/__init__.py": "import time\ntime.sleep(600)\n"})

@@ -62,7 +62,7 @@ def binary_in(folder):
 
 
 @pytest.mark.parametrize(
-    ("seed", "steps"), [(0, 6), *(pytest.param(seed, 16, marks=pytest.mark.slow) for seed in range(1, 13))]
+    ("seed", "steps"), [(0, 3), *(pytest.param(seed, 16, marks=pytest.mark.slow) for seed in range(13))]
 )
 def test_random_edits(env, tmp_path, seed, steps):
     chance, far = random.Random(seed), tmp_path / "far"

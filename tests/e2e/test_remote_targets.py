@@ -52,6 +52,7 @@ def test_an_sdist_is_taken_by_its_file_by_its_name_and_from_a_requirements_file(
     assert env.evaluate_built(report) == "1" and "plain, tqdm" in report.stderr
 
 
+@pytest.mark.slow
 def test_a_fix_rebuilds_what_pip_took_from_an_index(env, cuext, index, tmp_path):
     index.sdist("demo", "0.0.0", tiny.project(tmp_path / "demo", "_demo", 7, "install_requires=['wget']"))
     report = cuext("build", "demo", "--install")
@@ -85,6 +86,8 @@ def test_a_bad_archive_is_refused(cuext, index, tmp_path):
 
 
 def test_a_token_in_a_url_is_never_shown(cuext):
+    unclear = cuext("build", "git+http://user:secret#1@127.0.0.1:1/lab/demo.git")
+    assert unclear.status == 2 and "secret" not in unclear.text + unclear.stderr
     report = cuext("build", "git+http://user:secret@127.0.0.1:1/lab/demo.git@main")
     assert "lab/demo.git at main" in report.fails("fetch-failed")["summary"]
     assert "secret" not in report.text + report.stderr

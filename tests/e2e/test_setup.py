@@ -159,7 +159,7 @@ def test_plain_python_has_the_jit_served_and_aged_code_is_named(world):
     script = "from encoder import backend\nprint(backend.answer)\ndef old():\n    from torch._six import inf\n"
     world.with_venv().write({"train.py": script})
     assert "train.py:4" in words(world.setup().ok().finding("removed-python-api"))
-    assert world.run("train.py") == "42"
+    assert world.run("train.py") == "42" and not list(world.folder.glob("jit/**/*.so"))
     assert "-    from torch._six import inf" in world.setup("--print-patch").json["patch"]
 
 

@@ -17,6 +17,7 @@ def gpu_code(report):
     return {name: check["gpu_code"] for name, check in report.json["verified"].items()}
 
 
+@pytest.mark.slow
 def test_each_is_built_checked_and_fixed_for_its_own_archs(env, repository):
     report = env.cuext("build", ".", "--install").ok()
     assert report.pairing["archs"] == ["8.6"]

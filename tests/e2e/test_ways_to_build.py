@@ -55,7 +55,7 @@ def compiled(report):
     return sorted(source for sources in report.ok().json["compiled"].values() for source in sources)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["scikit-build-core", pytest.param("meson-python", marks=pytest.mark.slow)])
 def test_a_pyproject_toml_alone(env, tmp_path, backend):
     files = {**BACKENDS[backend], "binding.cpp": BINDING, "demo/__init__.py": "from ._C import answer\n"}
     project = projects.write(tmp_path / "project", files)
@@ -255,6 +255,7 @@ def test_a_project_for_torch_utils_ffi_is_called_so(env, tmp_path):
         assert "torch.utils.ffi" in finding["summary"] and "lib/nms/build.py" in words(finding)
 
 
+@pytest.mark.slow
 def test_keep_going_delivers_what_builds_and_lists_the_rest(env, tmp_path):
     tiny.project(tmp_path / "a_setup", "_a", before="raise RuntimeError('no')", name="a")
     tiny.project(tmp_path / "b_compile", "_b", "nonsense", name="b")

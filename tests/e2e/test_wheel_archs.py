@@ -58,6 +58,7 @@ def locked_archs(env, project, *options, **variables):
     return re.findall(r'"(.*?)"', re.search(r"^archs = .*", (project / "cuext.lock").read_text(), re.M)[0])
 
 
+@pytest.mark.slow
 def test_a_wheel_has_the_projects_archs_with_a_gpu_without_one_and_from_a_lock(env, gpu, tmp_path):
     project = projects.plain(tmp_path / "p", extension=OWN)
     wheel = only_wheel(env.cuext("wheel", project, "--out", tmp_path / "a", **gpu))

@@ -102,6 +102,7 @@ class World:
             **variables,
             "PIP_INDEX_URL": self.index.url,
             "PIP_CONFIG_FILE": "/dev/null",
+            "TORCH_EXTENSIONS_DIR": str(folder / "jit"),
             "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"),
             "CUEXT_TORCH_INDEX": (folder / "pytorch").as_uri(),
         }
