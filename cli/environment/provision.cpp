@@ -150,6 +150,8 @@ bool build_extensions(Worklist& work, Counts& installed_at_failure) {
   std::vector<const SourcePackage*> pending;
   for_each_source(work, State::kToBuild, [&](SourcePackage& each) { pending.push_back(&each); });
   if (pending.empty()) return false;
+  if (work.python.lacks_installer && work.first_time("ensurepip"))  // if that fails, the build says what to do
+    run({.argv = {work.python.executable, "-m", "ensurepip"}, .cwd = work.python.prefix, .must_finish = true});
   const Failures failures = work.hooks.build(pending);
   for_each_source(work, State::kToBuild, [&](SourcePackage& each) {
     const auto failed =
