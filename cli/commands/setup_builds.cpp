@@ -95,7 +95,13 @@ Findings SetupBuilds::verify(const Provisioned& done, const Repository& reposito
   Report verified;
   std::set<std::string> reached;  // most repositories have files that nothing runs any more
   for (const ScriptImports& script : repository.scripts) reached.insert(script.files.begin(), script.files.end());
-  verify.run({root, targets, reached.empty() ? repository.files : Strings(reached.begin(), reached.end())}, verified);
+  Scope scope{root, targets, reached.empty() ? repository.files : Strings(reached.begin(), reached.end())};
+  // A library such as Open3D brings binaries for one torch that it loads only on request. Its import is tried instead.
+  for (const auto& entry : known_packages().on_index) {
+    if (!known_packages().is_extension(entry.first) && !has(Strings{"torchvision", "torchaudio"}, entry.first))
+      scope.passed_over.push_back(entry.first);
+  }
+  verify.run(scope, verified);
   std::erase_if(verified.findings,
                 [](const Finding& each) { return each.id == "submodule-missing" || each.id == "no-fingerprint"; });
   report.modules = verified.modules;

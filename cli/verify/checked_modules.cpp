@@ -111,6 +111,7 @@ std::vector<CheckedModule> find_checked_modules(const Scope& scope, const Python
     const auto is_imported = [&](const std::string& name) { return has(search.packages, name); };
     if (!has(group, "torch") && std::any_of(group.begin(), group.end(), is_imported)) append(search.packages, group);
   }
+  std::erase_if(search.packages, [&](const std::string& name) { return has(scope.passed_over, name); });
   Strings places = search.folders;
   append(places, python.path);
   const std::vector<FoundReceipt> receipts = find_receipts(places);

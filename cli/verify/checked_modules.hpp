@@ -10,6 +10,7 @@ struct Scope {
   fs::path root;  // the folder that was named; empty for the whole environment
   std::vector<Target> targets;
   Strings python_files;
+  Strings passed_over{};  // imported packages whose binaries are not to be checked
 };
 
 /// The modules that the targets declare and the torch extensions that the Python files import; or with no root, every

@@ -188,6 +188,13 @@ def test_a_fork_is_chosen_by_the_calls_and_never_by_chance(world):
     assert world.cuext("verify", ".").module["name"] == "diff_gaussian_rasterization._C"
 
 
+def test_a_binary_that_a_library_never_loads_is_no_failure(world):
+    files = {"open3d/__init__.py": "", "open3d/torch_ops.so": "\x7fELF, for another libtorch"}
+    world.index.wheel("open3d", "1.0", files)
+    world.with_venv().write({"requirements.txt": "open3d\n", "train.py": "import open3d\n"})
+    assert world.setup().ok().modules == []
+
+
 def test_on_a_terminal_it_asks_and_can_be_stopped(world):
     world.index.wheel("tqdm", "1.0")
     world.with_venv().write({"train.py": "import tqdm\n"})
