@@ -69,8 +69,7 @@ class RemoteTargets {
   }
 
   bool has_only_sdists(const Requirement& wanted) {
-    const auto is_listed = [&](const auto& entry) { return entry.second == wanted.name; };
-    if (std::ranges::any_of(known_packages().on_index, is_listed)) return false;
+    if (known_packages().is_on_index(wanted.name)) return false;
     const std::vector<Release> releases = pip().releases(wanted.name, options_);
     return !releases.empty() && std::ranges::none_of(releases, &Release::is_wheel);
   }

@@ -3,7 +3,6 @@
 #include "cli/commands/build.hpp"
 #include "cli/commands/child.hpp"
 #include "probes/platform/variables.hpp"
-#include "probes/project/checkout.hpp"
 
 namespace cuext {
 namespace {

@@ -55,11 +55,14 @@ std::vector<KnownSource> KnownPackages::sources_of_module(const std::string& mod
 }
 
 std::vector<KnownSource> KnownPackages::sources_named(const std::string& name) const {
-  const auto names_it = [&](const auto& entry) { return entry.second == name; };
-  if (std::any_of(on_index.begin(), on_index.end(), names_it) || has(extensions_on_index, name)) return {};
+  if (is_on_index(name) || has(extensions_on_index, name)) return {};
   std::vector<KnownSource> found = sources;
   std::erase_if(found, [&](const KnownSource& each) { return each.name != name; });
   return found;
+}
+
+bool KnownPackages::is_on_index(const std::string& name) const {
+  return std::ranges::any_of(on_index, [&](const auto& entry) { return entry.second == name; });
 }
 
 Strings KnownPackages::same_as(const std::string& name) const {
@@ -78,9 +81,8 @@ bool KnownPackages::is_extension(const std::string& module) const {
 std::optional<std::string> KnownPackages::from_conda(const std::string& name) const {
   if (conda.contains(name)) return conda.at(name);
   const std::string normal = normal_name(name);
-  const auto names_it = [&](const auto& entry) { return entry.second == normal; };
-  if (std::any_of(on_index.begin(), on_index.end(), names_it) || has(extensions_on_index, normal) ||
-      !sources_named(normal).empty() || same_as(normal).size() > 1) {
+  if (is_on_index(normal) || has(extensions_on_index, normal) || !sources_named(normal).empty() ||
+      same_as(normal).size() > 1) {
     return normal;
   }
   for (const auto& [key, value] : conda) {

@@ -37,6 +37,8 @@ struct KnownPackages {
   /// The longest start of a dotted name that is listed; empty if none is.
   std::string listed_part(std::string module) const;
   std::vector<KnownSource> sources_of_module(const std::string& module) const;
+  /// True if `on_index` has this distribution for some module.
+  bool is_on_index(const std::string& name) const;
   /// None if PyPI has the distribution too.
   std::vector<KnownSource> sources_named(const std::string& name) const;
   /// `name`, and the distributions that provide the same modules.

@@ -70,6 +70,18 @@ bool works(const fs::path& folder, const std::string& kind) {
 
 }  // namespace
 
+void check_can_install(const fs::path& folder) {
+  const fs::path root = toolchain_root();
+  if (!is_file(folder / kManifestName) && fs::exists(fs::symlink_status(folder))) {
+    throw Stop(error("output-conflict", fmt::format("{} exists, and cuext did not install it", folder))
+                   .with_fix("Move it away, or set CUEXT_TOOLCHAIN_DIR to another folder."));
+  }
+  if (!ensure_writable_folder(root)) {
+    throw Stop(error("io-error", fmt::format("can't write in {}", root))
+                   .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
+  }
+}
+
 fs::path fetched_gxx(const fs::path& folder) {
   return program_under(folder, processor_name() + "-conda-linux-gnu-g++");
 }
@@ -86,14 +98,7 @@ fs::path Fetcher::install(const std::string& name, long mebibytes, const Fill& f
   sweep_temporaries(root);  // a killed install may have left a gigabyte
   const std::optional<Manifest> present = read_as<Manifest>(read_json(folder / kManifestName));
   if (present && works(folder, present->kind)) return folder;
-  if (!is_file(folder / kManifestName) && fs::exists(fs::symlink_status(folder))) {
-    throw Stop(error("output-conflict", fmt::format("{} exists, and cuext did not install it", folder))
-                   .with_fix("Move it away, or set CUEXT_TOOLCHAIN_DIR to another folder."));
-  }
-  if (!ensure_writable_folder(root)) {
-    throw Stop(error("io-error", fmt::format("can't write in {}", root))
-                   .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
-  }
+  check_can_install(folder);
   if (!downloader_) downloader_.emplace(machine_, root);
   check_space(root, name, mebibytes);
 

@@ -43,6 +43,9 @@ class Fetcher {
 /// The gcc to fetch for `toolkit`; nothing if none would suit it.
 std::optional<int> gcc_to_fetch(const Machine& machine, const Toolkit& toolkit);
 
+/// Throws Stop if `folder` is somebody else's, or cuext's own folder can't be written in.
+void check_can_install(const fs::path& folder);
+
 /// The driver of the gcc in a fetched folder.
 fs::path fetched_gxx(const fs::path& folder);
 

@@ -1,6 +1,7 @@
 #include "cli/toolchain/fetch_library.hpp"
 
 #include "cli/findings/progress.hpp"
+#include "cli/toolchain/fetch.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/system.hpp"
 #include "probes/source/source_scan.hpp"
@@ -162,14 +163,7 @@ Fetched LibraryFetcher::fetch(const SystemLibrary& library) {
   const fs::path folder = root / library.folder_name();
   const std::unique_ptr<FileLock> alone = FileLock::take(cache_folder("locks") / sha256(folder.string()));
   if (const std::optional<Fetched> present = find_fetched(library)) return *present;
-  if (!is_file(folder / kManifestName) && fs::exists(fs::symlink_status(folder))) {
-    throw Stop(error("output-conflict", fmt::format("{} exists, and cuext did not install it", folder))
-                   .with_fix("Move it away, or set CUEXT_TOOLCHAIN_DIR to another folder."));
-  }
-  if (!ensure_writable_folder(root)) {
-    throw Stop(error("io-error", fmt::format("can't write in {}", root))
-                   .with_fix("Set CUEXT_TOOLCHAIN_DIR to a folder that you can write in."));
-  }
+  check_can_install(folder);
   const Downloader& downloader = downloader_ ? *downloader_ : downloader_.emplace(machine_, root);
   const fs::path fresh = downloader.place(library.folder_name());
   fs::remove_all(fresh);  // of an attempt that failed

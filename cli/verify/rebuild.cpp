@@ -38,8 +38,7 @@ std::string source_to_rebuild(const CheckedModule& module) {
   // Of the well-known ones, only some have their sources on an index.
   const KnownPackages& known = known_packages();
   const std::string name = normal_name(parts[0]);
-  const auto is_listed = [&](const auto& entry) { return entry.second == name; };
-  const bool has_no_sdist = !known.sources_named(name).empty() || std::ranges::any_of(known.on_index, is_listed);
+  const bool has_no_sdist = !known.sources_named(name).empty() || known.is_on_index(name);
   return has_no_sdist && !has(known.extensions_on_index, name) ? "" : name + "==" + parts[1];
 }
 
