@@ -1,5 +1,6 @@
 #include "cli/environment/absent_extensions.hpp"
 
+#include "cli/environment/entry_scripts.hpp"
 #include "cli/environment/repository.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/project/callers.hpp"

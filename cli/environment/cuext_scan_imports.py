@@ -142,20 +142,25 @@ class Scan:
                 start = os.path.normpath(os.path.join(file, *[".."] * node.level))
                 yield from self.enter(os.path.dirname(start), [os.path.basename(start), *parts])
                 continue
-            holder, is_on_path = self.holder_of(parts[0], file)
+            holder, is_on_path = self.holder_of(parts, file)
             if holder:
                 yield from self.enter(holder, parts)
             module = ".".join(parts)
             if not is_on_path and need < self.imports.get(module, {"need": OPTIONAL + 1})["need"]:
                 self.imports[module] = dict(module=module, file=file, line=node.lineno, need=need, holder=holder)
 
-    def holder_of(self, name: str, file: str) -> tuple[str, bool]:
+    def holder_of(self, parts: list[str], file: str) -> tuple[str, bool]:
         """Return the repository's folder that has the name, and whether Python finds it with nothing installed."""
+        name = parts[0]
         holders = self.holders.get(name, [])
-        # A bare folder is a package only if nothing installed has its name.
+        # A bare folder is a package only if nothing installed has its name, so a well-known name must go on in it.
         real = [each for each in holders if {f"{each}/{name}.py", f"{each}/{name}/__init__.py"} & self.files]
         for folder in (os.path.dirname(self.script), self.root):
-            if folder in (real if name in self.known or is_standard(name) else holders):
+            inner = "/".join([folder, *parts[:2]])
+            is_meant = name not in self.known or (
+                len(parts) > 1 and (inner in self.folders or inner + ".py" in self.files)
+            )
+            if folder in (holders if is_meant and not is_standard(name) else real):
                 return folder, True
         if is_standard(name):
             return "", True

@@ -1,6 +1,7 @@
 #include "cli/environment/declarations.hpp"
 
 #include "cli/environment/conda_file.hpp"
+#include "cli/environment/entry_scripts.hpp"
 #include "cli/findings/finding.hpp"
 #include "cli/targets/git.hpp"
 #include "cli/targets/known_packages.hpp"
@@ -43,42 +44,43 @@ void read_project_table(const fs::path& file, RequirementsReader& reader) {
   }
 }
 
-RequirementsReader read_requirement_files(const fs::path& root, const Strings& named) {
-  RequirementsReader reader(root);
+void read_requirement_files(const fs::path& folder, const Strings& named, const fs::path& root,
+                            RequirementsReader& reader) {
   const auto is_yaml = [](const fs::path& file) { return file.extension() == ".yml" || file.extension() == ".yaml"; };
-  if (is_present(root / "requirements.txt")) reader.read_file(root / "requirements.txt");
+  if (is_present(folder / "requirements.txt")) reader.read_file(folder / "requirements.txt");
   for (const fs::path file : named) {
     if (!is_yaml(file)) reader.read_file(file);
   }
   const auto other =
-      usual_file(root, Pattern(R"(^(requirements/(base|main|runtime)|[\w-]*requirements?[\w.-]*)\.txt$)"));
+      usual_file(folder, Pattern(R"(^(requirements/(base|main|runtime)|[\w-]*requirements?[\w.-]*)\.txt$)"));
   if (reader.files.empty() && other) reader.read_file(*other);
-  read_project_table(root / "pyproject.toml", reader);
+  if (folder == root) read_project_table(root / "pyproject.toml", reader);
   const auto first_yaml = std::find_if(named.begin(), named.end(), is_yaml);
-  const std::optional<fs::path> conda = first_yaml != named.end()
-                                            ? std::optional<fs::path>(*first_yaml)
-                                            : usual_file(root, Pattern(R"((env|conda|requirements)[\w/.-]*\.ya?ml$)"));
+  const std::optional<fs::path> conda =
+      first_yaml != named.end() ? std::optional<fs::path>(*first_yaml)
+                                : usual_file(folder, Pattern(R"((env|conda|requirements)[\w/.-]*\.ya?ml$)"));
   if (conda) read_conda_file(*conda, place_of(*conda, 0, root), reader);
-  return reader;
 }
 
 std::string first_release_in(const std::string& specifier) {
   return join(Pattern(R"((?:^|,)[=~>]=(\d+\.\d+))").groups(specifier), "");
 }
 
-/// Gives conda's packages their names on PyPI, and takes out the rest.
+/// Gives conda's packages their names on PyPI, and takes out the rest. Many, as _libgcc_mutex, are no names to pip.
 void translate_conda(std::vector<Requirement>& list, Declarations& declarations) {
   for (Requirement& each : list) {
     if (!each.is_for_conda) continue;
-    const bool is_cuda = has(Strings{"cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda-version"}, each.name);
-    if (is_cuda && declarations.cuda.empty()) declarations.cuda = first_release_in(each.specifier);
-    const std::optional<std::string> name = known_packages().from_conda(split(each.text, "=<>!~").at(0));
-    const bool lacks_program = has(known_packages().conda_programs, each.name) && !find_program(each.name);
-    if ((!name && !is_cuda && each.name != "python") || lacks_program)
-      declarations.unknown_to_pip.push_back(fmt::format("{} ({})", each.name, each.place));
-    each.name = name.value_or("");
+    const std::string own = split(each.text, "=<>!~").at(0);
+    const std::string versions = each.text.substr(own.size());
+    const bool is_cuda = has(Strings{"cudatoolkit", "pytorch-cuda", "cuda-toolkit", "cuda-version"}, own);
+    if (is_cuda && declarations.cuda.empty()) declarations.cuda = first_release_in(versions);
+    const std::optional<std::string> name = known_packages().from_conda(own);
+    const bool lacks_program = has(known_packages().conda_programs, own) && !find_program(own);
+    if ((!name && !is_cuda && own != "python") || lacks_program)
+      declarations.unknown_to_pip.push_back(fmt::format("{} ({})", own, each.place));
+    each.text = name.value_or("").empty() ? "" : *name + versions;
   }
-  std::erase_if(list, [](const Requirement& each) { return each.is_for_conda && each.name.empty(); });
+  std::erase_if(list, [](const Requirement& each) { return each.text.empty(); });
 }
 
 /// `pip freeze` writes the folder in which conda built a package, which is on no user's machine.
@@ -133,7 +135,11 @@ bool merge_requirement(std::vector<Requirement>& list, const Requirement& requir
 }
 
 Declarations read_declarations(const fs::path& root, const Instructions& instructions, const Pip& pip, bool as_pinned) {
-  const RequirementsReader reader = read_requirement_files(root, instructions.files);
+  RequirementsReader reader(root);
+  read_requirement_files(root, instructions.files, root, reader);
+  const Strings scripts = reader.found.wanted.empty() ? entry_scripts(root, instructions) : Strings{};
+  if (!scripts.empty() && fs::path(scripts[0]).parent_path() != root)  // the code is one folder down
+    read_requirement_files(root / *fs::path(scripts[0]).lexically_relative(root).begin(), {}, root, reader);
   Declarations all;
   all.files = reader.files;
   all.indexes = reader.found.indexes;
@@ -147,8 +153,8 @@ Declarations read_declarations(const fs::path& root, const Instructions& instruc
   all.constraints = reader.found.constraints;
   all.optional = instructions.optional;
   for (std::vector<Requirement>* each : {&list, &all.constraints, &all.optional}) {
-    parse_requirements(*each, pip, {as_pinned ? all.python : ""});
     translate_conda(*each, all);
+    parse_requirements(*each, pip, {as_pinned ? all.python : ""});
   }
 
   std::map<std::string, Strings> versions_told;

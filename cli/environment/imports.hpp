@@ -1,7 +1,7 @@
-// A repository's entry scripts, and what they import.
+// What a repository's scripts import.
 #pragma once
 
-#include "cli/environment/instructions.hpp"
+#include "probes/machine/python.hpp"
 #include "probes/storage/json.hpp"
 
 namespace cuext {
@@ -26,9 +26,6 @@ struct ScriptImports {
   Strings absent;  // the paths, less the suffix, of what it imports from the repository and no .py file has
 };
 CUEXT_JSON(ScriptImports, script, imports, files, absent)
-
-/// The scripts that users start, the main one first: those that the instructions run, or that are named like one.
-Strings entry_scripts(const fs::path& root, const Instructions& instructions);
 
 /// `files` are all the Python files under `root`. Throws std::runtime_error.
 std::vector<ScriptImports> scan_imports(const fs::path& root, const Strings& files, const Strings& scripts,

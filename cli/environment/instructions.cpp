@@ -5,6 +5,7 @@
 #include "cli/targets/git.hpp"
 #include "cli/targets/requirements_file.hpp"
 #include "probes/platform/files.hpp"
+#include "probes/project/checkout.hpp"
 #include "probes/storage/input.hpp"
 #include "probes/util/pattern.hpp"
 
@@ -87,6 +88,12 @@ class InstructionReader {
     return is_present(from_top) || clones_.contains(from_top) ? from_top : path;
   }
 
+  /// A reader may still be in the folder that an earlier block went to.
+  fs::path file_of(const std::string& word) const {
+    const fs::path earlier = (entered_folder_ / word).lexically_normal();
+    return !is_file(path_of(word)) && is_file(earlier) ? earlier : path_of(word);
+  }
+
   void add(const std::string& text, bool editable = false, bool is_for_conda = false) {
     if (is_for_other_machine(text)) return;
     (line_->is_optional ? found.optional : found.required.wanted)
@@ -103,7 +110,7 @@ class InstructionReader {
   }
 
   void add_file(const std::string& word) {
-    const fs::path file = path_of(word);
+    const fs::path file = file_of(word);
     if (!line_->is_optional && is_within(file, root_) && is_file(file)) found.files.push_back(file);
   }
 
@@ -170,15 +177,32 @@ class InstructionReader {
       if (is_file(module)) found.modules.push_back(module);
     }
     if (script == words.end()) return;
-    // A reader is still in the folder that an earlier block went to.
-    const fs::path earlier = (entered_folder_ / *script).lexically_normal();
-    const fs::path file = !is_file(path_of(*script)) && is_file(earlier) ? earlier : path_of(*script);
+    const fs::path file = file_of(*script);
     const bool in_place = has(words, "develop") || has(words, "--inplace") || has(words, "-i");
     if (file.filename() == "setup.py") {
       if (in_place || has(words, "install")) add_folder(file.parent_path(), "", in_place);
     } else if (is_within(file, root_) && is_file(file)) {
       found.scripts.push_back(file);
+    } else if (is_within(folder_, root_) && is_folder(folder_)) {
+      append(found.scripts, scripts_like(*script));
     }
+  }
+
+  /// For a path with a placeholder, or one from a folder that only the prose names: the fitting ones nearest the top.
+  Strings scripts_like(const std::string& word) {
+    static const Pattern placeholder(R"([${<\[])");
+    if (!python_files_) python_files_ = python_files(root_);
+    const Strings wanted = split(fs::path(word).lexically_normal().string(), "/");
+    std::map<size_t, Strings> by_depth;
+    for (const std::string& file : placeholder.is_in(wanted.back()) ? Strings{} : *python_files_) {
+      const Strings parts = split(fs::path(file).lexically_relative(root_).string(), "/");
+      const auto fits = [](const std::string& asked, const std::string& part) {
+        return asked == part || placeholder.is_in(asked);
+      };
+      if (parts.size() >= wanted.size() && std::equal(wanted.rbegin(), wanted.rend(), parts.rbegin(), fits))
+        by_depth[parts.size()].push_back(file);
+    }
+    return by_depth.empty() ? Strings{} : by_depth.begin()->second;
   }
 
   const fs::path& root_;
@@ -189,6 +213,7 @@ class InstructionReader {
   fs::path entered_folder_ = root_;
   std::map<fs::path, GitUrl> clones_;
   std::map<fs::path, fs::path> copies_;
+  std::optional<Strings> python_files_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cli/environment/entry_scripts.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/project/callers.hpp"
