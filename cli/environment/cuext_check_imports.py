@@ -87,6 +87,7 @@ def describe(error: BaseException, script: str, line: int) -> dict[str, Any]:
         "name": name,
         "module_file": getattr(sys.modules.get(module), "__file__", None) or "",
         "frames": [{"file": frame.filename, "line": frame.lineno} for frame in frames],
+        "binary": (cause.name or "") if isinstance(cause, ImportError) and cause.path else "",
         "wants_gpu": not module and bool(GPU_WORDS.search(f"{cause}\n{context}")),
     }
 

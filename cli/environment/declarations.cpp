@@ -125,6 +125,7 @@ bool merge_requirement(std::vector<Requirement>& list, const Requirement& requir
       listed = requirement;
     }
     listed.extras = before.extras;
+    if (listed.setup_args.empty() && listed.url == requirement.url) listed.setup_args = requirement.setup_args;
     for (const std::string& extra : listed.name == requirement.name ? requirement.extras : Strings{}) {
       if (!has(listed.extras, extra) && requirement.source <= listed.source) listed.extras.push_back(extra);
     }

@@ -21,10 +21,11 @@ struct ImportFailure {
   fs::path module_file{};
   std::vector<ImportFrame> frames{};  // the outermost first
   bool wants_gpu = false;
+  std::string binary{};  // the extension module that did not load
 
   bool is_absent_module() const { return !module.empty() && name.empty(); }
 };
-CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu)
+CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu, binary)
 
 /// Runs their import statements alone. Each message is there once for a script. `modules` are those that start with -m.
 std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Strings& modules,

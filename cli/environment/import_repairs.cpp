@@ -1,5 +1,6 @@
 #include "cli/environment/import_repairs.hpp"
 
+#include "cli/environment/shared_libraries.hpp"
 #include "cli/environment/version_search.hpp"
 #include "cli/findings/progress.hpp"
 #include "probes/platform/files.hpp"
@@ -62,21 +63,61 @@ bool take_headless(Worklist& work, const ImportFailure& failure) {
       .ok();
 }
 
-bool limit_version(Worklist& work, const ImportFailure& failure) {
-  if (!work.repository.is_main(failure.script) || work.is_locked()) return false;
-  if (!work.first_time(failure.message + installed_state(work))) return false;
-  const PackagesRequest request = work.packages_request();
-  for (VersionLimit limit : limits_for(failure, request, work.decisions, work.installer, work.pip)) {
-    if (!work.first_time("limit " + limit.name + limit.choice.specifier) ||
-        !can_meet(request, limit.name + limit.choice.specifier, work.installer))
-      continue;
-    progress(fmt::format("taking {}{}, as {}", limit.name, limit.choice.specifier, limit.choice.why));
-    if (work.decisions.limits.contains(limit.name))
-      limit.choice.specifier += "," + work.decisions.limits.at(limit.name).specifier;
-    work.decisions.limits[limit.name] = limit.choice;
-    return work.has_new_packages = true;
+bool fetch_library(Worklist& work, const ImportFailure& failure) {
+  try {
+    return work.first_time("library " + failure.message) && provide_shared_library(failure, work.python);
+  } catch (const Stop& stop) {
+    work.done.other_failures.push_back(stop.finding);
+    return false;
   }
-  return false;
+}
+
+bool limit_version(Worklist& work, const ImportFailure& failure) {
+  if (failure.wants_gpu || work.is_locked() || !work.first_time(failure.message + installed_state(work))) return false;
+  const PackagesRequest request = work.packages_request();
+  const auto accepts = [&](const VersionLimit& limit) {
+    return work.first_time("limit " + limit.name + limit.choice.specifier) &&
+           can_meet(request, limit.name + limit.choice.specifier, work.installer);
+  };
+  std::optional<VersionLimit> limit = find_limit(failure, accepts, request, work.decisions, work.installer, work.pip);
+  if (!limit) return false;
+  progress(fmt::format("taking {}{}, as {}", limit->name, limit->choice.specifier, limit->choice.why));
+  if (work.decisions.limits.contains(limit->name))
+    limit->choice.specifier += "," + work.decisions.limits.at(limit->name).specifier;
+  work.decisions.limits[limit->name] = limit->choice;
+  return work.has_new_packages = true;
+}
+
+/// Puts back the versions with which the main scripts have started.
+bool undo_limit(Worklist& work) {
+  const Worklist::Checkpoint before = *std::exchange(work.checkpoint, std::nullopt);
+  work.decisions = before.decisions;
+  Strings changed;
+  for (const auto& [name, each] : installed_distributions(work.python)) {
+    if (before.installed.contains(name) && before.installed.at(name).version != each.version)
+      changed.push_back(name + "==" + before.installed.at(name).version);
+  }
+  progress("going back to " + join(changed, ", "));
+  return !changed.empty() &&
+         work.installer.install({.requirements = changed, .options = work.done.options, .no_dependencies = true}).ok();
+}
+
+/// For the main scripts, and then for the next one, which is most often that for inference.
+bool limit_versions(Worklist& work) {
+  const std::vector<ImportFailure>& failures = work.done.import_failures;
+  const auto stops_main = [&](const ImportFailure& each) {
+    return work.repository.is_main(each.script) && !each.wants_gpu;
+  };
+  if (std::ranges::any_of(failures, stops_main)) {
+    if (work.checkpoint) return undo_limit(work);
+    return std::ranges::any_of(
+        failures, [&](const ImportFailure& each) { return stops_main(each) && limit_version(work, each); });
+  }
+  work.checkpoint = {work.decisions, installed_distributions(work.python)};
+  return std::ranges::any_of(failures, [&](const ImportFailure& each) {
+    return each.script == work.repository.scripts.at(std::min<size_t>(1, work.repository.scripts.size() - 1)).script &&
+           limit_version(work, each);
+  });
 }
 
 }  // namespace
@@ -98,9 +139,8 @@ bool repair_imports(Worklist& work) {
   bool has_added = false;
   for (const ImportFailure& each : work.is_locked() ? std::vector<ImportFailure>{} : work.done.import_failures)
     has_added = (!each.module.empty() && add_absent(work, each)) || take_headless(work, each) || has_added;
-  return has_added || std::ranges::any_of(work.done.import_failures, [&](const ImportFailure& each) {
-           return !each.wants_gpu && limit_version(work, each);
-         });
+  const auto fetch = [&](const ImportFailure& each) { return fetch_library(work, each); };
+  return has_added || std::ranges::any_of(work.done.import_failures, fetch) || limit_versions(work);
 }
 
 }  // namespace cuext

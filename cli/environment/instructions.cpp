@@ -26,6 +26,15 @@ bool is_for_other_machine(const std::string& text) {
   return other.is_in(text);
 }
 
+/// Those of setup.py's words that are the project's own switches, as --cuda_ext.
+Strings own_switches(Strings words) {
+  static const Pattern own(R"(^--[\w-]+(=[\w.,-]+)?$)");
+  static const Pattern of_setuptools(
+      R"(^--(user|prefix|home|root|record|inplace|force|verbose|quiet|debug|parallel|no-deps|skip-build|single-version.*|(build|install)-.*)(=|$))");
+  std::erase_if(words, [](const std::string& word) { return !own.is_in(word) || of_setuptools.is_in(word); });
+  return words;
+}
+
 /// Follows the commands as a shell would, as far as their words alone tell.
 class InstructionReader {
  public:
@@ -40,6 +49,7 @@ class InstructionReader {
     for (const ShellLine& line : read_shell_lines(file, root_)) {
       if (line.starts_block) folder_ = root_;
       line_ = &line;
+      switches_.clear();
       try {
         follow(line.words);
       } catch (const BadInput&) {  // a placeholder, or prose
@@ -97,7 +107,7 @@ class InstructionReader {
   void add(const std::string& text, bool editable = false, bool is_for_conda = false) {
     if (is_for_other_machine(text)) return;
     (line_->is_optional ? found.optional : found.required.wanted)
-        .push_back({text, line_->place, root_, Requirement::Source::kInstructions, editable, is_for_conda});
+        .push_back({text, line_->place, root_, Requirement::Source::kInstructions, editable, is_for_conda, switches_});
   }
 
   void add_folder(const fs::path& folder, const std::string& extras, bool editable) {
@@ -116,6 +126,11 @@ class InstructionReader {
 
   void follow_pip(const Strings& words) {
     if (is_for_other_machine(join(words, " "))) return;
+    for (const auto& [flag, value] : read_pip_options(words)) {
+      if (flag == "--global-option" || flag == "--install-option") append(switches_, own_switches({value}));
+      if (flag == "--config-settings")
+        append(switches_, own_switches(split(after(value, "-option=").value_or(""), " ")));
+    }
     for (const auto& [flag, value] : read_pip_options(words)) {
       if (value.find_first_of("${`") != std::string::npos) continue;
       const std::string path = value.substr(0, value.find('['));
@@ -180,6 +195,7 @@ class InstructionReader {
     const fs::path file = file_of(*script);
     const bool in_place = has(words, "develop") || has(words, "--inplace") || has(words, "-i");
     if (file.filename() == "setup.py") {
+      switches_ = own_switches({script + 1, words.end()});
       if (in_place || has(words, "install")) add_folder(file.parent_path(), "", in_place);
     } else if (is_within(file, root_) && is_file(file)) {
       found.scripts.push_back(file);
@@ -208,6 +224,7 @@ class InstructionReader {
   const fs::path& root_;
   Strings own_names_;
   const ShellLine* line_ = nullptr;
+  Strings switches_;  // that the line gives to setup.py
   fs::path folder_;
   fs::path last_folder_;
   fs::path entered_folder_ = root_;

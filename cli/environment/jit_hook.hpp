@@ -5,9 +5,6 @@
 
 namespace cuext {
 
-/// `pip uninstall` takes it by this name.
-constexpr const char* kJitHookName = "cuext-jit";
-
 /// `flags` are those of `cuext env` that repeat the user's choices.
 void install_jit_hook(const Python& python, const Strings& flags);
 

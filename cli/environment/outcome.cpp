@@ -37,7 +37,9 @@ void add_version_findings(const SetupPlan& plan, const Provisioned& done, Findin
   lines.clear();
   for (const auto& [name, limit] : plan.decisions.limits)
     lines.push_back(fmt::format("{}{}: {}", name, limit.specifier, limit.why));
-  if (!lines.empty()) findings.push_back(note("version-limited", "the imports work only with some versions", lines));
+  for (const auto& [source, tag] : plan.decisions.tags) lines.push_back(fmt::format("{} at {}", source, tag));
+  if (!lines.empty())
+    findings.push_back(note("version-limited", "the repository works only with some versions", lines));
 }
 
 void add_import_findings(const SetupPlan& plan, const Provisioned& done, Findings& findings) {

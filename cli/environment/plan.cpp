@@ -1,6 +1,7 @@
 #include "cli/environment/plan.hpp"
 
 #include "cli/environment/distributions.hpp"
+#include "cli/environment/published_wheels.hpp"
 #include "cli/environment/relaxation.hpp"
 #include "cli/targets/credentials.hpp"
 #include "cli/targets/requirements_file.hpp"
@@ -178,6 +179,15 @@ std::vector<PlanStep> SetupPlan::steps() const {
     if (!has(absent, each.module)) continue;
     all.push_back({each.is_needed ? Kind::kPackage : Kind::kLeftOut, each.shown(),
                    fmt::format("{} is imported at {}", each.module, each.place), each.is_needed});
+  }
+  Strings names;
+  for (const Requirement& each : wanted) names.push_back(each.url.empty() ? each.name : "");
+  for (const UndeclaredImport& each : repository->undeclared)
+    names.push_back(!each.is_needed ? "" : each.on_index.empty() ? each.sources.at(0).name : each.on_index);
+  for (const std::string& name : request.locked ? Strings{} : names) {
+    const std::string site = installed.contains(name) ? "" : wheel_site(name);
+    if (!site.empty() && std::ranges::find(all, site, &PlanStep::what) == all.end())
+      all.push_back({Kind::kIndex, site, "it has wheels of " + name, true});
   }
   for (const Target& each : repository->extensions) all.push_back({Kind::kExtension, inside(each.folder)});
   for (const ScriptImports& each : repository->scripts) all.push_back({Kind::kScript, inside(each.script)});

@@ -2,8 +2,10 @@
 
 #include "cli/environment/base_environment.hpp"
 #include "cli/environment/import_repairs.hpp"
+#include "cli/environment/published_wheels.hpp"
 #include "cli/findings/progress.hpp"
 #include "cli/targets/credentials.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 namespace {
@@ -47,7 +49,7 @@ bool for_each_source(Worklist& work, State state, const std::function<void(Sourc
 
 bool fetch_sources(Worklist& work) {
   return for_each_source(work, State::kToFetch, [&](SourcePackage& each) {
-    fetch_package(each, work.pip, work.done.options, work.decisions);
+    if (!take_published_wheel(work, each)) fetch_package(each, work.pip, work.done.options, work.decisions);
   });
 }
 
@@ -132,7 +134,8 @@ bool add_undeclared(Worklist& work) {
     // What an earlier run has added stays in the lists, and so in a lock.
     const bool was_added = has(work.decisions.agreed, each.shown()) && each.sources.size() < 2;
     const auto is_taken = [&](const KnownSource& fork) {
-      return work.decisions.folders.contains(fork.url) && installed.contains(fork.name);
+      return (work.decisions.folders.contains(fork.url) || work.decisions.wheels.contains(fork.url)) &&
+             installed.contains(fork.name);
     };
     const auto taken = std::ranges::find_if(each.sources, is_taken);
     if (taken != each.sources.end()) {
@@ -182,6 +185,26 @@ bool retry_builds(Worklist& work, Counts& installed_at_failure) {
   return has_any;
 }
 
+/// A repository that is named with no revision may have moved on past this torch or Python.
+bool take_earlier_releases(Worklist& work) {
+  static const Pattern about_versions(R"((torch|python).*\d\.\d)", Pattern::Style::kAnyCase);
+  constexpr int kMostReleases = 4;
+  bool has_any = false;
+  for_each_source(work, State::kFailed, [&](SourcePackage& each) {
+    const std::string cause = after(each.failure->summary, "failed: ").value_or("");
+    const std::string shown = each.asked.shown();
+    if (work.is_locked() || each.failure->id != "setup-failed" || !about_versions.is_in(cause)) return;
+    int count = 0;
+    while (!work.first_time(fmt::format("release {} of {}", count, shown))) ++count;
+    const std::string tag = count < kMostReleases ? fetch_earlier_release(each, work.pip, work.decisions) : "";
+    if (tag.empty()) return;
+    progress(fmt::format("taking {} of {}", tag, shown));
+    work.decisions.tags[shown] = fmt::format("{}, as a later one says: {}", tag, cause);
+    has_any = true;
+  });
+  return has_any;
+}
+
 /// False if the user has not agreed to what it takes.
 bool start_with_torch(Worklist& work) {
   const auto agrees = [&](const std::string& what, const std::string& why) { return work.agreed(what, why); };
@@ -224,7 +247,7 @@ Provisioned provision(SetupPlan& plan, const ProvisionHooks& hooks) {
       plan.decisions.save(work.python.prefix);
     } while (fetch_sources(work) || install_from_indexes(work, must_install) || install_sources(work) ||
              add_dependencies(work) || add_undeclared(work) || build_extensions(work, installed_at_failure) ||
-             retry_builds(work, installed_at_failure) || repair_imports(work));
+             retry_builds(work, installed_at_failure) || take_earlier_releases(work) || repair_imports(work));
     plan.decisions.save(work.python.prefix);
   }
   mark.remove();

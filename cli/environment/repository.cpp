@@ -120,7 +120,8 @@ void find_undeclared(Repository& repository) {
           repository.look_up(module, place_of(each.file, each.line, repository.request.root));
       if (!import || import->on_index == "torch" || is_provided(repository, *import)) continue;
       import->is_needed =
-          (is_main && at_start) || (!import->on_index.empty() && !known_packages().is_extension(module));
+          (is_main && at_start) || (!import->on_index.empty() && !known_packages().is_extension(module) &&
+                                    !has(known_packages().large, import->on_index));
       add_undeclared(repository, import);
     }
   }

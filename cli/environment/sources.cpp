@@ -10,6 +10,7 @@
 #include "probes/platform/files.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/temporary.hpp"
+#include "probes/util/pattern.hpp"
 #include "probes/util/url_path.hpp"
 
 namespace cuext {
@@ -64,7 +65,29 @@ void fetch_package(SourcePackage& package, const Pip& pip, const Strings& option
     return;
   }
   package.target = own_extension(package.folder);
-  if (package.target) package.state = SourcePackage::State::kToBuild;
+  if (!package.target) return;
+  package.target->arguments.setup_args = asked.setup_args;
+  package.state = SourcePackage::State::kToBuild;
+}
+
+std::string fetch_earlier_release(SourcePackage& package, const Pip& pip, Decisions& decisions) {
+  const std::optional<GitUrl> git = is_url(package.asked.url) ? GitUrl::of(package.asked.url) : std::nullopt;
+  if (!git || !git->revision.empty()) return "";
+  const Strings tags =
+      split(ask_git(package.folder, {"tag", "--merged=HEAD", "--no-contains=HEAD", "--sort=-version:refname"}), "\n");
+  const auto tag =
+      std::ranges::find_if(tags, [](const std::string& each) { return Pattern(R"(^v?\d+(\.\d+)+$)").is_in(each); });
+  if (tag == tags.end()) return "";
+  Requirement earlier = package.asked;
+  earlier.url = fmt::format("git+{}@{}{}", git->url, *tag,
+                            git->subdirectory.empty() ? "" : "#subdirectory=" + as_url(git->subdirectory));
+  try {
+    decisions.folders[package.asked.shown()] = fetch_source(earlier, pip, {});
+  } catch (const Stop&) {  // the first failure says more
+    return "";
+  }
+  package = {package.asked};
+  return *tag;
 }
 
 const Distribution* distribution_of(const SourcePackage& package, const Distributions& installed) {
@@ -74,7 +97,10 @@ const Distribution* distribution_of(const SourcePackage& package, const Distribu
     const std::string source = receipt ? receipt->source : source_in(each.record);
     if (source.empty()) continue;
     const fs::path prefix = each.record.parent_path().parent_path().parent_path().parent_path();
-    if (source == origin || source == split(installed_folder(package, prefix).string() + "#", "#").at(0)) return &each;
+    const std::string place = split(installed_folder(package, prefix).string() + "#", "#").at(0);
+    if (source == origin || source == place ||
+        (is_url(place) && unquote_url(source) == unquote_url(after(place, "file://").value_or(place))))
+      return &each;
   }
   return nullptr;
 }

@@ -27,6 +27,10 @@ using BuildExtensions = std::function<Failures(const std::vector<const SourcePac
 /// Sets its folder and its next state.
 void fetch_package(SourcePackage& package, const Pip& pip, const Strings& options, Decisions& decisions);
 
+/// Moves one from a git URL with no revision to the release before its sources. Returns the tag; empty if there is
+/// none.
+std::string fetch_earlier_release(SourcePackage& package, const Pip& pip, Decisions& decisions);
+
 /// For one that cuext does not build. Its dependencies are left out.
 void install_package(SourcePackage& package, const Installer& installer, const Python& python, const Strings& options);
 

@@ -16,8 +16,10 @@ bool stays_as_it_is(const Distribution& each) {
          is_file(each.record / "direct_url.json");  // which no index has
 }
 
-/// The last of each series, as 1.2.3 is for 1.2, from the nearest to the farthest.
-Strings other_versions(const Distribution& package, bool later, const Strings& options, const Pip& pip) {
+/// The last of each series, as 1.2.3 is for 1.2, from the nearest to the farthest. `with_patches` keeps all of the
+/// installed series.
+Strings other_versions(const Distribution& package, bool later, const Strings& options, const Pip& pip,
+                       bool with_patches = false) {
   std::vector<Release> wheels = pip.releases(package.name, options);
   std::erase_if(wheels, [](const Release& each) { return !each.is_wheel(); });
   const auto series = [](const std::string& text) {
@@ -27,7 +29,8 @@ Strings other_versions(const Distribution& package, bool later, const Strings& o
   Strings versions;
   for (const std::string& each :
        pip.matching((later ? ">" : "<") + split(package.version, "+").at(0), versions_of(wheels))) {
-    if (!versions.empty() && series(versions.back()) == series(each)) versions.pop_back();
+    const bool stays = with_patches && series(each) == series(package.version);
+    if (!versions.empty() && series(versions.back()) == series(each) && !stays) versions.pop_back();
     versions.push_back(each);
   }
   if (!later) std::reverse(versions.begin(), versions.end());
@@ -61,8 +64,9 @@ const Distribution* provider_of(const ImportFailure& failure, const Distribution
   return is_there ? &installed.at(listed->second) : nullptr;
 }
 
-bool version_has(const std::string& requirement, const ImportFailure& failure, const Strings& options,
-                 const Installer& installer, const Pip& pip) {
+/// Unpacks that version apart, and gives `script` the folder.
+bool version_passes(const std::string& requirement, const std::string& script, Json request, const Strings& options,
+                    const Installer& installer, const Pip& pip) {
   const TempFolder scratch = make_scratch();
   const fs::path folder = scratch.path() / "site";
   if (!installer
@@ -73,18 +77,41 @@ bool version_has(const std::string& requirement, const ImportFailure& failure, c
                      .target = folder})
            .ok())
     return false;
-  return call_helper({.python = pip.python().executable,
-                      .script = "cuext_has_name",
-                      .request = {{"folder", folder}, {"module", failure.module}, {"name", failure.name}}})
-             .answer == true;
+  request["folder"] = folder;
+  return call_helper({.python = pip.python().executable, .script = script, .request = request}).answer == true;
+}
+
+/// The newest version of a package may want more than this torch has, or be broken.
+std::optional<VersionLimit> step_back(const Distribution& package, const ImportFailure& failure,
+                                      const Distributions& installed, const Strings& options,
+                                      const Installer& installer, const Pip& pip) {
+  constexpr size_t kMostSeries = 32;
+  const auto entry = std::ranges::find_if(
+      failure.frames, [&](const ImportFrame& each) { return owner_of_file(installed, each.file) == &package; });
+  if (entry == failure.frames.begin() || failure.is_absent_module() ||
+      contains(failure.message, "cannot open shared object"))
+    return std::nullopt;
+  progress(fmt::format("looking for an earlier version of {} that imports", package.name));
+  Strings versions = other_versions(package, false, options, pip, true);
+  versions.resize(std::min(versions.size(), kMostSeries));
+  const Json request = {{"importer", *std::prev(entry)}, {"message", failure.message}};
+  const std::optional<std::string> version = nearest_passing(versions, [&](const std::string& each) {
+    return version_passes(package.name + "==" + each, "cuext_repeat_import", request, options, installer, pip);
+  });
+  if (!version) return std::nullopt;
+  return VersionLimit{package.name, {"<=" + *version, fmt::format("{} does not import here", package.version)}};
 }
 
 }  // namespace
 
-std::vector<VersionLimit> limits_for(const ImportFailure& failure, const PackagesRequest& request,
-                                     const Decisions& decisions, const Installer& installer, const Pip& pip) {
+std::optional<VersionLimit> find_limit(const ImportFailure& failure, const AcceptsLimit& accepts,
+                                       const PackagesRequest& request, const Decisions& decisions,
+                                       const Installer& installer, const Pip& pip) {
+  const auto if_accepted = [&](const VersionLimit& limit) {
+    return accepts(limit) ? std::optional(limit) : std::nullopt;
+  };
   if (cause_id(failure.message, "") == "numpy-abi-mismatch" || contains(failure.message, "numpy.dtype size changed"))
-    return {{"numpy", {"<2", "a package was compiled for NumPy 1"}}};
+    return if_accepted({"numpy", {"<2", "a package was compiled for NumPy 1"}});
   const Distributions installed = installed_distributions(pip.python());
   const auto is_held_back = [&](const Distribution& package) {
     return std::any_of(request.wanted.begin(), request.wanted.end(), [&](const Requirement& each) {
@@ -92,39 +119,45 @@ std::vector<VersionLimit> limits_for(const ImportFailure& failure, const Package
              !each.specifier.starts_with('>');
     });
   };
-  std::vector<VersionLimit> limits;
+
   const Distribution* provider = provider_of(failure, installed);
   if (provider != nullptr && !stays_as_it_is(*provider)) {
     const std::string what = failure.module + (failure.name.empty() ? "" : "." + failure.name);
     progress(fmt::format("looking for a version of {} that has {}", provider->name, what));
     for (const bool later : {is_held_back(*provider), !is_held_back(*provider)}) {
       const auto has_it = [&](const std::string& version) {
-        return version_has(provider->name + "==" + version, failure, request.options, installer, pip);
+        return version_passes(provider->name + "==" + version, "cuext_has_name",
+                              {{"module", failure.module}, {"name", failure.name}}, request.options, installer, pip);
       };
       const std::optional<std::string> version =
           nearest_passing(other_versions(*provider, later, request.options, pip), has_it);
       if (!version) continue;
-      limits.push_back(
-          {provider->name, {(later ? ">=" : "<=") + *version, fmt::format("{} has no {}", provider->version, what)}});
+      const VersionLimit limit{
+          provider->name, {(later ? ">=" : "<=") + *version, fmt::format("{} has no {}", provider->version, what)}};
+      if (accepts(limit)) return limit;
       break;
     }
   }
-  // Or the package that asks for it is too old: first its next series, and then its newest.
+  // Or the package that asks for it is too new, or too old.
   for (const ImportFrame& frame : std::vector(failure.frames.rbegin(), failure.frames.rend())) {
     const Distribution* user = owner_of_file(installed, frame.file);
     if (user == nullptr || user == provider || stays_as_it_is(*user)) continue;
     const Strings later = other_versions(*user, true, request.options, pip);
-    if (later.empty()) continue;
+    const bool was_moved = decisions.limits.contains(user->name);
+    const bool was_lowered = was_moved && decisions.limits.at(user->name).specifier.starts_with('<');
+    const auto at_least = [&](const std::string& version) {
+      return VersionLimit{user->name, {">=" + version, fmt::format("{} does not import here", user->version)}};
+    };
+    if (is_held_back(*user) && !later.empty()) return if_accepted(at_least(was_moved ? later.back() : later[0]));
     // With no pin, the installer has gone back this far to suit some other package.
-    for (size_t count = later.size(); !is_held_back(*user) && count > 0; count = count * 3 / 4)
-      limits.push_back({user->name, {">=" + later[count - 1], fmt::format("{} does not import here", user->version)}});
-    if (!is_held_back(*user)) break;
-    limits.push_back({user->name,
-                      {">=" + (decisions.limits.contains(user->name) ? later.back() : later[0]),
-                       fmt::format("{} does not import here", user->version)}});
-    break;
+    for (size_t count = was_lowered ? 0 : later.size(); count > 0; count = count * 3 / 4) {
+      if (accepts(at_least(later[count - 1]))) return at_least(later[count - 1]);
+    }
+    const std::optional<VersionLimit> earlier = step_back(*user, failure, installed, request.options, installer, pip);
+    if (earlier && accepts(*earlier)) return earlier;
+    if (!later.empty()) break;
   }
-  return limits;
+  return std::nullopt;
 }
 
 }  // namespace cuext

@@ -11,9 +11,12 @@ struct VersionLimit {
   VersionChoice choice;
 };
 
-/// Those that might cure `failure`, the least change first. It tries other versions of a package apart from the
+using AcceptsLimit = std::function<bool(const VersionLimit&)>;
+
+/// The least change that might cure `failure` and is accepted. It tries other versions of a package apart from the
 /// environment, and never names torch or its companions.
-std::vector<VersionLimit> limits_for(const ImportFailure& failure, const PackagesRequest& request,
-                                     const Decisions& decisions, const Installer& installer, const Pip& pip);
+std::optional<VersionLimit> find_limit(const ImportFailure& failure, const AcceptsLimit& accepts,
+                                       const PackagesRequest& request, const Decisions& decisions,
+                                       const Installer& installer, const Pip& pip);
 
 }  // namespace cuext

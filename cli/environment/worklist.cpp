@@ -23,7 +23,8 @@ bool Worklist::is_from_source(const std::string& name) const {
 
 bool Worklist::is_installed_from(const Requirement& wanted, const Distributions& installed) const {
   const auto found = installed.find(likely_name(wanted));
-  if (found == installed.end() || decisions.folders.contains(wanted.shown()) || !is_url(wanted.url) || is_locked())
+  if (found == installed.end() || decisions.folders.contains(wanted.shown()) ||
+      decisions.wheels.contains(wanted.shown()) || !is_url(wanted.url) || is_locked())
     return false;
   const std::optional<Receipt> receipt = read_as<Receipt>(read_json(found->second.record / kReceiptName));
   const std::optional<GitUrl> asked = GitUrl::of(wanted.url);
@@ -35,7 +36,7 @@ bool Worklist::is_installed_from(const Requirement& wanted, const Distributions&
 bool Worklist::needs_source(const Requirement& wanted) const {
   if (is_locked()) return has(plan.request.locked->sources, wanted.text);
   if (!has(known_packages().extensions_on_index, wanted.name)) return false;
-  if (decisions.folders.contains(wanted.shown())) return true;
+  if (decisions.folders.contains(wanted.shown()) || decisions.wheels.contains(wanted.shown())) return true;
   if (decisions.relaxed.contains(wanted.shown()) || are_installed({wanted}, installed_distributions(python), pip).at(0))
     return false;
   const std::vector<Release> releases = pip.releases(wanted.name, done.options);
@@ -54,6 +55,7 @@ void Worklist::add(const Requirement& wanted) {
     each.is_declared = true;
     each.asked.editable = each.asked.editable || (wanted.editable && each.target && each.target->jit_scripts.empty());
     each.asked.extras = wanted.extras;
+    if (each.target) each.target->arguments.setup_args = wanted.setup_args;
     if (!each.target || each.target->jit_scripts.empty()) return;
   }
   if (needs_yes(wanted) || is_url(wanted.url)) {

@@ -37,6 +37,11 @@ class Worklist {
   Version cuda;   // torch's
   std::vector<Requirement> defects;
   std::vector<IndexOption> spare_indexes;
+  struct Checkpoint {
+    Decisions decisions;
+    Distributions installed;
+  };
+  std::optional<Checkpoint> checkpoint;  // from when the main scripts last started
 
  private:
   /// By the user, or by an earlier run with another list.

@@ -19,7 +19,12 @@ Strings host_compile_flags(const Machine& machine, const Toolkit& toolkit, const
   const Strings& folders = machine.python.include_dirs;
   const bool needed =
       toolkit.include_dir == kSystemIncludeFolder || (!folders.empty() && is_within(folders[0], kSystemIncludeFolder));
-  return compiler.has_sysroot && needed ? Strings{fmt::format("-idirafter{}", kSystemIncludeFolder)} : Strings{};
+  Strings flags;
+  if (compiler.has_sysroot && needed) flags.push_back(fmt::format("-idirafter{}", kSystemIncludeFolder));
+  // Most projects have met only gcc, which at most warns of these.
+  if (compiler.family == "clang")
+    append(flags, {"-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"});
+  return flags;
 }
 
 Strings host_flags_for_nvcc(const Machine& machine, const Toolkit& toolkit, const HostCompiler& compiler) {

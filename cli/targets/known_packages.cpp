@@ -30,6 +30,8 @@ KnownPackages read_known_packages(const PresetTable& file) {
   for (const Strings& group : file.table("same").text_lists("groups"))
     known.alternatives.push_back(normal_names(group));
   for (const auto& [old, name] : read_names(file.table("renamed"))) known.renamed[normal_name(old)] = name;
+  for (const std::string& name : file.table("wheels").keys()) known.wheels[name] = file.table("wheels").text(name);
+  known.large = file.texts("large");
   known.conda = read_names(file.table("conda"));
   known.conda_programs = file.texts("conda_programs");
   return known;

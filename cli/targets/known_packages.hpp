@@ -27,6 +27,8 @@ struct KnownPackages {
   std::map<std::string, std::string> on_index;  // by module
   std::vector<KnownSource> sources;
   std::vector<KnownPlugin> plugins;
+  std::map<std::string, std::string> wheels;  // the addresses at which makers publish them
+  Strings large;
   Strings extensions_on_index;
   std::vector<Strings> alternatives;
   std::map<std::string, std::string> renamed;

@@ -16,6 +16,8 @@ struct Requirement {
   bool editable = false;
   bool is_for_conda = false;  // so its name may mean another package on PyPI
 
+  Strings setup_args{};  // for its setup.py
+
   // Set by parse_requirements().
   std::string name{};  // in its normal spelling; empty for a URL or a path that gives none
   Strings extras{};

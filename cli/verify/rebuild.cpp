@@ -30,14 +30,16 @@ Archs archs_to_keep(const CheckedModule& module, const Machine& machine) {
 std::string source_to_rebuild(const CheckedModule& module) {
   if (module.target) return module.target->source;
   const Copy& copy = module.copy;
-  if (copy.kind != Copy::Kind::kInstalled || Release{"", copy.source}.is_wheel()) return "";
-  if (!copy.source.starts_with('/') && !copy.source.empty()) return copy.source;
-  if (!copy.source.empty()) return is_archive(copy.source) && is_file(copy.source) ? copy.source : "";
   const Strings parts = split(copy.distribution, " +");
+  const KnownPackages& known = known_packages();
+  const std::string name = parts.empty() ? "" : normal_name(parts[0]);
+  const bool is_wheel = Release{"", copy.source}.is_wheel();
+  if (copy.kind != Copy::Kind::kInstalled || (is_wheel && !known.wheels.contains(name))) return "";
+  if (is_wheel && !known.sources_named(name).empty()) return known.sources_named(name)[0].url;
+  if (!is_wheel && !copy.source.empty())
+    return !copy.source.starts_with('/') || (is_archive(copy.source) && is_file(copy.source)) ? copy.source : "";
   if (parts.size() < 2 || !has(Strings{"pip", "uv"}, copy.installer)) return "";
   // Of the well-known ones, only some have their sources on an index.
-  const KnownPackages& known = known_packages();
-  const std::string name = normal_name(parts[0]);
   const bool has_no_sdist = !known.sources_named(name).empty() || known.is_on_index(name);
   return has_no_sdist && !has(known.extensions_on_index, name) ? "" : name + "==" + parts[1];
 }

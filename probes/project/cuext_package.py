@@ -7,6 +7,7 @@ import importlib
 import os
 import re
 import shutil
+from pathlib import Path
 from typing import Any
 
 from cuext_helper import Finished
@@ -50,6 +51,15 @@ def write_metadata(distribution: Any, egg_info: str, dist_info: str) -> None:
         shutil.copyfile(licence, target)
 
 
+def add_metadata(distribution: Any, egg_info: str, dist_info: str) -> None:
+    """Add a further distribution's requirements and top-level names."""
+    metadata = Path(dist_info, "METADATA")
+    head, _, description = metadata.read_text(encoding="utf-8").partition("\n\n")
+    metadata.write_text("\n".join([head, *requirement_lines(distribution)]) + "\n\n" + description, encoding="utf-8")
+    with Path(dist_info, "top_level.txt").open("ab") as file:
+        file.write(Path(egg_info, "top_level.txt").read_bytes())
+
+
 def accept_bdist_wheel(distribution: Any) -> None:
     """Have that class parse the command line that pip gives setup.py, even if the environment has no bdist_wheel."""
     options = [("py-limited-api=", None, "the oldest Python of an abi3 wheel")]
@@ -78,7 +88,10 @@ def python_tag(distribution: Any) -> str:
 
 
 def install(distribution: Any, root: str) -> dict[str, str]:
-    """Run `build` and `install` as bdist_wheel does. Return the recipe's `name`, `stem` and `tag`."""
+    """Run `build` and `install` as bdist_wheel does. Return the recipe's `name`, `stem` and `tag`.
+
+    Where setup.py calls setup() again, as for a library that it brings along, the first distribution takes in the rest.
+    """
     os.makedirs(root, exist_ok=True)
     distribution.get_command_obj("build_scripts").executable = "python"  # installers replace exactly this
     distribution.get_command_obj("build_ext").inplace = False
@@ -87,6 +100,9 @@ def install(distribution: Any, root: str) -> dict[str, str]:
     egg_info = distribution.get_command_obj("egg_info")
     name = wheel_name(distribution.get_name())
     stem = f"{name}-{egg_info.egg_version.replace('-', '_')}"
+    first = [entry[: -len(".dist-info")] for entry in os.listdir(root) if entry.endswith(".dist-info")]
+    if first:
+        name, stem = first[0].partition("-")[0], first[0]
 
     command = distribution.reinitialize_command("install", reinit_subcommands=True)
     command.root, command.compile, command.skip_build, command.warn_dir = root, False, True, False
@@ -99,7 +115,9 @@ def install(distribution: Any, root: str) -> dict[str, str]:
     for entry in os.listdir(root):
         if entry.endswith(".egg-info"):
             shutil.rmtree(os.path.join(root, entry))
-    write_metadata(distribution, egg_info.egg_info, os.path.join(root, stem + ".dist-info"))
+    (add_metadata if first else write_metadata)(
+        distribution, egg_info.egg_info, os.path.join(root, stem + ".dist-info")
+    )
     return {"name": name, "stem": stem, "tag": python_tag(distribution)}
 
 

@@ -83,6 +83,7 @@ class Recorder:
         """Return the fields of each cuext::Extension, or None if only the project's own build would be right."""
         command = distribution.get_command_obj("build_ext")
         command.force = True
+        self.modules = {}
         build_extensions = command.build_extensions
 
         def note_defaults_and_build() -> None:

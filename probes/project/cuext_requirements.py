@@ -74,6 +74,13 @@ def failed_import(error: ImportError, stage: str) -> str:
     return str((error.name if is_absent or not inner else inner[0]) or "").partition(".")[0]
 
 
+def asked_for(error: BaseException, known: dict[str, str]) -> list[str]:
+    """Return the absent ones of the usual modules that a script's own message asks for."""
+    phrase = r"\b(?:requires?|needs?|install) ['`\"]?{0}\b|\b{0}['`\"]? (?:is |must be )(?:required|needed|installed)"
+    named = [module for module in known if re.search(phrase.format(re.escape(module)), str(error), re.IGNORECASE)]
+    return [known[module] for module in named if importlib.util.find_spec(module) is None]
+
+
 def missing_for(error: BaseException, declared: list[str], known: dict[str, str], stage: str) -> list[str]:
     """Return the requirements whose lack explains a failure. `known` has the one for each usual module.
 
@@ -82,6 +89,8 @@ def missing_for(error: BaseException, declared: list[str], known: dict[str, str]
     if isinstance(error, MissingRequirementsError):
         pinned = {name_of(line): line for line in declared}
         return [pinned.get(name_of(line), line) if line == name_of(line) else line for line in error.args[0]]
+    if not getattr(error, "name", None) and asked_for(error, known):
+        return asked_for(error, known)
     if not isinstance(error, ImportError):
         is_config = "pyproject.toml" in str(error)  # in a form that this setuptools is too old for
         return unmet(line for line in declared if name_of(line) == "setuptools") if is_config else []

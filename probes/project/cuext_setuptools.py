@@ -7,6 +7,7 @@ import importlib
 import os
 import runpy
 import shlex
+import shutil
 import sys
 from typing import Any
 
@@ -51,6 +52,8 @@ class SetupRun:
         self.helpers: list[str] = []
         self.renewed = port_to_numpy_2(request["cython_files"]) if request["repairs"] else []
         self.distribution: Any = None
+        self.calls: list[Any] = []  # of setup(): the distributions that are laid out, which become one
+        self.waiting: list[Any] = []  # those with no extension, until one has come that has
         self.recipe: dict[str, Any] = {}
 
         def note_setup_requires(_: Any, lines: Any) -> list[Any]:  # which setuptools would download
@@ -99,6 +102,9 @@ class SetupRun:
     def run_script(self) -> None:
         """A project with only a pyproject.toml gets the script that setuptools' backend gives it."""
         os.chdir(self.paths.staged)
+        self.calls, self.waiting = [], []
+        for record in glob.glob(os.path.join(glob.escape(self.payload), "*.dist-info")):  # of a run that gave up
+            shutil.rmtree(record)
         script = self.request["script"]
         sys.argv[:] = command_line(script, self.request["arguments"])
         try:
@@ -136,13 +142,14 @@ class SetupRun:
     def name_modules(self) -> None:
         """Give the recipe what is known without the project's own build."""
         script = os.path.join(self.paths.staged, self.request["script"])
-        declared = getattr(self.distribution, "ext_modules", None) or ()
+        calls = self.calls or [self.distribution]
+        declared = [each for call in calls for each in getattr(call, "ext_modules", None) or ()]
         optional = [each.name for each in declared if each.optional]
         if self.distribution is None:
             name = next(iter(literal_names(script, "setup")), os.path.basename(self.paths.real))
             modules = [module for module in literal_names(script, "Extension") if module]
         else:
-            name, modules = self.distribution.get_name(), [each.name for each in declared]
+            name, modules = calls[0].get_name(), [each.name for each in declared]
         self.recipe = describe_unbuilt(name, modules)
         for extension in self.recipe["extensions"]:
             extension.update(arch_list=self.paths.own_arch_list(), is_optional=extension["name"] in optional)
@@ -153,8 +160,13 @@ class SetupRun:
         extensions = distribution.ext_modules or []
         if not extensions and self.recorder:
             if distribution.has_ext_modules():  # which a command of its own makes
+                self.calls.append(distribution)
                 self.name_modules()
+            else:
+                self.waiting.append(distribution)
+                self.add_waiting()
             return
+        self.calls.append(distribution)
         if extensions and distribution.get_name() == "UNKNOWN":
             distribution.metadata.name = extensions[0].name.strip("_")
         require_cython(extensions)
@@ -168,7 +180,7 @@ class SetupRun:
         if "build_ext" not in distribution.cmdclass and any(needs_torch):
             distribution.cmdclass["build_ext"] = self.builder.BuildExtension
         build = distribution.get_command_obj("build")
-        build.build_base = f"{self.payload}.{'recorded' if self.recorder else 'build'}"
+        build.build_base = f"{self.payload}.{'recorded' if self.recorder else 'build'}" + "+" * (len(self.calls) - 1)
         build.build_lib = os.path.join(build.build_base, "lib")
         if self.recorder is None:
             self.build(distribution)
@@ -177,20 +189,30 @@ class SetupRun:
         # The folders of objects are named after sources such as ../../a.cpp, and must stay in the scratch folder.
         build.build_temp = os.path.join(build.build_base, *["temp"] * 16)
         recorded = None
-        if not self.libraries and not distribution.has_c_libraries() and all(each.sources for each in extensions):
+        earlier = self.recipe["extensions"] if len(self.calls) > 1 else []
+        is_plain = not distribution.has_c_libraries() and all(each.sources for each in extensions)
+        if not self.libraries and is_plain and all(each["sources"] for each in earlier):
             recorded = self.recorder.run(
                 distribution, lambda: self.recipe.update(lay_out(distribution, self.payload)), self.payload
             )
             self.libraries = self.recorder.libraries
         if recorded:
-            self.recipe.update(extensions=recorded, catches_errors=self.recorder.catches_errors)
+            self.recipe.update(extensions=earlier + recorded, catches_errors=self.recorder.catches_errors)
+            self.add_waiting()
         else:
             self.name_modules()
+
+    def add_waiting(self) -> None:
+        """Lay out the packages of the calls that have no extension."""
+        while self.waiting and self.calls and all(each["sources"] for each in self.recipe["extensions"]):
+            distribution = self.waiting.pop(0)
+            distribution.get_command_obj("build").build_base = f"{self.payload}.{id(distribution)}"
+            lay_out(distribution, self.payload)
 
     def build(self, distribution: Any) -> None:
         """Let the project build by its own means, and find the modules that it has made."""
         pack_linked_libraries(distribution.get_command_obj("build_ext"), self.paths.stage)
         self.recipe = dict(lay_out(distribution, self.payload))
-        made = built_modules(self.payload, [each.name for each in distribution.ext_modules or ()])
+        made = built_modules(self.payload, [each.name for call in self.calls for each in call.ext_modules or ()])
         places = {name: in_place(file, distribution, self.paths) for name, file in made.items()}
         self.recipe["extensions"] = [named_only(name, file, places[name]) for name, file in made.items()]

@@ -41,6 +41,13 @@ USES = {
     "crypt": ("crypt.h", '42 * (crypt("a", "bc") != nullptr)', ["crypt"]),
     "aio": ("libaio.h", "42 * (io_destroy(nullptr) < 0)", ["aio"]),
     "numa": ("numa.h", "42 * (numa_pagesize() > 0)", ["numa"]),
+    "usb": ("libusb-1.0/libusb.h", "41 + libusb_get_version()->major", ["usb-1.0"]),
+    "x11": ("X11/Xlib.h", '42 * (XStringToKeysym("a") == 97)', ["X11"]),
+    "glib": (
+        "cstdio",
+        '[] { extern int length(const char*, long) asm("g_utf8_strlen"); return length("ab", -1); }() + 40',
+        ["glib-2.0"],
+    ),
 }
 
 

@@ -198,3 +198,39 @@ def test_a_venv_that_came_with_the_clone_is_not_started(world):
 def test_a_folder_of_repositories_is_refused(world):
     tiny.project(world.repository / "one")
     assert "does not look like a repository" in world.setup().fails("target-not-found", 2)["summary"]
+
+
+def test_a_file_from_conda_env_export_is_read(world):
+    packages = [
+        "_libgcc_mutex=0.1=main",
+        "_openmp_mutex=5.1=1_gnu",
+        "ld_impl_linux-64=2.38=h1181459_1",
+        "tzdata=2023c=h0_0",
+    ]
+    packages += ["python=3.9.18=h955ad1f_0", "pyyaml=6.0=py39hb9d737c_4", "pip:\n    - addict==2.4.0"]
+    world.write({"environment.yml": "dependencies:\n" + "".join(f"  - {each}\n" for each in packages) + "prefix: /a"})
+    assert [each for each in named(world.plan()) if each != "tzdata"] == ["pyyaml==6.0.*", "addict==2.4.0"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "files", "main"),
+    [
+        (["run.py", "tools/vis_train.py"], ["run.py", "tools/vis_train.py"], "run.py"),
+        (["dataset/runme.py", "train.py"], ["dataset/runme.py", "code/train.py", "code/old/train.py"], "code/train.py"),
+        (["examples/$task/main.py"], ["examples/parts/main.py", "other/parts/main.py"], "examples/parts/main.py"),
+        (["preprocess/main.py", "fit.py"], ["preprocess/main.py", "fit.py"], "fit.py"),
+    ],
+)
+def test_the_main_script_is_found_where_the_readme_leaves_its_folder_open(world, lines, files, main):
+    world.write({"README.md": "".join(f"```\npython {line}\n```\n" for line in lines), **dict.fromkeys(files, "")})
+    assert named(world.plan(), "script")[0] == main
+
+
+def test_code_one_folder_down_has_its_requirements_there_and_its_own_datasets(world):
+    files = {
+        "code/train.py": "from datasets.scenes import load\nimport lpips.pretrained\ndef log():\n import tensorflow\n"
+    }
+    files |= {"code/datasets/scenes.py": "", "code/lpips/notes.py": "", "code/requirements.txt": "tqdm\n"}
+    world.write({**files, "README.md": "Go to code, and run `python train.py`.\n"})
+    plan = world.plan()
+    assert (named(plan), named(plan, "left-out")) == (["tqdm", "lpips"], ["tensorflow"])

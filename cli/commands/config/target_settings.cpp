@@ -48,7 +48,8 @@ std::vector<TargetGroup> group_targets(const SettingsRequest& request, const std
   if (targets.empty()) groups.push_back({read_settings(request, {fs::current_path()}, targets), {}});
   for (Target target : targets) {
     const Settings settings = read_settings(request, {target.folder, target.named, fs::current_path()}, targets);
-    if (!target.is_bundled() && target.jit_scripts.empty()) target.arguments = settings.arguments;
+    if (!target.is_bundled() && target.jit_scripts.empty() && !settings.arguments.empty())
+      target.arguments = settings.arguments;
     target.has_typed_arguments = !request.flags.arguments.empty();
     const auto alike = std::find_if(groups.begin(), groups.end(),
                                     [&](const TargetGroup& group) { return group.settings.has_same_values(settings); });
