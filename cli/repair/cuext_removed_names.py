@@ -111,6 +111,9 @@ class NameRepair:
         if rule.function == "signed_bytes":
             self.make_unsigned(use)
             return
+        if rule.function == "dropped_keyword":
+            self.drop_keywords(use)
+            return
         if rule.function == "yaml_load":
             call = call_of(use.nodes[-1], scope)
             if not call or len(call.args) + len(call.keywords) != 1 or is_spread(call):
@@ -159,6 +162,21 @@ class NameRepair:
                 if span:
                     self.editor.replace(*span, f"{node.value.id}.uint8")
                 self.places.append(Place(node.lineno, use.rule.message(), bool(span)))
+
+    def drop_keywords(self, use: Use) -> None:
+        """Take out an argument that the function has lost, if its value is one word."""
+        call, tokens = call_of(use.nodes[-1], use.scope), self.editor.parentheses(use.nodes[0])
+        if not call or is_guarded(use.nodes[-1], use.scope, {"TypeError"}):
+            return
+        for keyword in (each for each in call.keywords if each.arg in use.rule.keywords):
+            starts = [token.start for token in tokens]
+            at = starts.index(self.editor.offset(keyword.value)) if self.editor.offset(keyword.value) in starts else 0
+            is_simple = at > 2 and tokens[at - 2].text == keyword.arg and tokens[at + 1].text in ",)"
+            if is_simple and tokens[at - 3].text == "," and tokens[at - 2].start - tokens[at - 3].end <= 1:
+                self.editor.replace(tokens[at - 3].start, tokens[at].end, "")
+            elif is_simple:
+                self.editor.replace(tokens[at - 2].start, tokens[at + (tokens[at + 1].text == ",")].end, "")
+            self.places.append(Place(keyword.value.lineno, use.rule.message(), is_simple))
 
     def call_eigh(self, use: Use, span: tuple[int, int]) -> bool:
         """Rewrite symeig(A, eigenvectors=True). It read the upper triangle, where eigh reads the lower."""

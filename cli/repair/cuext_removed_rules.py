@@ -17,7 +17,11 @@ DISTRIBUTIONS = {
     "sklearn": "scikit_learn",
 }  # by the module
 # For functions that are still there, by the rewrite of their calls.
-CHANGED_CALLS = {"yaml_load": "needs a Loader", "signed_bytes": "takes no signed bytes"}
+CHANGED_CALLS = {
+    "yaml_load": "needs a Loader",
+    "signed_bytes": "takes no signed bytes",
+    "dropped_keyword": "has lost an argument",
+}
 IMPORTED = r"import\b([ \t]*\([^)]*|(?:.*\\\r?\n)*.*)"
 
 

@@ -43,6 +43,14 @@ NAMES = """\
     halves = torch.tensor([[2.0, 0.0], [5.0, 3.0]])
     assert torch.symeig(halves, eigenvectors=True)[0].tolist() == [2, 3] and torch.matrix_rank(halves) == 2
     assert torch.symeig(halves, True, upper=False).eigenvalues[0] < 0
+    optimizer = torch.optim.SGD([halves], 1)
+    assert torch.optim.lr_scheduler.StepLR(optimizer, 3, verbose=True, gamma=0.5).gamma == 0.5
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimizer,  # and a comment
+        verbose=False,
+        patience=7,
+    )
+    assert plateau.patience == 7
 """
 FUNCTIONS = '''\
     import torch
