@@ -16,6 +16,7 @@ from typing import Any
 from cuext_helper import is_within, serve
 from cuext_scan_imports import is_main_guard, names_in, with_main_function
 from cuext_scopes import read_script
+from cuext_stand_ins import stand_in_for
 
 # All that a script may call while it works out which folders to add to sys.path.
 PATH_FUNCTIONS = {"dirname", "abspath", "realpath", "join", "normpath", "split", "getcwd", "Path", "resolve", "str"}
@@ -123,6 +124,7 @@ def answer(request: dict[str, Any]) -> list[dict[str, Any]]:
     os.chdir(request["root"])
     start = request["root"] if request["are_modules"] else os.path.dirname(request["scripts"][0])
     sys.path.insert(0, start)
+    stand_in_for(request["stand_ins"])
     failures: list[dict[str, Any]] = []
     for script in request["scripts"]:
         failures += check(script, os.path.dirname(os.path.relpath(script, start)).replace(os.sep, "."))

@@ -23,6 +23,8 @@ struct ImportFailure {
   bool wants_gpu = false;
   std::string binary{};  // the extension module that did not load
 
+  /// The innermost installed package on the way to it, torch aside; empty if there is none.
+  std::string package(const Python& python) const;
   bool is_absent_module() const { return !module.empty() && name.empty(); }
 };
 CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu, binary)

@@ -10,22 +10,12 @@ namespace {
 
 constexpr const char* kPreload = "cuext_preload";
 
-/// The innermost package of the environment on the way to the failure; empty if there is none.
-std::string failing_package(const ImportFailure& failure, const Python& python) {
-  const fs::path site = python.install_dirs.at(0);
-  std::string name;
-  for (const ImportFrame& frame : failure.frames) {
-    if (is_within(frame.file, site)) name = frame.file.lexically_relative(site).begin()->stem();
-  }
-  return name.empty() ? failure.binary : name;
-}
-
 }  // namespace
 
 bool provide_shared_library(const ImportFailure& failure, const Python& python) {
   const Strings names = Pattern(R"((lib([\w.+-]+?)\.so[\d.]*): cannot open shared object)").groups(failure.message);
   const SystemLibrary* library = names.empty() ? nullptr : library_linked_as(names[1]);
-  const std::string package = failing_package(failure, python);
+  const std::string package = failure.package(python);
   if (library == nullptr || package.empty()) return false;
   ToolRequest tools;
   tools.python = Setting{python.executable, {}};

@@ -110,3 +110,13 @@ def test_a_setup_py_that_calls_setup_several_times_gives_all_their_parts(world):
     (wheel,) = (world.folder / "dist").iterdir()
     tops = {name.partition("/")[0].partition(".")[0] for name in zipfile.ZipFile(wheel).namelist()}
     assert tops == {"before", "_slam", "_lie", "lie", "slam-0"}
+
+
+def test_with_no_gpu_the_imports_behind_one_that_needs_it_are_still_tried_and_mended(world):
+    world.index.wheel("fused", "1.0", {"fused/__init__.py": "raise OSError('No CUDA GPUs are available')\n"})
+    world.index.wheel("mesh", "1.0", {"mesh.py": "winding = 1\n"})
+    world.index.wheel("mesh", "2.0")
+    model = "import fused.nn as nn\nclass Field(nn.Module): pass\nfrom mesh import winding\n"
+    world.with_venv().write({"requirements.txt": "fused\nmesh\n", "train.py": "import model\n", "model.py": model})
+    report = world.setup(CUDA_VISIBLE_DEVICES="").ok()
+    assert "not-checked" in report.ids("warning") and world.installed()["mesh"] == "1.0"
