@@ -125,7 +125,7 @@ OutcomeComparison OutcomeCheck::compare(const Target& target, const Fingerprint&
   } else {
     const DefaultVariables variables(kept.value_or(KeptSwitches{}).values);
     result = compare_runs(
-        target, built, kept.has_value(), [&](const Project& project) { return outcome_now(project, built); },
+        target, built, kept && !kept->prebuilt, [&](const Project& project) { return outcome_now(project, built); },
         [&](const Lines& now) { return outcome_differences(built.provenance, now); });
   }
   const PackageComparison packages = compare_package_files(built, machine_.python.prefix);

@@ -56,10 +56,10 @@ Switches switches_now(const Strings& variables) {
 }
 
 void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
-                   const FileHashes& outside, const BuildArguments& arguments) {
+                   const FileHashes& outside, const BuildArguments& arguments, bool prebuilt) {
   Strings names = variables;
   append(names, kFlagVariables);
-  KeptSwitches kept{.files = outside};
+  KeptSwitches kept{.files = outside, .prebuilt = prebuilt};
   for (const auto& [name, value] : switches_now(names)) {
     if (may_be_secret(name, value)) {
       kept.withheld.push_back(name);

@@ -17,8 +17,9 @@ struct KeptSwitches {
   Strings withheld{};          // the names of those that may be secrets
   FileHashes files{};          // that an external build read outside the repository
   BuildArguments arguments{};  // from the command line; a cuext.toml has its own
+  bool prebuilt = false;       // so the files outside the repository were another machine's
 };
-CUEXT_FACTS(KeptSwitches, schema, values, withheld, files, arguments)
+CUEXT_FACTS(KeptSwitches, schema, values, withheld, files, arguments, prebuilt)
 
 /// Less those that only say where or how fast to build, or that cuext sets itself.
 Strings without_settings_of_the_machine(Strings variables);
@@ -28,7 +29,7 @@ Switches switches_now(const Strings& variables);
 
 /// Notes the values that `variables` and the flag variables have now. `binary` is the hash of the module's file.
 void keep_switches(const Fingerprint& built, const std::string& binary, const Strings& variables,
-                   const FileHashes& outside = {}, const BuildArguments& arguments = {});
+                   const FileHashes& outside = {}, const BuildArguments& arguments = {}, bool prebuilt = false);
 
 /// Nothing unless the module was built by this user, and all of its switches are known.
 std::optional<KeptSwitches> kept_switches(const Fingerprint& built, const fs::path& file);

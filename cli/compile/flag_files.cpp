@@ -20,7 +20,8 @@ const Strings kFlagLists = {"-Wl,",
                             "--ptxas-options="};
 const Strings kTakesList = {"-Xcompiler", "--compiler-options", "--linker-options", "-Xptxas", "--ptxas-options"};
 const Strings kTakesResponseFile = {"--options-file", "-optf"};
-const Strings kNamesNoInput = {"-D*", "-U*", "-I*", "-L*", "-l*", "-Map*", "--Map*", "-soname*"};
+const Strings kNamesNoInput = {"-D*",   "-U*",    "-I*",      "-L*",     "-l*",
+                               "-Map*", "--Map*", "-soname*", "-ccbin*", "--compiler-bindir*"};
 
 class FlagReader {
  public:
@@ -62,7 +63,8 @@ class FlagReader {
     if (flag == "-Xlinker" || has(kTakesList, flag)) return;
 
     const bool is_output =
-        !result.words.empty() && has(Strings{"-MF", "-MT", "-MQ", "-Map", "-o", "-soname"}, result.words.back());
+        !result.words.empty() &&
+        has(Strings{"-MF", "-MT", "-MQ", "-Map", "-o", "-soname", "-ccbin", "--compiler-bindir"}, result.words.back());
     result.words.push_back(flag);
     if (is_output || matches_any(kNamesNoInput, flag)) return;
     add_file(!flag.starts_with('-') ? flag : flag.starts_with("-T") ? flag.substr(2) : value);

@@ -23,6 +23,7 @@ PATH_FUNCTIONS = {"dirname", "abspath", "realpath", "join", "normpath", "split",
 PATH_FUNCTIONS |= {"absolute", "append", "insert", "extend", "setdefault", "get", "expanduser"}
 GPU_WORDS = re.compile(
     r"cuda\.(is_available|get_device|current_device|device_count)|libcuda\.so|NVIDIA driver|No CUDA GPU"
+    r"|NVML|libnvidia-ml|CUDA_ERROR_NO_DEVICE|cudaError(NoDevice|InsufficientDriver)|CUDA (driver|is not available)"
 )
 
 
@@ -81,9 +82,11 @@ def describe(error: BaseException, script: str, line: int) -> dict[str, Any]:
     end = last.lineno or 0
     context = "".join(linecache.getlines(last.filename)[max(end - 4, 0) : end])
     module, name = lacking_name(cause)
+    scripted = re.findall(r'File "([^"]+)", line (\d+)', str(cause))  # TorchScript's own traceback, the innermost first
+    frames += [traceback.FrameSummary(file, int(number), "") for file, number in scripted[::-1] if os.path.isfile(file)]
     return {
         "script": script,
-        "message": f"{type(cause).__name__}: {cause}"[:2000],
+        "message": f"{type(cause).__name__}: {str(cause).strip()}"[:2000],
         "module": module,
         "name": name,
         "module_file": getattr(sys.modules.get(module), "__file__", None) or "",

@@ -33,7 +33,8 @@ def answer(request: dict[str, Any]) -> bool:
         return hasattr(importlib.import_module(module), name) or bool(importlib.import_module(f"{module}.{name}"))
     except Exception as error:
         is_absent = isinstance(error, ModuleNotFoundError) and f"{module}.{name}.".startswith(f"{error.name}.")
-        return not is_absent and is_in_text(request["folder"], module, name)
+        tells_apart = not is_in_text(request["installed"], module, name)
+        return not is_absent and tells_apart and is_in_text(request["folder"], module, name)
 
 
 if __name__ == "__main__":

@@ -122,13 +122,22 @@ bool limit_versions(Worklist& work) {
 
 }  // namespace
 
+bool verify_changes(Worklist& work) {
+  if (!work.first_time("verify " + installed_state(work))) return false;
+  const std::string before = installed_state(work);
+  work.hooks.verify(work.done);
+  return installed_state(work) != before;
+}
+
 bool repair_imports(Worklist& work) {
   const auto has_jit = [](const SourcePackage& each) {
     return each.state == SourcePackage::State::kInstalled &&
            (each.target ? !each.target->jit_scripts.empty() : !jit_scripts_under(each.folder).empty());
   };
   if (std::ranges::any_of(work.done.sources, has_jit) && work.first_time("jit")) work.hooks.serve_jit();
-  if (work.first_time("verify " + installed_state(work))) work.hooks.verify(work.done);
+  // Verifying takes long, and other versions of plain packages can wait for the last round.
+  const auto count = std::ranges::count(work.done.sources, SourcePackage::State::kInstalled, &SourcePackage::state);
+  if (work.first_time(fmt::format("verify {} sources", count))) verify_changes(work);
   Strings scripts;
   for (const ScriptImports& each : work.repository.scripts) scripts.push_back(each.script);
   if (scripts.empty()) return false;

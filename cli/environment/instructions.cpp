@@ -140,7 +140,8 @@ class InstructionReader {
         found.required.indexes.push_back({flag, value, line_->place});
       } else if (!flag.empty() && flag != "--editable") {
         continue;
-      } else if (value.ends_with(".whl")) {  // which is for one Python and one torch
+      } else if (value.ends_with(".whl") &&
+                 !(is_url(value) && value.ends_with("-none-any.whl"))) {  // which is for one Python and one torch
         add(split(fs::path(value).filename().string(), "-").at(0));
       } else if (!contains(value, "://") && (value.starts_with('.') || contains(value, "/") || !flag.empty() ||
                                              is_file(path_of(path) / "setup.py") || clones_.contains(path_of(path)))) {

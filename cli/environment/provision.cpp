@@ -5,6 +5,8 @@
 #include "cli/environment/published_wheels.hpp"
 #include "cli/findings/progress.hpp"
 #include "cli/targets/credentials.hpp"
+#include "probes/platform/files.hpp"
+#include "probes/project/jit_scripts.hpp"
 #include "probes/util/pattern.hpp"
 
 namespace cuext {
@@ -55,6 +57,9 @@ bool fetch_sources(Worklist& work) {
 
 bool install_sources(Worklist& work) {
   return for_each_source(work, State::kToInstall, [&](SourcePackage& each) {
+    // Its setup.py may import the package, which then compiles.
+    if (is_folder(each.folder) && !jit_scripts_under(each.folder).empty() && work.first_time("jit"))
+      work.hooks.serve_jit();
     install_package(each, work.installer, work.python, work.done.options);
   });
 }
@@ -247,7 +252,8 @@ Provisioned provision(SetupPlan& plan, const ProvisionHooks& hooks) {
       plan.decisions.save(work.python.prefix);
     } while (fetch_sources(work) || install_from_indexes(work, must_install) || install_sources(work) ||
              add_dependencies(work) || add_undeclared(work) || build_extensions(work, installed_at_failure) ||
-             retry_builds(work, installed_at_failure) || take_earlier_releases(work) || repair_imports(work));
+             retry_builds(work, installed_at_failure) || take_earlier_releases(work) || repair_imports(work) ||
+             verify_changes(work));
     plan.decisions.save(work.python.prefix);
   }
   mark.remove();

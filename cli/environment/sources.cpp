@@ -118,21 +118,22 @@ void install_package(SourcePackage& package, const Installer& installer, const P
                          .options = options,
                          .no_dependencies = true,
                          .reinstall = true};
-  const Outcome first = installer.install(request);
-  bool is_installed = first.ok();
+  Outcome outcome = installer.install(request);
+  bool is_installed = outcome.ok();
   // An old setup.py wants what setuptools has dropped since, or imports what it does not declare.
   request.build_constraints = {"setuptools<70"};
   if (!is_installed && !names_wheel(package.asked)) is_installed = installer.install(request).ok();
   request.build_constraints.clear();
   request.no_isolation = true;
-  if (!is_installed && contains(first.output, "No module named")) {
+  if (!is_installed && contains(outcome.output, "No module named")) {
     const bool has_tools = installer.install({.requirements = {"setuptools", "wheel"}, .options = options}).ok();
-    is_installed = has_tools && installer.install(request).ok();
+    if (has_tools) outcome = installer.install(request);
+    is_installed = outcome.ok();
   }
   if (!is_installed) {
     package.state = SourcePackage::State::kFailed;
     package.failure = install_failure(
-        fmt::format("{} ({}) can't be installed", package.asked.shown(), package.asked.place), first.output);
+        fmt::format("{} ({}) can't be installed", package.asked.shown(), package.asked.place), outcome.output);
     return;
   }
   const Distributions installed = installed_distributions(python);

@@ -94,7 +94,7 @@ std::optional<VersionLimit> step_back(const Distribution& package, const ImportF
   progress(fmt::format("looking for an earlier version of {} that imports", package.name));
   Strings versions = other_versions(package, false, options, pip, true);
   versions.resize(std::min(versions.size(), kMostSeries));
-  const Json request = {{"importer", *std::prev(entry)}, {"message", failure.message}};
+  const Json request = {{"importer", *std::prev(entry)}, {"message", failure.message}, {"script", failure.script}};
   const std::optional<std::string> version = nearest_passing(versions, [&](const std::string& each) {
     return version_passes(package.name + "==" + each, "cuext_repeat_import", request, options, installer, pip);
   });
@@ -121,13 +121,31 @@ std::optional<VersionLimit> find_limit(const ImportFailure& failure, const Accep
   };
 
   const Distribution* provider = provider_of(failure, installed);
+  std::vector<const Distribution*> users;  // the innermost first
+  for (const ImportFrame& frame : std::vector(failure.frames.rbegin(), failure.frames.rend())) {
+    const Distribution* user = owner_of_file(installed, frame.file);
+    if (user != nullptr && user != provider && !stays_as_it_is(*user) && std::ranges::find(users, user) == users.end())
+      users.push_back(user);
+  }
+  const auto at_least = [&](const Distribution& user, const std::string& version) {
+    return VersionLimit{user.name, {">=" + version, fmt::format("{} does not import here", user.version)}};
+  };
+  // With no pin, the installer may have gone far back to suit some other package.
+  if (!users.empty() && !is_held_back(*users[0]) && !decisions.limits.contains(users[0]->name)) {
+    const Strings later = other_versions(*users[0], true, request.options, pip);
+    for (size_t count = later.size(); count > 0; count = count * 3 / 4) {
+      if (accepts(at_least(*users[0], later[count - 1]))) return at_least(*users[0], later[count - 1]);
+    }
+  }
   if (provider != nullptr && !stays_as_it_is(*provider)) {
     const std::string what = failure.module + (failure.name.empty() ? "" : "." + failure.name);
     progress(fmt::format("looking for a version of {} that has {}", provider->name, what));
     for (const bool later : {is_held_back(*provider), !is_held_back(*provider)}) {
       const auto has_it = [&](const std::string& version) {
-        return version_passes(provider->name + "==" + version, "cuext_has_name",
-                              {{"module", failure.module}, {"name", failure.name}}, request.options, installer, pip);
+        return version_passes(
+            provider->name + "==" + version, "cuext_has_name",
+            {{"module", failure.module}, {"name", failure.name}, {"installed", provider->record.parent_path()}},
+            request.options, installer, pip);
       };
       const std::optional<std::string> version =
           nearest_passing(other_versions(*provider, later, request.options, pip), has_it);
@@ -138,24 +156,13 @@ std::optional<VersionLimit> find_limit(const ImportFailure& failure, const Accep
       break;
     }
   }
-  // Or the package that asks for it is too new, or too old.
-  for (const ImportFrame& frame : std::vector(failure.frames.rbegin(), failure.frames.rend())) {
-    const Distribution* user = owner_of_file(installed, frame.file);
-    if (user == nullptr || user == provider || stays_as_it_is(*user)) continue;
+  // Or the package that asks for it is pinned too old, or is too new.
+  for (const Distribution* user : users) {
     const Strings later = other_versions(*user, true, request.options, pip);
-    const bool was_moved = decisions.limits.contains(user->name);
-    const bool was_lowered = was_moved && decisions.limits.at(user->name).specifier.starts_with('<');
-    const auto at_least = [&](const std::string& version) {
-      return VersionLimit{user->name, {">=" + version, fmt::format("{} does not import here", user->version)}};
-    };
-    if (is_held_back(*user) && !later.empty()) return if_accepted(at_least(was_moved ? later.back() : later[0]));
-    // With no pin, the installer has gone back this far to suit some other package.
-    for (size_t count = was_lowered ? 0 : later.size(); count > 0; count = count * 3 / 4) {
-      if (accepts(at_least(later[count - 1]))) return at_least(later[count - 1]);
-    }
+    if (is_held_back(*user) && !later.empty())
+      return if_accepted(at_least(*user, decisions.limits.contains(user->name) ? later.back() : later[0]));
     const std::optional<VersionLimit> earlier = step_back(*user, failure, installed, request.options, installer, pip);
     if (earlier && accepts(*earlier)) return earlier;
-    if (!later.empty()) break;
   }
   return std::nullopt;
 }

@@ -14,7 +14,7 @@ std::string TakenWheel::fingerprint(const std::string& module) const {
 void TakenWheel::keep_switches() const {
   for (const std::string& module : switches.empty() ? Strings{} : tree.receipt.modules) {
     cuext::keep_switches(Fingerprint::parse(fingerprint(module)), tree.receipt.files.at(module_file(tree, module)),
-                         switches);
+                         switches, {}, {}, true);
   }
 }
 

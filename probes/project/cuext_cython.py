@@ -17,12 +17,17 @@ from cuext_requirements import MissingRequirementsError, is_met
 OLDEST = {9: (0, 29, 14), 10: (0, 29, 21), 11: (0, 29, 28), 12: (0, 29, 35), 13: (3, 0, 9), 14: (3, 1, 0)}
 # These make Cython 3 read a file as earlier ones did.
 EARLIER_DEFAULTS = {"language_level": 2, "legacy_implicit_noexcept": True, "binding": False, "cpow": True}
+ARRAY_FLAGS = (
+    rb"[CF]_CONTIGUOUS|OWNDATA|FORCECAST|ENSURE(?:COPY|ARRAY)|ELEMENTSTRIDES|ALIGNED|NOTSWAPPED|WRITEABLE|DEFAULT"
+    rb"|BEHAVED(?:_NS)?|[CF]ARRAY(?:_RO)?|(?:IN|OUT|INOUT)_F?ARRAY|UPDATE_ALL"
+)
 # What NumPy 1.24 and 2 have removed. Before a name, an alias of a built-in type declares that name.
 NUMPY_NAMES = (
     (rb"\b(np|numpy|cnp)\.(u?int)_t\b", rb"\1.\g<2>64_t"),
     (rb"\b(?:np|numpy)\.float(?= +(?!(?:if|else|or|and|for|in|is)\b)\w)", rb"double"),
     (rb"\b(?:np|numpy)\.int(?= +(?!(?:if|else|or|and|for|in|is)\b)\w)", rb"long"),
     (rb"\b(?:np|numpy)\.(float|int|object)\b", rb"\1"),
+    (rb"\b(np|numpy|cnp)\.NPY_(" + ARRAY_FLAGS + rb")\b", rb"\1.NPY_ARRAY_\2"),
 )
 PORTED = b"\n# cuext has replaced names that NumPy has removed.\n"
 

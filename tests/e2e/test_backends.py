@@ -41,6 +41,7 @@ def test_a_project_that_runs_cmake_is_told_that_it_is_missing(env, tmp_path, no_
     assert finding["fix"]["commands"][0].endswith("install cmake")
 
 
+@pytest.mark.slow
 def test_a_cmake_project_gets_the_repairs_of_sources(env, tmp_path):
     project = with_cmake(tmp_path, 2203)
     binding = '#include "aged.h"\n' + (project / "binding.cpp").read_text()

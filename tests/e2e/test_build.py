@@ -56,6 +56,7 @@ def test_a_project_s_own_archs_yield_to_a_request(env, tmp_path):
     assert "project-flags-replaced" in report.ids("note")
 
 
+@pytest.mark.slow
 def test_generated_files_stay_out_of_the_project(env, tmp_path):
     before = 'open(os.path.join(here, "src/answer.h"), "w").write("#define ANSWER " + open("answer.txt").read())'
     projects.write(projects.plain(tmp_path, before=before), {"answer.txt": "8"})

@@ -94,6 +94,7 @@ def test_builds_at_once_share_a_cache(env, tmp_path):
     assert {env.evaluate_built(report) for report in reports} == {"1004"}
 
 
+@pytest.mark.slow
 def test_each_compile_says_why(env, tmp_path):
     def reasons(*flags, **variables):
         return env.cuext("build", tmp_path, *flags, **variables).ok().json["compiled"]["_why"]

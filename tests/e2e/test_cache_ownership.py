@@ -45,6 +45,7 @@ def test_the_cache_is_private_and_clearing_it_spares_the_user_s_files_in_it(env,
     assert not any(path.exists() for path in [module, *holders])
 
 
+@pytest.mark.slow
 def test_rebuild_sees_what_no_key_holds_and_later_builds_get_its_result(env, gxx, tmp_path):
     """The compiler takes a macro from a file of its own, which cuext can't know."""
     (tmp_path / "value").write_text("1")

@@ -58,6 +58,7 @@ def test_a_variable_counts_however_it_is_read(checkout, tmp_path, question):
     assert (checkout.build(), checkout.build(DEMO_ON=1)) == (0, 1)
 
 
+@pytest.mark.slow
 def test_what_goes_by_the_clock_is_never_recalled_nor_called_stale(checkout, tmp_path):
     dependent.with_macro(tmp_path, "time.time() * 10 % 1e9", before="import time")
     assert checkout.build() != checkout.build()
@@ -114,6 +115,7 @@ def test_a_new_header_that_hides_another_or_answers_has_include(checkout, tmp_pa
     assert "missing: later/spelled.h" in stale(checkout) and checkout.build() == expected - 1000
 
 
+@pytest.mark.slow
 def test_nvcc_s_searches_and_response_files_count(env, tmp_path):
     arguments = 'include_dirs=["first", "second"], extra_compile_args={"nvcc": ["--options-file", "nvcc.rsp"]}'
     project = projects.plain(tmp_path / "project", answer="(BASE + MORE)", extension=arguments)
@@ -214,6 +216,17 @@ def test_verify_and_prebuilt_see_what_setup_py_makes_of_files_and_variables(chec
     assert "new: data/table.txt" in passed_over(checkout, dist)
 
 
+def test_verify_accepts_a_taken_wheel_whose_outside_headers_were_on_another_machine(checkout, tmp_path):
+    before = 'os.getenv("DEMO_SWITCH")'
+    folders = f'include_dirs=["{tmp_path}/far"]'
+    dependent.project(tmp_path, "FAR", top='#include "far.h"', before=before, extension=folders)
+    projects.write(tmp_path, {"far/far.h": "#define FAR 3"})
+    dist = checkout.wheel()
+    (tmp_path / "far/far.h").unlink()
+    assert checkout.build("--prebuilt", dist, DEMO_SWITCH=1) == 3
+    assert checkout.verify().ok()
+
+
 def test_a_switch_that_reaches_only_a_generated_header(checkout, tmp_path):
     before = 'open("config.h", "w").write("#define VALUE " + os.getenv("DEMO_SWITCH", "0"))'
     dependent.project(tmp_path, "VALUE", top='#include "config.h"', before=before)
@@ -264,6 +277,7 @@ def test_a_lock_pins_the_projects_flags_and_not_cuexts_own(checkout, tmp_path):
         assert said in words(checkout.env.cuext("build", folder, "--locked", **variables).fails("lock-drift"))
 
 
+@pytest.mark.slow
 def test_a_build_of_its_own(checkout, tmp_path):
     lists = f"""\
     cmake_minimum_required(VERSION 3.20)

@@ -22,6 +22,7 @@ def python_files(folder):
     return sorted(str(file.relative_to(folder)) for file in folder.rglob("*.py"))
 
 
+@pytest.mark.slow
 def test_a_frozen_copy_is_noticed_and_fixed_and_verify_then_works_in_src(env, tmp_path):
     project = with_src(tmp_path / "project")
     env.cuext("build", project, "--out", tmp_path / "copy").ok()

@@ -72,6 +72,7 @@ def test_an_optional_extension_that_fails_is_left_out(env, tmp_path):
     env.cuext("build", two_modules(tmp_path, False)).fails("compile-failed")
 
 
+@pytest.mark.slow
 def test_a_project_that_catches_a_failed_compile_gets_its_other_way(env, tmp_path):
     before = """
         class Build(BuildExtension):

@@ -120,6 +120,7 @@ def test_falls_back_to_all_of_torch_s_extension_header_too(env, tmp_path):
     assert env.evaluate("_hidden", "m.hidden(torch.ones(2)).tolist()", cwd=tmp_path / "out") == "[1.0, 2.0]"
 
 
+@pytest.mark.slow
 def test_an_operator_library_with_no_python_entry_point(env, tmp_path):
     source = """
     #include <torch/all.h>

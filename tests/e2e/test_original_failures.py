@@ -38,6 +38,7 @@ def with_chrono(folder):
     return projects.write(projects.plain(folder), {"src/answer.h": "#include <chrono>\n#define ANSWER 42\n"})
 
 
+@pytest.mark.slow
 def test_gcc_10_3_under_a_stand_in_for_nvcc_11(env, nvcc, tmp_path):
     """The gcc is real. The machine's own nvcc and torch only say that they are for CUDA 11."""
     version = (SITE / "torch/version.py").read_text().replace(torch.version.cuda, "11.2")
@@ -47,6 +48,7 @@ def test_gcc_10_3_under_a_stand_in_for_nvcc_11(env, nvcc, tmp_path):
     check_doctor_warns_and_build_goes_round(env, with_chrono(tmp_path / "project"), variables)
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_gcc_10_3_under_the_real_nvcc_11(tmp_path, cache, pip_package):
     if sys.version_info[:2] > (3, 11):

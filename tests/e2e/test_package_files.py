@@ -42,6 +42,7 @@ def passed_over(checkout, dist, **variables):
     return words(report.finding("no-prebuilt-wheel"))
 
 
+@pytest.mark.slow
 def test_headers_and_static_libraries_of_packages(env, checkout, tmp_path):
     foo, bar = env.site / "foo", env.site / "bar"
     top = "#include <cmath>\n#include <unistd.h>\n#include <foo/foo.h>\n#include <bar.h>\nint from_library();"
@@ -80,6 +81,7 @@ def test_headers_and_static_libraries_of_packages(env, checkout, tmp_path):
     assert checkout.build(**found) == 211 and checkout.verify("--strict", **found).ok()
 
 
+@pytest.mark.slow
 def test_rebuild_keeps_the_records_that_had_to_go_into_the_cache(env, checkout, tmp_path):
     header = env.site / "foo/foo.h"
     arguments = f'include_dirs=["{header.parent}"], define_macros=[("S", os.getenv("DEMO_SWITCH", "0"))]'

@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import projects
+import pytest
 from harness import BINARY, SITE, snapshot, words
 
 
@@ -72,6 +73,7 @@ def test_a_project_that_drives_its_own_cmake(env, tmp_path):
     assert finding["evidence"][0].startswith(f"{tmp_path}/src/kernel.cu(2)") and len(words(finding)) < 1000
 
 
+@pytest.mark.slow
 def test_a_vendored_pybind11_that_is_too_old_for_this_python(env, tmp_path):
     """Two lines of its version stand in for it."""
     lists = """

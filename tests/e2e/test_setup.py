@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import projects
 import pytest
@@ -232,3 +233,12 @@ def test_it_goes_on_after_a_kill(world):
     world.setup().ok()
     world.run("train.py")
     assert sorted(entry.name for entry in world.repository.iterdir()) == [".venv", "requirements.txt", "train.py"]
+
+
+def test_a_torch_that_does_not_import_is_replaced_only_after_a_yes(world):
+    broken = world.index.wheel("torch", "1.4.0", {"torch/__init__.py": "raise ImportError('libcudart.so.10.1')\n"})
+    world.with_venv().write({"train.py": "import torch\n"})
+    zipfile.ZipFile(broken).extractall(next(world.repository.glob(".venv/lib/*/site-packages")))
+    assert "replace torch" in words(world.setup().fails("consent-needed")) and world.installed() == {"torch": "1.4.0"}
+    world.setup("--yes").ok()
+    assert world.installed() == {"torch": world.torch}

@@ -93,6 +93,7 @@ $ MAX_JOBS=4 pip install -U einops "kornia>=0.6" \\
 git clone -b v2 https://example.invalid/lab/ops.git /tmp/ops
 cd /tmp/ops/cuda; python setup.py install
 pip install $PACKAGE
+pip install https://example.invalid/knn-0.2-py3-none-any.whl https://example.invalid/ops2-1-cp37-cp37m-linux_x86_64.whl
 
 # optional: a faster encoder
 pip install git+https://example.invalid/me/tiny-cuda-nn#subdirectory=bindings/torch
@@ -113,8 +114,9 @@ def test_install_lines_are_read_and_not_run(world):
     world.write({"README.md": README, "setup.sh": script, "tools/fit.py": "import tinycudann\n"})
     plan = world.plan()
     ops = "git+https://example.invalid/lab/ops.git@v2#subdirectory=cuda"
+    wheel = "https://example.invalid/knn-0.2-py3-none-any.whl"
     linked = "git+https://example.invalid/me/tiny-cuda-nn#subdirectory=bindings/torch"
-    assert named(plan) == ["scipy", "einops", "kornia>=0.6", "ninja", ops, "trimesh", "xformers", linked]
+    assert named(plan) == ["scipy", "einops", "kornia>=0.6", "ninja", ops, wheel, "ops2", "trimesh", "xformers", linked]
     assert all(step["needs_yes"] for step in plan if step["kind"] == "package")
     assert named(plan, "script") == ["tools/fit.py"]
     assert not (world.repository / "ran").exists()

@@ -27,6 +27,24 @@ def test_a_package_that_is_too_new_for_torch_is_stepped_back_unless_that_stops_t
     assert world.installed()["hub"] == "2.0"
 
 
+def test_an_unpinned_package_that_the_installer_took_from_long_ago_is_moved_forward(world):
+    world.index.wheel("api", "0.1", {"api.py": "from schemas import Schema\n"})
+    world.index.wheel("api", "1.0", requires=["schemas<2"])
+    world.index.wheel("schemas", "1.0")
+    world.index.wheel("schemas", "2.0")
+    world.with_venv().write({"requirements.txt": "schemas\napi\n", "train.py": "import api\n"})
+    assert world.setup().ok().finding("version-limited")["evidence"] == ["api>=1.0: 0.1 does not import here"]
+
+
+@pytest.mark.slow
+def test_a_package_that_torchscript_can_t_compile_any_more_is_stepped_back(world):
+    for version, body in (("0.6", "x + 1"), ("0.7", "x.no_such_method()")):
+        world.index.wheel("geometry", version, {"geometry.py": f"def turn(x):\n    return {body}\n"})
+    model = "import torch\nfrom geometry import turn\n@torch.jit.script\ndef step(x):\n    return turn(x)\n"
+    world.with_venv().write({"requirements.txt": "geometry\n", "train.py": "import model\n", "model.py": model})
+    assert world.setup().ok().finding("version-limited")["evidence"] == ["geometry<=0.6: 0.7 does not import here"]
+
+
 def test_a_repository_that_has_moved_past_this_torch_gives_an_earlier_release_with_the_readme_s_switch(world):
     switch = "import sys\nsys.argv.remove('--cuda_ext')"
     ops = world.host("https://example.invalid/ops", tiny.project, "_ops", name="ops", before=switch)

@@ -61,6 +61,7 @@ def test_strict_holds_for_the_warnings_of_its_own_extension(env, strict, status)
     assert (report.status, report.ids("warning")) == (status, ["cxx-standard-too-old"])
 
 
+@pytest.mark.slow
 def test_each_goes_into_its_own_environment(env, tmp_path, torch_packages, pip_package, cache):
     other = Environment(tmp_path / "other", [torch_packages, pip_package], cache)
     tiny.project(env.cwd / "a", "_a", 2213, name="a", files={"cuext.toml": f"python = '{other.python}'"})

@@ -53,6 +53,7 @@ def test_the_fix_keeps_the_archs_that_were_chosen(env, project):
     assert report.json["rebuilt"] and report.json["verified"]["_demo"]["gpu_code"] == ["sm_86"]
 
 
+@pytest.mark.slow
 def test_python_files_that_were_edited_after_the_install_are_named(env, tmp_path):
     stamp = "open('demo/version.py', 'w').write('built = True')"
     project = projects.write(projects.packaged(tmp_path / "project", before=stamp), {"demo/version.py": ""})

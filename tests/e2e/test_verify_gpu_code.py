@@ -99,6 +99,7 @@ def test_only_a_driver_from_12_4_reads_cubins_that_are_compressed_for_size(env, 
     env.cuext("verify", project, "--from", old).ok()
 
 
+@pytest.mark.slow
 def test_such_a_wheel_gives_way_to_a_build_that_the_driver_reads(env, tmp_path):
     flags = 'extra_compile_args={"nvcc": ["-Xfatbin", "-compress-all", "--compress-mode=size"]}'
     project = projects.plain(tmp_path / "p", extension=flags)
@@ -137,6 +138,7 @@ def test_agrees_with_cuobjdump_on_nvidia_s_libraries(env, project, library):
     assert {name.rstrip("f") for name in found} == expected  # cuobjdump's list does not mark a family's code
 
 
+@pytest.mark.slow
 def test_fix_builds_for_the_gpu_although_the_environment_names_another(env, project, gxx, tmp_path):
     variables = {"LD_LIBRARY_PATH": stand_ins.driver(gxx, tmp_path, major=9), "TORCH_CUDA_ARCH_LIST": "8.0"}
     env.cuext("build", project, "--install", **variables).ok()

@@ -156,6 +156,7 @@ def test_a_damaged_binary_is_found_without_a_project(env, module):
     assert "truncated" in env.cuext("verify").fails("binary-unreadable")["summary"]
 
 
+@pytest.mark.slow
 def test_an_import_error_that_would_start_a_jit_build_and_meet_a_dead_lock(env, module, tmp_path):
     project, cache = bindings.encoder(tmp_path / "project"), tmp_path / "jit"
     module(code=REMOVED)

@@ -45,6 +45,7 @@ def test_a_failed_compile_counts_its_errors(env, tmp_path, source):
         assert finding["summary"] == f"{source} does not compile {said}" and "lost0" in finding["evidence"][0]
 
 
+@pytest.mark.slow
 def test_a_repository_gets_advice_that_fits_it(env):
     aged = "extra_compile_args={'cxx': ['-std=c++14'], 'nvcc': ['-std=c++14']}"
     for name in ("a", "b"):
