@@ -161,7 +161,7 @@ std::optional<VersionLimit> find_limit(const ImportFailure& failure, const Accep
     const Strings later = other_versions(*user, true, request.options, pip);
     if (is_held_back(*user) && !later.empty())
       return if_accepted(at_least(*user, decisions.limits.contains(user->name) ? later.back() : later[0]));
-    const std::optional<VersionLimit> earlier = step_back(*user, failure, installed, request.options, installer, pip);
+    std::optional<VersionLimit> earlier = step_back(*user, failure, installed, request.options, installer, pip);
     if (earlier && accepts(*earlier)) return earlier;
   }
   return std::nullopt;
