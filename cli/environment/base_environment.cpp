@@ -58,6 +58,11 @@ InstallerMark::InstallerMark(const Python& python) : file_(python.prefix / kUnfi
   }
 }
 
+Requirement torchaudio_for(const Distributions& installed) {
+  const std::string specifier = "<=" + split(installed.at("torch").version, "+").at(0);
+  return {.text = "torchaudio" + specifier, .name = "torchaudio", .specifier = specifier};
+}
+
 Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, const Agrees& agrees) {
   Distributions installed = installed_distributions(plan.environment.python);
   if (!plan.replaced_torch.empty() && !agrees(plan.replaced_torch, "")) return {};
@@ -96,6 +101,10 @@ Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings
     }
     if (const Outcome outcome = installer.install(request); !outcome.ok()) refuse_torch(outcome);
     installed = installed_distributions(plan.environment.python);
+    if (has(companions, "torchaudio") && installed.contains("torch")) {
+      request.requirements = {"torch==" + installed.at("torch").version, torchaudio_for(installed).text};
+      if (installer.install(request).ok()) installed = installed_distributions(plan.environment.python);
+    }
   }
   if (!installed.contains("torch")) {
     throw Stop(error("torch-broken", "no installer knows this torch, so a requirement could replace it")

@@ -1,6 +1,7 @@
 // The first steps of a plan: submodules, the environment and torch.
 #pragma once
 
+#include "cli/environment/distributions.hpp"
 #include "cli/environment/installer.hpp"
 #include "cli/environment/plan.hpp"
 
@@ -27,5 +28,8 @@ class InstallerMark {
 /// Installs torch if the plan has one to install, and those of its companions that only its own index has. Returns the
 /// requirements that keep them as they are; none if the user has not agreed to that. Throws Stop.
 Strings provide_torch(SetupPlan& plan, const Installer& installer, const Strings& options, const Agrees& agrees);
+
+/// Its releases are numbered as torch's. The later ones accept any torch, but load only with one that is as new.
+Requirement torchaudio_for(const Distributions& installed);
 
 }  // namespace cuext

@@ -91,7 +91,8 @@ bool limit_version(Worklist& work, const ImportFailure& failure) {
 /// Puts back the versions with which the main scripts have started.
 bool undo_limit(Worklist& work) {
   const Worklist::Checkpoint before = *std::exchange(work.checkpoint, std::nullopt);
-  work.decisions = before.decisions;
+  work.decisions.limits = before.limits;
+  work.decisions.relaxed = before.relaxed;
   Strings changed;
   for (const auto& [name, each] : installed_distributions(work.python)) {
     if (before.installed.contains(name) && before.installed.at(name).version != each.version)
@@ -113,7 +114,7 @@ bool limit_versions(Worklist& work) {
     return std::ranges::any_of(
         failures, [&](const ImportFailure& each) { return stops_main(each) && limit_version(work, each); });
   }
-  work.checkpoint = {work.decisions, installed_distributions(work.python)};
+  work.checkpoint = {work.decisions.limits, work.decisions.relaxed, installed_distributions(work.python)};
   return std::ranges::any_of(failures, [&](const ImportFailure& each) {
     return each.script == work.repository.scripts.at(std::min<size_t>(1, work.repository.scripts.size() - 1)).script &&
            limit_version(work, each);
@@ -123,8 +124,8 @@ bool limit_versions(Worklist& work) {
 }  // namespace
 
 bool verify_changes(Worklist& work) {
-  if (!work.first_time("verify " + installed_state(work))) return false;
   const std::string before = installed_state(work);
+  if (!work.first_time("verify " + before)) return false;
   work.hooks.verify(work.done);
   return installed_state(work) != before;
 }
@@ -134,7 +135,7 @@ bool repair_imports(Worklist& work) {
     return each.state == SourcePackage::State::kInstalled &&
            (each.target ? !each.target->jit_scripts.empty() : !jit_scripts_under(each.folder).empty());
   };
-  if (std::ranges::any_of(work.done.sources, has_jit) && work.first_time("jit")) work.hooks.serve_jit();
+  if (std::ranges::any_of(work.done.sources, has_jit)) work.serve_jit();
   // Verifying takes long, and other versions of plain packages can wait for the last round.
   const auto count = std::ranges::count(work.done.sources, SourcePackage::State::kInstalled, &SourcePackage::state);
   if (work.first_time(fmt::format("verify {} sources", count))) verify_changes(work);

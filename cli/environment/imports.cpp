@@ -1,7 +1,8 @@
 #include "cli/environment/imports.hpp"
 
-#include "cli/targets/known_packages.hpp"
 #include "probes/storage/helper.hpp"
+#include "probes/storage/input.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 
@@ -17,6 +18,20 @@ std::vector<ScriptImports> scan_imports(const fs::path& root, const Strings& fil
                    .request = {{"root", root}, {"files", files}, {"scripts", scripts}, {"known", known}}});
   if (!reply.answer.is_array()) throw std::runtime_error("can't read the imports: " + reply.outcome.problem());
   return reply.answer;
+}
+
+std::string first_used(const ScriptImports& script, const DroppedNames& row) {
+  std::string code;
+  for (const Import& each : script.imports) {
+    const auto listed = known_packages().on_index.find(known_packages().listed_part(each.module));
+    if (listed == known_packages().on_index.end() || !has(known_packages().same_as(listed->second), row.package))
+      continue;
+    if (each.need == Import::Need::kOptional) return "";  // the code copes with several versions
+    code += each.module + "\n";
+  }
+  for (const std::string& file : code.empty() ? Strings{} : script.files) code += read_script(file) + "\n";
+  const std::string names = replace_all(join(row.names, "|"), ".", R"(\.)");
+  return join(Pattern(fmt::format(R"((?m)^[^#\n]*\b({})\b)", names)).groups(code), "");
 }
 
 Strings absent_modules(const Strings& modules, const Python& python) {

@@ -1,6 +1,7 @@
 // What a repository's scripts import.
 #pragma once
 
+#include "cli/targets/known_packages.hpp"
 #include "probes/machine/python.hpp"
 #include "probes/storage/json.hpp"
 
@@ -30,6 +31,9 @@ CUEXT_JSON(ScriptImports, script, imports, files, absent)
 /// `files` are all the Python files under `root`. Throws std::runtime_error.
 std::vector<ScriptImports> scan_imports(const fs::path& root, const Strings& files, const Strings& scripts,
                                         const Python& python);
+
+/// The first of the row's names that the script's files use outside comments, if they import the package; else empty.
+std::string first_used(const ScriptImports& script, const DroppedNames& row);
 
 /// Those of the dotted names that the environment does not have. Nothing of them is imported.
 Strings absent_modules(const Strings& modules, const Python& python);

@@ -12,6 +12,8 @@
 namespace cuext {
 namespace {
 
+constexpr int kMostReleases = 4;  // that are tried in the place of one that fails
+
 using State = SourcePackage::State;
 /// By a source's folder: how many distributions there were when its build failed.
 using Counts = std::map<fs::path, size_t>;
@@ -28,6 +30,7 @@ void add_indexes(Worklist& work) {
 /// presets/packages.toml names the versions that don't work.
 void add_defects(Worklist& work) {
   const Distributions installed = installed_distributions(work.python);
+  if (!work.is_locked() && !installed.contains("torchaudio")) work.defects.push_back(torchaudio_for(installed));
   for (const PackageDefect& defect : work.is_locked() ? std::vector<PackageDefect>{} : packages_preset().defects) {
     const Requirement* pin = find_requirement(work.done.packages, defect.package);
     if (defect.breaks == Breaks::kPip || !defect.torch.holds(Version::parse(installed.at("torch").version))) continue;
@@ -35,6 +38,23 @@ void add_defects(Worklist& work) {
     work.defects.push_back({.text = defect.requirement,
                             .name = defect.package,
                             .specifier = defect.requirement.substr(defect.package.size())});
+  }
+}
+
+/// The code may use what a package has dropped, in places that no import reaches.
+void add_known_limits(Worklist& work) {
+  if (work.is_locked() || work.repository.scripts.empty()) return;
+  for (const DroppedNames& row : known_packages().dropped) {
+    const auto pins_it = [&](const Requirement& each) {
+      return has(known_packages().same_as(row.package), each.name) && !(each.specifier + each.url).empty();
+    };
+    if (work.decisions.limits.contains(row.package) ||
+        std::ranges::any_of(work.repository.declarations.wanted, pins_it))
+      continue;
+    const std::string name = first_used(work.repository.scripts[0], row);
+    if (name.empty()) continue;
+    work.decisions.limits[row.package] = {"<" + row.since, fmt::format("{} has no {}", row.since, name)};
+    work.decisions.folders.erase(row.package);
   }
 }
 
@@ -58,8 +78,7 @@ bool fetch_sources(Worklist& work) {
 bool install_sources(Worklist& work) {
   return for_each_source(work, State::kToInstall, [&](SourcePackage& each) {
     // Its setup.py may import the package, which then compiles.
-    if (is_folder(each.folder) && !jit_scripts_under(each.folder).empty() && work.first_time("jit"))
-      work.hooks.serve_jit();
+    if (is_folder(each.folder) && !jit_scripts_under(each.folder).empty()) work.serve_jit();
     install_package(each, work.installer, work.python, work.done.options);
   });
 }
@@ -76,7 +95,7 @@ bool install_from_indexes(Worklist& work, bool& must_install) {
   std::vector<Requirement> all = request.wanted;
   for (Requirement& each : all) each.specifier = specifier_of(each, work.decisions);
   for (const Requirement& each : work.limits()) {
-    if (!installed.contains(each.name)) continue;
+    if (!installed.contains(each.name) || work.is_from_source(each.name)) continue;
     all.push_back(each);
     request.fixed.push_back(each.name);  // a constraint alone moves nothing that no requirement leads to
   }
@@ -190,18 +209,44 @@ bool retry_builds(Worklist& work, Counts& installed_at_failure) {
   return has_any;
 }
 
+/// A pinned sdist may be older than this Python, torch or compiler.
+bool take_later_releases(Worklist& work) {
+  static const Strings kAgeing = {"compile-failed",    "link-failed",      "setup-failed",
+                                  "removed-torch-api", "removed-cuda-api", "removed-numpy-api"};
+  bool has_any = false;
+  for_each_source(work, State::kFailed, [&](SourcePackage& each) {
+    const std::string shown = each.asked.shown();
+    const std::string pin = after(specifier_of(each.asked, work.decisions), "==").value_or("");
+    if (work.packages_request().keeps_pins || !each.asked.url.empty() || pin.empty() ||
+        !has(kAgeing, each.failure->id) || work.count_try("later " + shown) > kMostReleases)
+      return;
+    const std::string limit = allowed_versions({.text = "", .name = each.asked.name}, work.decisions);
+    const Strings later = work.pip.matching(">" + replace_all(pin, ".*", "") + (limit.empty() ? "" : "," + limit),
+                                            versions_of(work.pip.releases(each.asked.name, work.done.options)));
+    if (later.empty()) return;
+    const auto is_next_series = [&](const std::string& version) {
+      return Version::parse(version).release() == Version::parse(later[0]).release();
+    };
+    const std::string version = *std::find_if(later.rbegin(), later.rend(), is_next_series);
+    progress(fmt::format("taking {} {}, as {} does not build here", each.asked.name, version, pin));
+    work.decisions.relaxed[shown] = {"==" + version, "it does not build here"};
+    work.decisions.folders.erase(shown);
+    each = {each.asked};
+    has_any = true;
+  });
+  return has_any;
+}
+
 /// A repository that is named with no revision may have moved on past this torch or Python.
 bool take_earlier_releases(Worklist& work) {
   static const Pattern about_versions(R"((torch|python).*\d\.\d)", Pattern::Style::kAnyCase);
-  constexpr int kMostReleases = 4;
   bool has_any = false;
   for_each_source(work, State::kFailed, [&](SourcePackage& each) {
     const std::string cause = after(each.failure->summary, "failed: ").value_or("");
     const std::string shown = each.asked.shown();
     if (work.is_locked() || each.failure->id != "setup-failed" || !about_versions.is_in(cause)) return;
-    int count = 0;
-    while (!work.first_time(fmt::format("release {} of {}", count, shown))) ++count;
-    const std::string tag = count < kMostReleases ? fetch_earlier_release(each, work.pip, work.decisions) : "";
+    if (work.count_try("earlier " + shown) > kMostReleases) return;
+    const std::string tag = fetch_earlier_release(each, work.pip, work.decisions);
     if (tag.empty()) return;
     progress(fmt::format("taking {} of {}", tag, shown));
     work.decisions.tags[shown] = fmt::format("{}, as a later one says: {}", tag, cause);
@@ -227,6 +272,7 @@ void add_repository(Worklist& work) {
         .text = target.folder, .editable = work.repository.needs_in_place(target), .url = target.folder};
     work.done.sources.push_back({found, State::kToBuild, target.folder, target, std::nullopt, false});
   }
+  add_known_limits(work);
   for (const Requirement& each : work.repository.declarations.wanted) work.add(each);
   add_defects(work);
 }
@@ -252,8 +298,8 @@ Provisioned provision(SetupPlan& plan, const ProvisionHooks& hooks) {
       plan.decisions.save(work.python.prefix);
     } while (fetch_sources(work) || install_from_indexes(work, must_install) || install_sources(work) ||
              add_dependencies(work) || add_undeclared(work) || build_extensions(work, installed_at_failure) ||
-             retry_builds(work, installed_at_failure) || take_earlier_releases(work) || repair_imports(work) ||
-             verify_changes(work));
+             retry_builds(work, installed_at_failure) || take_later_releases(work) || take_earlier_releases(work) ||
+             repair_imports(work) || verify_changes(work));
     plan.decisions.save(work.python.prefix);
   }
   mark.remove();

@@ -40,7 +40,7 @@ std::string find_wheel(const Requirement& wanted, const Worklist& work) {
   } catch (const Stop&) {  // the site is down, or has no page for this torch
   }
   if (is_page) std::erase_if(releases, [](const Release& each) { return !each.is_wheel(); });
-  const Strings versions = work.pip.matching(wanted.specifier, versions_of(releases));
+  const Strings versions = work.pip.matching(allowed_versions(wanted, work.decisions), versions_of(releases));
   if (versions.empty()) return "";
   return is_page ? std::ranges::find(releases, versions.back(), &Release::version)->url
                  : replace_all(address, "{version}", versions.back());
@@ -61,18 +61,18 @@ bool take_published_wheel(Worklist& work, SourcePackage& package) {
   if (site.empty() || work.is_locked() || work.decisions.folders.contains(wanted.shown()) ||
       std::ranges::any_of(work.repository.declarations.wanted, names_its_url))
     return false;
-  const bool is_known = work.decisions.wheels.contains(wanted.shown());
   SourcePackage wheel = package;
-  if (is_known) wheel.folder = wheel.asked.url = work.decisions.wheels.at(wanted.shown());
   const Distributions installed = installed_distributions(work.python);
-  if (is_known && installed.contains(wanted.name) && distribution_of(wheel, installed) == nullptr)
-    return false;  // verify has rejected it
+  // The record has no password, so a wheel that must be fetched again is looked up again.
+  const bool is_known = work.decisions.wheels.contains(wanted.shown()) && installed.contains(wanted.name);
+  if (is_known) wheel.folder = wheel.asked.url = work.decisions.wheels.at(wanted.shown());
+  if (is_known && distribution_of(wheel, installed) == nullptr) return false;  // verify has rejected it
   if (!is_known && (has(work.decisions.agreed, site) || work.hooks.agrees(site, "it has wheels of " + wanted.name)))
     wheel.folder = wheel.asked.url = find_wheel(wanted, work);
   if (wheel.folder.empty()) return false;
   install_package(wheel, work.installer, work.python, {});
   if (wheel.failure) return false;
-  work.decisions.wheels[wanted.shown()] = wheel.asked.url;
+  work.decisions.wheels[wanted.shown()] = UrlParts::of(wheel.asked.url).public_url();
   package = wheel;
   return true;
 }

@@ -230,6 +230,12 @@ std::string specifier_of(const Requirement& requirement, const Decisions& decisi
   return relaxed == decisions.relaxed.end() ? requirement.specifier : relaxed->second.specifier;
 }
 
+std::string allowed_versions(const Requirement& requirement, const Decisions& decisions) {
+  std::string own = specifier_of(requirement, decisions);
+  if (own.starts_with("==") || !decisions.limits.contains(requirement.name)) return own;
+  return own + (own.empty() ? "" : ",") + decisions.limits.at(requirement.name).specifier;
+}
+
 std::map<std::string, Finding> install_packages(const PackagesRequest& request, const Installer& installer,
                                                 const Pip& pip, Decisions& decisions) {
   return Relaxation(request, installer, pip, decisions).run();

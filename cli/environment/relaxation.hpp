@@ -21,6 +21,8 @@ struct PackagesRequest {
 
 /// The versions that are asked for now.
 std::string specifier_of(const Requirement& requirement, const Decisions& decisions);
+/// That, within the limits. It is for a source, as the installer gets the limits by themselves.
+std::string allowed_versions(const Requirement& requirement, const Decisions& decisions);
 
 /// Returns why each package that it has left out can't be installed. Adds to `decisions` the pins that it relaxes, and
 /// the sdists that need cuext's own build. Throws Stop.

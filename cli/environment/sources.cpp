@@ -1,5 +1,6 @@
 #include "cli/environment/sources.hpp"
 
+#include "cli/environment/relaxation.hpp"
 #include "cli/environment/repository.hpp"
 #include "cli/findings/progress.hpp"
 #include "cli/targets/credentials.hpp"
@@ -10,6 +11,7 @@
 #include "probes/platform/files.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/temporary.hpp"
+#include "probes/project/pyproject.hpp"
 #include "probes/util/pattern.hpp"
 #include "probes/util/url_path.hpp"
 
@@ -38,12 +40,23 @@ void record_origin(const Distribution& installed, const std::string& origin) {
   write_json(installed.record / "direct_url.json", direct);
 }
 
+/// A path, or a URL as every installer would record it.
+std::string plain_place(const std::string& place) {
+  if (!is_url(place)) return place;
+  const std::string url = unquote_url(UrlParts::of(place).public_url());
+  return after(url, "file://").value_or(url);
+}
+
 fs::path installed_folder(const SourcePackage& package, const fs::path& prefix) {
   const bool is_copied = package.asked.editable && is_url(package.asked.url) && !package.target;
   return is_copied ? prefix / "src" / likely_name(package.asked) : package.folder;
 }
 
 }  // namespace
+
+void pass_setup_args(const Requirement& asked, Target& target) {
+  if (target.jit_scripts.empty() && !uses_backend(target.folder)) target.arguments.setup_args = asked.setup_args;
+}
 
 void fetch_package(SourcePackage& package, const Pip& pip, const Strings& options, Decisions& decisions) {
   const Requirement& asked = package.asked;
@@ -53,11 +66,13 @@ void fetch_package(SourcePackage& package, const Pip& pip, const Strings& option
     return;
   }
   try {
+    Requirement allowed = asked;
+    allowed.specifier = allowed_versions(asked, decisions);
     const bool may_move = asked.url.empty() || is_url(asked.url);
     const bool is_known = may_move && decisions.folders.contains(asked.shown());
     package.folder = is_known && is_folder(decisions.folders.at(asked.shown()))
                          ? fs::path(decisions.folders.at(asked.shown()))
-                         : fetch_source(asked, pip, options);
+                         : fetch_source(allowed, pip, options);
     if (may_move) decisions.folders[asked.shown()] = package.folder;
   } catch (const Stop& stop) {
     package.state = SourcePackage::State::kFailed;
@@ -66,7 +81,7 @@ void fetch_package(SourcePackage& package, const Pip& pip, const Strings& option
   }
   package.target = own_extension(package.folder);
   if (!package.target) return;
-  package.target->arguments.setup_args = asked.setup_args;
+  pass_setup_args(asked, *package.target);
   package.state = SourcePackage::State::kToBuild;
 }
 
@@ -97,10 +112,7 @@ const Distribution* distribution_of(const SourcePackage& package, const Distribu
     const std::string source = receipt ? receipt->source : source_in(each.record);
     if (source.empty()) continue;
     const fs::path prefix = each.record.parent_path().parent_path().parent_path().parent_path();
-    const std::string place = split(installed_folder(package, prefix).string() + "#", "#").at(0);
-    if (source == origin || source == place ||
-        (is_url(place) && unquote_url(source) == unquote_url(after(place, "file://").value_or(place))))
-      return &each;
+    if (source == origin || plain_place(source) == plain_place(installed_folder(package, prefix))) return &each;
   }
   return nullptr;
 }

@@ -46,4 +46,7 @@ std::optional<Finding> check_dependencies(const fs::path& folder, const Python& 
 /// The requirement that gives the same again, on any machine.
 std::string exact_source(const SourcePackage& package, const fs::path& root);
 
+/// A README may still name switches of a setup.py that no longer builds the project.
+void pass_setup_args(const Requirement& asked, Target& target);
+
 }  // namespace cuext

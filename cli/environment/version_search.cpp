@@ -7,6 +7,7 @@
 #include "probes/platform/files.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/helper.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 namespace {
@@ -121,6 +122,11 @@ std::optional<VersionLimit> find_limit(const ImportFailure& failure, const Accep
   };
 
   const Distribution* provider = provider_of(failure, installed);
+  // If one of torch's own companions does not load, an older package that does without it only hides that.
+  const auto starts_companion = [](const ImportFrame& frame) {
+    return Pattern(R"(/torch(vision|audio)/__init__\.py$)").is_in(frame.file.string());
+  };
+  if (provider == nullptr && std::ranges::any_of(failure.frames, starts_companion)) return std::nullopt;
   std::vector<const Distribution*> users;  // the innermost first
   for (const ImportFrame& frame : std::vector(failure.frames.rbegin(), failure.frames.rend())) {
     const Distribution* user = owner_of_file(installed, frame.file);

@@ -37,10 +37,13 @@ bool Worklist::needs_source(const Requirement& wanted) const {
   if (is_locked()) return has(plan.request.locked->sources, wanted.text);
   if (!has(known_packages().extensions_on_index, wanted.name)) return false;
   if (decisions.folders.contains(wanted.shown()) || decisions.wheels.contains(wanted.shown())) return true;
-  if (decisions.relaxed.contains(wanted.shown()) || are_installed({wanted}, installed_distributions(python), pip).at(0))
+  Requirement allowed = wanted;
+  allowed.specifier = allowed_versions(wanted, decisions);
+  if (decisions.relaxed.contains(wanted.shown()) ||
+      are_installed({allowed}, installed_distributions(python), pip).at(0))
     return false;
   const std::vector<Release> releases = pip.releases(wanted.name, done.options);
-  const Strings versions = pip.matching(wanted.specifier, versions_of(releases));
+  const Strings versions = pip.matching(allowed.specifier, versions_of(releases));
   return !versions.empty() && std::ranges::none_of(releases, [&](const Release& each) {
     return each.version == versions.back() && each.is_wheel();
   });
@@ -55,7 +58,7 @@ void Worklist::add(const Requirement& wanted) {
     each.is_declared = true;
     each.asked.editable = each.asked.editable || (wanted.editable && each.target && each.target->jit_scripts.empty());
     each.asked.extras = wanted.extras;
-    if (each.target) each.target->arguments.setup_args = wanted.setup_args;
+    if (each.target) pass_setup_args(wanted, *each.target);
     if (!each.target || each.target->jit_scripts.empty()) return;
   }
   if (needs_yes(wanted) || is_url(wanted.url)) {

@@ -1,8 +1,6 @@
 // The packages and sources that a set-up has taken on, and the one way to add to them.
 #pragma once
 
-#include <set>
-
 #include "cli/environment/provision.hpp"
 
 namespace cuext {
@@ -14,7 +12,11 @@ class Worklist {
 
   bool is_locked() const { return plan.request.locked.has_value(); }
   /// So that nothing is tried twice.
-  bool first_time(const std::string& step) { return tried_.insert(step).second; }
+  bool first_time(const std::string& step) { return count_try(step) == 1; }
+  int count_try(const std::string& step) { return ++tries_[step]; }
+  void serve_jit() {
+    if (first_time("jit")) hooks.serve_jit();
+  }
 
   bool agreed(const std::string& what, const std::string& why);
   bool is_from_source(const std::string& name) const;
@@ -38,7 +40,8 @@ class Worklist {
   std::vector<Requirement> defects;
   std::vector<IndexOption> spare_indexes;
   struct Checkpoint {
-    Decisions decisions;
+    std::map<std::string, VersionChoice> limits;
+    std::map<std::string, VersionChoice> relaxed;
     Distributions installed;
   };
   std::optional<Checkpoint> checkpoint;  // from when the main scripts last started
@@ -49,7 +52,7 @@ class Worklist {
   /// A known extension comes as a wheel only if its newest version that fits has one.
   bool needs_source(const Requirement& wanted) const;
 
-  std::set<std::string> tried_;
+  std::map<std::string, int> tries_;
 };
 
 }  // namespace cuext

@@ -26,6 +26,8 @@ KnownPackages read_known_packages(const PresetTable& file) {
   }
   for (const PresetTable& row : file.rows("plugin"))
     known.plugins.push_back({row.text("of"), row.text("text"), row.text("import")});
+  for (const PresetTable& row : file.rows("dropped"))
+    known.dropped.push_back({normal_name(row.text("package")), row.text("since"), row.texts("names")});
   known.extensions_on_index = normal_names(file.table("extensions").texts("on_index"));
   for (const Strings& group : file.table("same").text_lists("groups"))
     known.alternatives.push_back(normal_names(group));

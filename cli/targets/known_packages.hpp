@@ -22,11 +22,18 @@ struct KnownPlugin {
   std::string module;
 };
 
+struct DroppedNames {
+  std::string package;
+  std::string since;
+  Strings names;
+};
+
 /// All names of distributions are in their normal spelling.
 struct KnownPackages {
   std::map<std::string, std::string> on_index;  // by module
   std::vector<KnownSource> sources;
   std::vector<KnownPlugin> plugins;
+  std::vector<DroppedNames> dropped;
   std::map<std::string, std::string> wheels;  // the addresses at which makers publish them
   Strings large;
   Strings extensions_on_index;

@@ -89,8 +89,9 @@ def missing_for(error: BaseException, declared: list[str], known: dict[str, str]
     if isinstance(error, MissingRequirementsError):
         pinned = {name_of(line): line for line in declared}
         return [pinned.get(name_of(line), line) if line == name_of(line) else line for line in error.args[0]]
-    if not getattr(error, "name", None) and asked_for(error, known):
-        return asked_for(error, known)
+    asked = [] if getattr(error, "name", None) else asked_for(error, known)
+    if asked:
+        return asked
     if not isinstance(error, ImportError):
         is_config = "pyproject.toml" in str(error)  # in a form that this setuptools is too old for
         return unmet(line for line in declared if name_of(line) == "setuptools") if is_config else []

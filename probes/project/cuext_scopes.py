@@ -176,7 +176,7 @@ class Source:
         return None
 
     def reaching(self, use: ast.AST, scope: Scope, bindings: list[Binding]) -> list[Binding]:
-        """Leave out those of a scope's own bindings that come after `use`, or that another always replaces first."""
+        """Leave out a scope's own bindings that come after `use`, are on another path, or are always replaced."""
         if len(bindings) < 2 or not isinstance(scope.node, (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)):
             return bindings
         chain = list(self.ancestors(use, scope))
@@ -190,10 +190,22 @@ class Source:
         own = next(child for child, _ in chain if isinstance(child, ast.stmt))
         loops = [parent for _, parent in chain if isinstance(parent, LOOPS) and position(parent) > start]
 
+        around = {child for child, _ in chain}
+
+        def is_on_other_path(statement: ast.AST) -> bool:
+            for child, parent in self.ancestors(statement, scope):
+                if isinstance(parent, ast.If) and child not in around:
+                    block = parent.body if child in parent.body else parent.orelse
+                    leaves = child in block and isinstance(block[-1], ast.Return)
+                    if around.isdisjoint(block) and (leaves or not around.isdisjoint(parent.orelse)):
+                        return child in block
+            return False
+
         def reaches(binding: Binding) -> bool:
             if binding.scope is not scope:  # assigned by a function, whenever that is called
                 return True
-            if binding.statement is not own and start <= position(binding.statement) < position(own):
+            is_before = binding.statement is not own and start <= position(binding.statement) < position(own)
+            if is_before and not is_on_other_path(binding.statement):
                 return True
             return any(child in loops for child, _ in self.ancestors(binding.statement, scope))
 

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import zipfile
 
+import projects
 import pytest
 import tiny
 from harness import git, without_programs, words
@@ -138,3 +139,41 @@ def test_with_no_gpu_the_imports_behind_one_that_needs_it_are_still_tried_and_me
     world.with_venv().write({"requirements.txt": "fused\nmesh\n", "train.py": "import model\n", "model.py": model})
     report = world.setup(CUDA_VISIBLE_DEVICES="").ok()
     assert "not-checked" in report.ids("warning") and world.installed()["mesh"] == "1.0"
+
+
+def test_a_pinned_sdist_that_does_not_compile_gives_way_to_the_next_that_does(world):
+    for version, source in (("1.0", "not C"), ("1.1", "not C"), ("2.0", ""), ("3.0", "")):
+        setup = (
+            "import sys\nfrom setuptools import Extension, setup\n"
+            f"setup(name='vectors', version='{version}', py_modules=['vectors'], "
+            "ext_modules=[Extension('_v', ['v.c'])])"
+        )
+        module = '#include <Python.h>\nstatic PyModuleDef d = {PyModuleDef_HEAD_INIT, "_v"};\n'
+        module += "PyMODINIT_FUNC PyInit__v(void) { return PyModule_Create(&d); }\n"
+        files = {"setup.py": "import torch\n" + setup, "v.c": source + module, "vectors.py": "import _v\n"}
+        world.index.sdist("vectors", version, projects.write(world.folder / version, files))
+    world.with_venv().write({"requirements.txt": "vectors==1.0\n", "train.py": "import vectors\n"})
+    evidence = world.setup().ok().finding("pin-relaxed")["evidence"]
+    assert evidence == ["vectors==1.0 (requirements.txt:1) is 2.0: it does not build here"]
+    assert "installing" not in world.setup("--lock").ok().stderr
+
+
+def test_an_unpinned_package_is_taken_from_before_it_dropped_what_the_code_calls(world):
+    for version in ("1.9", "2.0"):
+        world.index.wheel("pytorch-lightning", version)
+    model = "import pytorch_lightning\nclass Model:\n    def training_epoch_end(self): pass\n"
+    world.with_venv().write({"requirements.txt": "pytorch-lightning\n", "train.py": model.replace("def", "pass # def")})
+    world.setup().ok()
+    assert world.installed()["pytorch_lightning"] == "2.0"
+    world.write({"train.py": model})
+    world.setup().ok()
+    assert world.installed()["pytorch_lightning"] == "1.9"
+
+
+def test_torchaudio_is_no_newer_than_torch_although_it_accepts_any(world):
+    for version in (world.torch, "9.0"):
+        world.index.wheel("torchaudio", version, requires=["torch"])
+    world.index.wheel("metrics", "1.0", requires=["torchaudio"])
+    world.with_venv().write({"requirements.txt": "metrics\n", "train.py": "import metrics\n"})
+    world.setup().ok()
+    assert world.installed()["torchaudio"] == world.torch

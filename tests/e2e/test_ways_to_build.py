@@ -215,8 +215,8 @@ def test_cython_is_named_and_with_install_fetched_for_the_build_alone(env, tmp_p
 
 
 def test_a_requirement_that_setup_py_asks_for_in_its_own_words_is_named(env, tmp_path):
-    project = tiny.project(tmp_path, before="raise ImportError('Demo requires Cython >= 0.29. Please install it.')")
-    assert "cython" in env.cuext("build", project).fails("build-requirement-missing")["summary"]
+    project = tiny.project(tmp_path, before="raise ImportError('Demo requires Versioneer >= 0.29. Please install it.')")
+    assert "versioneer" in env.cuext("build", project).fails("build-requirement-missing")["summary"]
 
 
 def test_a_name_from_an_import_alone_is_never_fetched(env, tmp_path):
