@@ -57,9 +57,12 @@ std::string setup_summary(const SetupPlan& plan, const Provisioned& done, const 
     return fmt::format("Not ready{}; the causes are above. After a fix, run this command again, and it goes on.",
                        starts ? fmt::format(", although the imports of {} work", script) : "");
   }
+  const bool is_offline = std::ranges::any_of(done.import_failures, &ImportFailure::wants_network);
+  const bool lacks_gpu = std::ranges::any_of(done.import_failures, &ImportFailure::wants_gpu);
+  const std::string lacking = !is_offline ? "a GPU" : lacks_gpu ? "a GPU and the network" : "the network";
   return fmt::format("Ready{}. Start with: {}",
                      starts       ? fmt::format(": the imports of {} work", script)
-                     : has_script ? ", as far as can be tried without a GPU"
+                     : has_script ? ", as far as can be tried without " + lacking
                                   : ", but no script was found to try; name one with --script",
                      next_command(plan));
 }

@@ -21,6 +21,7 @@ from cuext_stand_ins import stand_in_for
 # All that a script may call while it works out which folders to add to sys.path.
 PATH_FUNCTIONS = {"dirname", "abspath", "realpath", "join", "normpath", "split", "getcwd", "Path", "resolve", "str"}
 PATH_FUNCTIONS |= {"absolute", "append", "insert", "extend", "setdefault", "get", "expanduser"}
+NETWORK_ERRORS = {"URLError", "gaierror", "ConnectionError", "MaxRetryError", "ConnectError", "OfflineModeIsEnabled"}
 GPU_WORDS = re.compile(
     r"cuda\.(is_available|get_device|current_device|device_count)|libcuda\.so|NVIDIA driver|No CUDA GPU"
     r"|NVML|libnvidia-ml|CUDA_ERROR_NO_DEVICE|cudaError(NoDevice|InsufficientDriver)|CUDA (driver|is not available)"
@@ -92,6 +93,7 @@ def describe(error: BaseException, script: str, line: int) -> dict[str, Any]:
         "module_file": getattr(sys.modules.get(module), "__file__", None) or "",
         "frames": [{"file": frame.filename, "line": frame.lineno} for frame in frames],
         "binary": (cause.name or "") if isinstance(cause, ImportError) and cause.path else "",
+        "wants_network": any(type(each).__name__ in NETWORK_ERRORS for each in chain),
         "wants_gpu": not module and bool(GPU_WORDS.search(f"{cause}\n{context}")),
     }
 

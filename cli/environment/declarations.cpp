@@ -4,9 +4,9 @@
 #include "cli/environment/entry_scripts.hpp"
 #include "cli/findings/finding.hpp"
 #include "cli/targets/git.hpp"
-#include "cli/targets/known_packages.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/known_packages.hpp"
 #include "probes/storage/input.hpp"
 #include "probes/util/pattern.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/environment/declarations.hpp"
-#include "cli/targets/known_packages.hpp"
+#include "probes/project/known_packages.hpp"
 
 namespace cuext {
 

@@ -21,13 +21,14 @@ struct ImportFailure {
   fs::path module_file{};
   std::vector<ImportFrame> frames{};  // the outermost first
   bool wants_gpu = false;
-  std::string binary{};  // the extension module that did not load
+  bool wants_network = false;  // as for pretrained weights
+  std::string binary{};        // the extension module that did not load
 
   /// The innermost installed package on the way to it, torch aside; empty if there is none.
   std::string package(const Python& python) const;
   bool is_absent_module() const { return !module.empty() && name.empty(); }
 };
-CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu, binary)
+CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu, wants_network, binary)
 
 /// Runs their import statements alone. Each message is there once for a script. `modules` are those that start with -m.
 std::vector<ImportFailure> check_imports(const fs::path& root, const Strings& scripts, const Strings& modules,

@@ -73,7 +73,9 @@ bool fetch_library(Worklist& work, const ImportFailure& failure) {
 }
 
 bool limit_version(Worklist& work, const ImportFailure& failure) {
-  if (failure.wants_gpu || work.is_locked() || !work.first_time(failure.message + installed_state(work))) return false;
+  if (failure.wants_gpu || failure.wants_network || work.is_locked() ||
+      !work.first_time(failure.message + installed_state(work)))
+    return false;
   const PackagesRequest request = work.packages_request();
   const auto accepts = [&](const VersionLimit& limit) {
     return work.first_time("limit " + limit.name + limit.choice.specifier) &&
@@ -107,7 +109,7 @@ bool undo_limit(Worklist& work) {
 bool limit_versions(Worklist& work) {
   const std::vector<ImportFailure>& failures = work.done.import_failures;
   const auto stops_main = [&](const ImportFailure& each) {
-    return work.repository.is_main(each.script) && !each.wants_gpu;
+    return work.repository.is_main(each.script) && !each.wants_gpu && !each.wants_network;
   };
   if (std::ranges::any_of(failures, stops_main)) {
     if (work.checkpoint) return undo_limit(work);

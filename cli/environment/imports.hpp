@@ -1,8 +1,8 @@
 // What a repository's scripts import.
 #pragma once
 
-#include "cli/targets/known_packages.hpp"
 #include "probes/machine/python.hpp"
+#include "probes/project/known_packages.hpp"
 #include "probes/storage/json.hpp"
 
 namespace cuext {

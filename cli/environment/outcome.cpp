@@ -62,6 +62,11 @@ void add_import_findings(const SetupPlan& plan, const Provisioned& done, Finding
                                    "an import needs a GPU, and none is visible: " + split(each.message, "\n").at(0),
                                    finding.evidence)
                                .with_fix("Run cuext setup again on a machine with the GPU."));
+      } else if (each.wants_network) {
+        findings.push_back(
+            warning("not-checked", "an import downloads something, and fails to: " + split(each.message, "\n").at(0),
+                    finding.evidence)
+                .with_fix("Run cuext setup again where the network reaches it, or copy the file from such a machine."));
       } else if (is_main && finding.id == "script-import-failed" && !each.name.empty() &&
                  is_within(each.module_file, plan.environment.prefix)) {
         findings.push_back(

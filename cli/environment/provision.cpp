@@ -244,7 +244,9 @@ bool take_earlier_releases(Worklist& work) {
   for_each_source(work, State::kFailed, [&](SourcePackage& each) {
     const std::string cause = after(each.failure->summary, "failed: ").value_or("");
     const std::string shown = each.asked.shown();
-    if (work.is_locked() || each.failure->id != "setup-failed" || !about_versions.is_in(cause)) return;
+    if (work.is_locked() || !has(Strings{"setup-failed", "torch-too-old"}, each.failure->id) ||
+        !about_versions.is_in(cause))
+      return;
     if (work.count_try("earlier " + shown) > kMostReleases) return;
     const std::string tag = fetch_earlier_release(each, work.pip, work.decisions);
     if (tag.empty()) return;

@@ -177,7 +177,24 @@ class Relaxation {
       for (Entry* each : group) each->specifier.clear();
       return false;
     };
-    sift(pinned, can_pin, [&](Entry& entry) { relax_conflict(entry, pins[&entry]); });
+    // A try takes seconds. So the pins that the installer blames are set aside first, and the rest go in at once.
+    Entries suspects;
+    while (!pinned.empty() && !can_pin(pinned)) {
+      const auto blamed = std::find_if(pinned.rbegin(), pinned.rend(), [&](Entry* each) { return is_blamed(*each); });
+      const auto first = blamed == pinned.rend() ? pinned.begin() : std::prev(blamed.base());
+      const auto last = blamed == pinned.rend() ? pinned.end() : blamed.base();
+      suspects.insert(suspects.begin(), first, last);
+      pinned.erase(first, last);
+    }
+    sift(suspects, can_pin, [&](Entry& entry) { relax_conflict(entry, pins[&entry]); });
+  }
+
+  /// By the last call, in the words of uv or of pip.
+  bool is_blamed(const Entry& entry) const {
+    const std::string name = replace_all(entry.asked->name, "-", "[-_.]");
+    return Pattern(fmt::format(R"((require|and|requested|\(constraint\)|found\s+for)\s+{}(\[|[=<>~!]))", name),
+                   Pattern::Style::kAnyCase)
+        .is_in(output_);
   }
 
   bool has_spare_index(Entry& entry, const std::function<bool(const Entries&)>& can_add) {

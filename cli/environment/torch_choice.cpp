@@ -3,8 +3,8 @@
 #include "cli/findings/finding.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/torch_builds.hpp"
-#include "cli/targets/known_packages.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/known_packages.hpp"
 #include "probes/storage/presets.hpp"
 #include "probes/util/pattern.hpp"
 

@@ -2,10 +2,12 @@
 
 #include "cli/explain/arguments.hpp"
 #include "cli/explain/logs_preset.hpp"
+#include "cli/explain/python_names.hpp"
 #include "cli/findings/finding.hpp"
 #include "probes/binary/symbols.hpp"
 #include "probes/machine/arch.hpp"
 #include "probes/machine/known_pairings.hpp"
+#include "probes/project/known_packages.hpp"
 
 namespace cuext {
 namespace {
@@ -91,6 +93,7 @@ Value Clues::read(const std::string& name) const {
   const bool looks_back = row.is_last;
   Strings places = {before.substr(line) + from, before + from, is_local ? "" : std::string(head_)};
   if (looks_back) places = {before};
+  if (row.is_in_line) places = {sighting_.lines.at(0).text};
   for (const std::string& source : row.patterns) {
     for (const std::string& place : places) {
       if (Value value = capture(source, place, looks_back)) return value;
@@ -98,6 +101,29 @@ Value Clues::read(const std::string& name) const {
     }
   }
   return std::nullopt;
+}
+
+Value Clues::of_missing_name(const std::string& name) const {
+  const MissingName missing = MissingName::at(sighting_.before, sighting_.from);
+  const auto unless_empty = [](const std::string& text) { return text.empty() ? Value() : text; };
+  const KnownPackages& known = known_packages();
+  const std::string listed = known.listed_part(missing.dotted());
+  const std::vector<KnownSource> sources = known.sources_of_module(listed);
+  if (name == "missing_name") return unless_empty(missing.dotted());
+  if (name == "missing_from") return unless_empty(missing.holder);
+  if (name == "missing_has_forks") return sources.size() > 1 ? Value("") : std::nullopt;
+  if (name == "missing_package") {
+    if (known.on_index.contains(listed)) return known.on_index.at(listed);
+    return sources.size() == 1 ? Value(sources[0].url) : std::nullopt;
+  }
+  if (name == "missing_import") {  // a name such as _C is no module by itself
+    const bool is_whole = !missing.holder.empty() || !logs_preset().modules.inner.is_in(missing.name);
+    return missing.is_extension() && is_whole ? Value("import torch, " + missing.dotted()) : std::nullopt;
+  }
+  const RemovedName* removed = name == "missing_advice" ? missing.removed() : nullptr;
+  if (removed == nullptr) return std::nullopt;
+  const std::string successor = replace_all(replace_all(removed->to, "builtins:", ""), ":", ".") + removed->value;
+  return removed->advice.empty() ? "use " + successor : removed->advice;
 }
 
 Value Clues::derive(const std::string& name) {
@@ -108,7 +134,13 @@ Value Clues::derive(const std::string& name) {
   };
   const auto name_of = [](int number) { return number > 0 ? Value(Arch{number}.name()) : std::nullopt; };
   if (name == "text") return sighting_.matched;
+  if (name == "cuda_test") return "import torch; print(torch.version.cuda, torch.cuda.is_available())";
   if (name == sighting_.symptom->kind) return "";
+  if (name.starts_with("missing_")) return of_missing_name(name);
+  if (name == "embedded_python") {
+    const Value folder = find("embedded_folder");
+    return folder ? Value(replace_all(*folder, R"(\\)", R"(\)") + R"(\python.exe)") : std::nullopt;
+  }
   if (name == "symbol") {
     const size_t at = sighting_.from.substr(0, kLongestClue).find(':');
     return at == std::string::npos ? Value() : demangle_start(std::string_view(sighting_.from).substr(at + 1));

@@ -22,6 +22,7 @@ class Clues {
 
  private:
   std::optional<std::string> read(const std::string& name) const;
+  std::optional<std::string> of_missing_name(const std::string& name) const;
   std::optional<std::string> derive(const std::string& name);
 
   const Sighting& sighting_;

@@ -1,5 +1,6 @@
 #include "cli/explain/explain.hpp"
 
+#include "cli/explain/shells.hpp"
 #include "cli/findings/catalogue.hpp"
 
 namespace cuext {
@@ -35,7 +36,7 @@ std::optional<std::string> summary_of(const CatalogueEntry& entry, Clues& clues)
 std::optional<Finding> with_cure(Finding finding, const Cure& cure, Clues& clues) {
   const std::optional<std::string> fix = applies(cure.condition, clues) ? clues.fill(cure.fix) : std::nullopt;
   if (!fix) return std::nullopt;
-  finding.fix = *fix;
+  finding.fix = fix_for_machine(*fix, clues);
   for (const std::string& command : cure.commands) {
     Strings words;
     for (const std::string& word : split(command, " ")) {
@@ -43,8 +44,7 @@ std::optional<Finding> with_cure(Finding finding, const Cure& cure, Clues& clues
       if (!filled) return std::nullopt;
       words.push_back(*filled);
     }
-    // Commands are quoted for a POSIX shell, and cuext does not run on Windows.
-    if (!clues.find("windows") || has(Strings{"pip", "git", "conda"}, words[0])) finding = finding.with_command(words);
+    add_command(finding, words, clues);
   }
   return finding;
 }
@@ -53,35 +53,39 @@ Finding finding_of(const std::string& id, const Sighting& sighting, const Scan& 
   const CatalogueEntry& entry = catalogue().at(id);
   Clues clues(sighting, scan.head, given);
   Finding finding = error(id, summary_of(entry, clues).value_or(entry.meaning), shown_lines(sighting));
+  if (const auto place = id == "no-known-cause" ? clues.fill("at {frame_file}:{frame_line}") : std::nullopt)
+    finding.evidence.push_back(*place);
   append(finding.evidence, clues.evidence());
   for (const Cure& cure : entry.cures) {
     if (std::optional<Finding> cured = with_cure(finding, cure, clues)) return *cured;
   }
-  return finding;
+  return finding.with_fix(fix_for_machine(finding.fix, clues));
 }
 
 Severity severity_of(const std::string& id, const Scan& scan) {
   const Sighting& sighting = scan.sightings.at(id);
   const Strings& causes = catalogue().at(id).follows;
   for (const auto& [other_id, other] : scan.sightings) {
-    const bool follows = has(causes, other_id) || (has(causes, "*") && other_id != id);
+    const bool follows = has(causes, other_id) || (has(causes, "*") && !has(catalogue().at(other_id).follows, "*"));
     if (follows && (sighting.weak || !other.weak)) return Severity::kNote;
   }
   if (!sighting.weak) return Severity::kError;
   const auto is_firm = [](const auto& other) { return !other.second.weak; };
   const auto is_later = [&](const auto& other) { return other.second.position > scan.last_traceback; };
   const bool failed_otherwise =
-      !scan.first_error.empty() || std::any_of(scan.sightings.begin(), scan.sightings.end(), is_firm) ||
+      scan.first_error || std::any_of(scan.sightings.begin(), scan.sightings.end(), is_firm) ||
       (scan.last_traceback > sighting.position && std::none_of(scan.sightings.begin(), scan.sightings.end(), is_later));
   return failed_otherwise ? Severity::kNote : Severity::kWarning;
 }
 
-Finding unknown_cause(const Scan& scan) {
-  const std::string& line = scan.first_error.empty() ? scan.first_echo : scan.first_error;
-  Finding unknown = note("no-known-cause", line.empty() ? "no known cause, and no error line" : "no known cause");
-  if (!line.empty()) unknown.evidence = {line};
-  if (scan.first_error.empty()) unknown.fix = "Give cuext the whole log, with stderr: the cause is usually further up.";
-  return unknown;
+Finding unknown_cause(const Scan& scan, ClueValues given) {
+  const std::optional<Sighting>& first = scan.first_error ? scan.first_error : scan.first_echo;
+  if (!first) {
+    return note("no-known-cause", "no known cause, and no error line")
+        .with_fix("Give cuext the whole log, with stderr: put 2>&1 after the command.");
+  }
+  if (!scan.first_error) given["only_echo"] = "";
+  return finding_of("no-known-cause", *first, scan, given).as(Severity::kNote);
 }
 
 std::optional<Finding> known_cause(std::string_view output) {
@@ -101,7 +105,7 @@ Findings explain_scan(const Scan& scan, const ClueValues& given) {
     findings.push_back(finding_of(std::get<2>(rank), *sighting, scan, given).as(std::get<0>(rank)));
   }
   if (findings.empty() || findings[0].severity == Severity::kNote)
-    findings.insert(findings.begin(), unknown_cause(scan));
+    findings.insert(findings.begin(), unknown_cause(scan, given));
   if (scan.has_nul) {
     findings[0].evidence.emplace_back(
         "the log has NUL bytes; if it is UTF-16 with no byte order mark, save it as UTF-8");

@@ -22,8 +22,15 @@ LogsPreset read_logs_preset(const PresetTable& file) {
   const PresetTable clues = file.table("clues");
   for (const std::string& name : clues.keys()) {
     const PresetTable row = clues.table(name);
-    preset.clues[name] = {row.texts("text"), row.flag("local"), row.flag("last")};
+    preset.clues[name] = {row.texts("text"), row.flag("local"), row.flag("last"), row.flag("line")};
   }
+  const PresetTable modules = file.table("modules");
+  const auto whole = [&](const char* key, const char* end) {
+    return Pattern(fmt::format("^(?:{}){}", read_alternatives(modules, key), end));
+  };
+  constexpr const char* kOrInside = R"((\.|$))";
+  preset.modules = {whole("packages", kOrInside), whole("compiled", "$"),     whole("compiled_modules", "$"),
+                    whole("inner", "$"),          whole("others", kOrInside), whole("not_newer", kOrInside)};
   return preset;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/findings/catalogue.hpp"
+#include "probes/util/pattern.hpp"
 
 namespace cuext {
 
@@ -13,11 +14,21 @@ struct ClueRule {
   Strings patterns;
   bool is_local = false;
   bool is_last = false;
+  bool is_in_line = false;
 };
 
 struct ShownClue {
   std::string clue;
   std::string label;
+};
+
+struct ModuleNames {
+  Pattern packages{""};
+  Pattern compiled{""};
+  Pattern compiled_modules{""};
+  Pattern inner{""};
+  Pattern others{""};
+  Pattern not_newer{""};
 };
 
 struct LogsPreset {
@@ -30,6 +41,7 @@ struct LogsPreset {
   std::map<std::string, std::string> phrases;
   std::map<std::string, std::vector<FormRule>> forms;
   std::map<std::string, ClueRule> clues;
+  ModuleNames modules;
 };
 const LogsPreset& logs_preset();
 

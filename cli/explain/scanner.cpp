@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "cli/explain/arguments.hpp"
+#include "cli/explain/python_names.hpp"
 
 namespace cuext {
 namespace {
@@ -12,6 +12,7 @@ constexpr size_t kWindow = size_t{1} << 20;
 constexpr size_t kBehind = size_t{16} << 10;
 constexpr size_t kAhead = size_t{48} << 10;  // holds the tensors that pybind11 prints after "Invoked with"
 constexpr size_t kHead = size_t{64} << 10;
+constexpr size_t kAroundError = size_t{4} << 10;
 constexpr size_t kShownBefore = 260;
 constexpr size_t kShownAfter = 240;
 // In squeezed characters.
@@ -22,7 +23,7 @@ constexpr size_t kPart = size_t{256} << 10;  // that one thread searches
 
 constexpr size_t kMostLines = 3;
 constexpr size_t kMostKnownTexts = 4096;
-constexpr int kMostRefusals = 100;  // a check reads far ahead, so a flood that fails it gets no more tries
+constexpr int kMostChecks = 2000;  // for one symptom, as a check is slow; one that reads a call counts for 20
 
 bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
@@ -89,7 +90,7 @@ void Scanner::try_symptoms(Span match) {
     if (symptom == noted) continue;
     const Span span{match.start, match.start + length};
     const bool is_cause = symptom->role == Symptom::Role::kCause;
-    if (!is_cause && symptom->role != Symptom::Role::kTraceback && !scan_.first_error.empty()) continue;
+    if (!is_cause && symptom->role != Symptom::Role::kTraceback && scan_.first_error) continue;
     if (const std::optional<Span> whole = fit(*symptom, *form, span)) {
       noted = symptom;
       is_cause ? note_cause(*symptom, span, *whole) : note_other(*symptom, *whole);
@@ -131,33 +132,45 @@ bool Scanner::is_near(const Pattern& pattern, Span span) {
   return cursor.match && cursor.match->end <= to;
 }
 
+Support Scanner::check(const Symptom& symptom, Span text) {
+  using Check = SymptomRule::Check;
+  if (symptom.check == Check::kNone || (symptom.check == Check::kRefusedCall && scan_.seen.contains(&symptom)))
+    return Support::kFirm;
+  if ((checks_[&symptom] += symptom.check == Check::kRefusedCall ? kMostChecks / 100 : 1) > kMostChecks)
+    return Support::kNone;
+  const size_t at = normalized_.to_original(text.start);
+  const std::string_view log = window_;
+  if (symptom.check == Check::kRefusedCall) return read_refused_call(log.substr(at, kAhead)).stale;
+  return MissingName::at(log.substr(0, at), log.substr(at)).is(symptom.check) ? Support::kFirm : Support::kNone;
+}
+
+Sighting Scanner::sighting_at(const Symptom& symptom, Span text, size_t behind, size_t ahead) const {
+  const size_t at = normalized_.to_original(text.start);
+  const std::string_view log = window_;
+  return {.symptom = &symptom,
+          .position = window_position_ + text.start,
+          .matched = std::string(text.in(normalized_.text())),
+          .before = std::string(Span{at - std::min(at, behind), at}.in(log)),
+          .from = std::string(log.substr(at, ahead)),
+          .lines = {}};
+}
+
 void Scanner::note_cause(const Symptom& symptom, Span text, Span whole) {
   const auto known = scan_.sightings.find(symptom.id);
   const bool is_settled = known != scan_.sightings.end() && !known->second.weak;
   bool weak = !is_settled && (symptom.weak || (symptom.weak_near && is_near(*symptom.weak_near, text)) ||
                               rules_.quoted.is_in(normalized_.text().substr(0, text.start)));
-  if (symptom.check == SymptomRule::Check::kRefusedCall && !scan_.seen.contains(&symptom)) {
-    if (refusals_[&symptom]++ >= kMostRefusals) return;
-    const Support support = read_refused_call(window_.substr(normalized_.to_original(text.start), kAhead)).stale;
-    if (support == Support::kNone) return;
-    weak = weak || support == Support::kWeak;
-  }
+  const Support support = check(symptom, text);
+  if (support == Support::kNone) return;
+  weak = weak || support == Support::kWeak;
   scan_.seen.insert(&symptom);
   if (open_error_ && window_position_ + text.start <= open_error_->end + kErrorToCause) open_error_.reset();
   quiet_until_ = window_position_ + whole.end + (weak ? 0 : kOneError);
 
   Sighting& sighting = known == scan_.sightings.end() ? scan_.sightings[symptom.id] : known->second;
   if (sighting.symptom == nullptr || (sighting.weak && !weak)) {
-    const size_t at = normalized_.to_original(text.start);
-    const std::string_view log = window_;
-    sighting = {&symptom,
-                weak,
-                window_position_ + text.start,
-                std::string(text.in(normalized_.text())),
-                std::string(Span{at - std::min(at, kBehind), at}.in(log)),
-                std::string(log.substr(at, kAhead)),
-                {},
-                0};
+    sighting = sighting_at(symptom, text, kBehind, kAhead);
+    sighting.weak = weak;
   }
   const std::string_view key = whole.in(normalized_.text());
   std::vector<ShownLine>& lines = sighting.lines;
@@ -174,12 +187,17 @@ void Scanner::note_cause(const Symptom& symptom, Span text, Span whole) {
 void Scanner::note_other(const Symptom& symptom, Span span) {
   const std::uint64_t start = window_position_ + span.start;
   const std::uint64_t end = window_position_ + span.end;
+  const auto with_line = [&] {
+    Sighting sighting = sighting_at(symptom, span, kAroundError, kAroundError);
+    sighting.lines.push_back({"", line_of(span)});
+    return sighting;
+  };
   scan_.seen.insert(&symptom);
   if (symptom.role == Symptom::Role::kTraceback) {
     scan_.last_traceback = start;
   } else if (symptom.role == Symptom::Role::kEcho) {
     if (open_error_ && start <= open_error_->end + 2) open_error_.reset();  // "RuntimeError: " before the echo
-    if (scan_.first_echo.empty() && symptom.kind.empty()) scan_.first_echo = line_of(span);
+    if (!scan_.first_echo && symptom.kind.empty()) scan_.first_echo = with_line();
     quiet_until_ = std::max(quiet_until_, end);
   } else if (start >= quiet_until_) {
     if (open_error_ && start <= open_error_->end + kOneError) {
@@ -187,12 +205,12 @@ void Scanner::note_other(const Symptom& symptom, Span span) {
       return;
     }
     settle_error();
-    open_error_ = {end, line_of(span)};
+    open_error_ = {end, with_line()};
   }
 }
 
 void Scanner::settle_error() {
-  if (open_error_ && scan_.first_error.empty()) scan_.first_error = open_error_->line;
+  if (open_error_ && !scan_.first_error) scan_.first_error = std::move(open_error_->sighting);
   open_error_.reset();
 }
 

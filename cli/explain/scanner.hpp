@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "cli/explain/arguments.hpp"
 #include "cli/explain/rules.hpp"
 #include "probes/log/decoder.hpp"
 #include "probes/log/normalized_text.hpp"
@@ -32,9 +33,9 @@ struct Sighting {
 struct Scan {
   std::map<std::string, Sighting> sightings;  // by id
   std::set<const Symptom*> seen;
-  std::string head;         // the log's start, where tools tend to say what they are
-  std::string first_error;  // that is no symptom
-  std::string first_echo;   // likewise
+  std::string head;                     // the log's start, where tools tend to say what they are
+  std::optional<Sighting> first_error;  // that is no symptom
+  std::optional<Sighting> first_echo;   // likewise
   std::uint64_t last_traceback = 0;
   bool has_nul = false;
 };
@@ -57,7 +58,7 @@ class Scanner {
   };
   struct ErrorMark {
     std::uint64_t end;
-    std::string line;
+    Sighting sighting;
   };
 
   void scan_window(bool is_last);
@@ -66,6 +67,9 @@ class Scanner {
   /// With what the form matched after the text.
   std::optional<Span> fit(const Symptom& symptom, const Form& form, Span span);
   bool is_near(const Pattern& pattern, Span span);
+  /// How far the symptom's check bears it out.
+  Support check(const Symptom& symptom, Span text);
+  Sighting sighting_at(const Symptom& symptom, Span text, size_t behind, size_t ahead) const;
   void note_cause(const Symptom& symptom, Span text, Span whole);
   void note_other(const Symptom& symptom, Span span);
   void settle_error();
@@ -79,7 +83,7 @@ class Scanner {
   size_t resume_at_ = 0;               // in the squeezed window
   std::unordered_map<std::string, std::vector<Candidate>> candidates_;
   std::unordered_map<const Pattern*, Cursor> cursors_;
-  std::unordered_map<const Symptom*, int> refusals_;
+  std::unordered_map<const Symptom*, int> checks_;
   std::optional<ErrorMark> open_error_;  // the last, while a cause may still claim it
   std::uint64_t quiet_until_ = 0;        // error marks before this belong to what has been noted
   Scan scan_;

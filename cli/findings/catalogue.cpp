@@ -50,7 +50,14 @@ SymptomRule read_symptom_rule(const PresetTable& row) {
   rule.weak_near = read_alternatives(row, "weak_near");
   rule.weak = row.flag("weak");
   rule.kind = row.optional_text("kind");
-  if (row.has("check")) rule.check = row.choice<Check>("check", {{"read_refused_call", Check::kRefusedCall}});
+  if (row.has("check")) {
+    rule.check = row.choice<Check>("check", {{"refused_call", Check::kRefusedCall},
+                                             {"extension", Check::kExtension},
+                                             {"removed_name", Check::kRemovedName},
+                                             {"name_in_torch", Check::kOfTorch},
+                                             {"name_in_extension", Check::kOfExtension},
+                                             {"plain_package", Check::kPlainPackage}});
+  }
   return rule;
 }
 

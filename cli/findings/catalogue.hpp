@@ -20,7 +20,7 @@ struct FormRule {
 
 struct SymptomRule {
   /// A function that has the last word.
-  enum class Check { kNone, kRefusedCall };
+  enum class Check { kNone, kRefusedCall, kExtension, kRemovedName, kOfTorch, kOfExtension, kPlainPackage };
 
   FormRule own;
   std::string form{};  // the name of shared forms in presets/logs.toml, to which `own.text` is given

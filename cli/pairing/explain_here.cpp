@@ -1,10 +1,12 @@
 #include "cli/pairing/explain_here.hpp"
 
+#include "cli/explain/python_names.hpp"
 #include "cli/pairing/checks.hpp"
 #include "cli/pairing/compatibility.hpp"
 #include "cli/pairing/remedies.hpp"
 #include "cli/pairing/torch_remedies.hpp"
 #include "probes/platform/shell.hpp"
+#include "probes/storage/helper.hpp"
 
 namespace cuext {
 namespace {
@@ -26,13 +28,48 @@ std::string describe(const ClueValues& clues) {
   return labelled("here", parts.empty() ? "no torch, nvcc or GPU" : join(parts, ", "));
 }
 
-/// A symbol with a std::string in it is missing from any other torch too; this torch's own ABI tells which it is.
+/// A symbol with a std::string in it may be missing for either reason; this torch's own ABI tells which it is.
 void settle_abi(Finding& finding, const Sighting& sighting, const Torch& torch) {
-  if (sighting.symptom->kind != (torch.cxx11_abi ? "new_string" : "old_string")) return;
-  finding = error("torch-abi-mismatch",
-                  fmt::format("the binary has the C++ ABI of torch {}, so it is for another version", torch.version),
-                  finding.evidence)
-                .as(finding.severity);
+  const std::string& kind = sighting.symptom->kind;
+  if (kind != "new_string" && kind != "old_string") return;
+  const bool is_same = torch.cxx11_abi == (kind == "new_string");
+  if (is_same == (finding.id == "torch-abi-mismatch")) return;
+  finding =
+      error(is_same ? "torch-abi-mismatch" : "cxx11-abi-mismatch",
+            is_same ? fmt::format("the binary has the C++ ABI of torch {}, so it is for another version", torch.version)
+                    : fmt::format("the binary has another C++ ABI than torch {}", torch.version),
+            finding.evidence)
+          .as(finding.severity);
+}
+
+/// Imports the module that the project has failed to import in silence, and explains that error.
+void find_swallowed_error(Finding& finding, const Scan& scan, const Machine& machine) {
+  const Sighting& sighting = scan.sightings.at(finding.id);
+  const ClueValues given = clues_of(machine);
+  Clues clues(sighting, scan.head, given);
+  const MissingName missing = MissingName::at(sighting.before, sighting.from);
+  if (!clues.find("swallowed") || !machine.torch || !missing.is_extension()) return;
+  const Json answer = call_helper({.python = machine.python.executable,
+                                   .script = "cuext_swallowed_import",
+                                   .request = {{"name", missing.name},
+                                               {"is_whole", !missing.holder.empty()},
+                                               {"module", clues.find("missing_import") ? missing.dotted() : ""},
+                                               {"file", clues.find("frame_file").value_or("")}}})
+                          .answer;
+  if (!answer.is_object() || answer.at("module") == "") return;
+  const std::string module = answer.at("module");
+  const std::string problem = answer.at("error");
+  if (problem.empty()) {
+    finding.evidence.push_back(printable(fmt::format("{} imports now, with this Python and after torch", module)));
+    return;
+  }
+  Scanner scanner;
+  scanner.add(problem);
+  Finding cause = explain_scan(scanner.finish(), given).at(0);
+  if (cause.severity == Severity::kNote) cause = error("import-failed", module + " does not import");
+  cause.evidence = finding.evidence;
+  cause.evidence.push_back(printable(fmt::format("import {} gives: {}", module, last_lines(problem, 1).at(0))));
+  finding = cause.as(finding.severity);
 }
 
 Finding with_own_commands(const Finding& finding, const Machine& machine) {
@@ -104,8 +141,9 @@ void adapt_to(const Machine& machine, const Scan& scan, Findings& findings) {
   const std::string here = describe(clues_of(machine));
   for (Finding& finding : findings) {
     if (finding.severity == Severity::kNote) continue;
-    if (finding.id == "cxx11-abi-mismatch" && machine.torch)
+    if (has(Strings{"cxx11-abi-mismatch", "torch-abi-mismatch"}, finding.id) && machine.torch)
       settle_abi(finding, scan.sightings.at(finding.id), *machine.torch);
+    if (finding.id == "module-not-found") find_swallowed_error(finding, scan, machine);
     finding = with_own_commands(finding, machine);
     finding.evidence.push_back(here);
   }

@@ -3,27 +3,12 @@
 #include <set>
 
 #include "probes/platform/files.hpp"
+#include "probes/project/removed_names.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/helper.hpp"
-#include "probes/storage/presets.hpp"
 
 namespace cuext {
 namespace {
-
-std::vector<RemovedName> read_removed_names(const PresetTable& file) {
-  std::vector<RemovedName> names;
-  for (const PresetTable& row : file.rows("removed")) {
-    if (!row.has("to") && !row.has("value") && !row.has("advice")) row.fail("advice", "is missing");
-    for (const std::string& each : row.has("each") ? row.texts("each") : Strings{""}) {
-      const auto field = [&](const char* key) { return replace_all(row.optional_text(key), "$each", each); };
-      for (const std::string& name : row.texts("names")) {
-        names.push_back({replace_all(name, "$each", each), field("since"), field("to"), field("value"),
-                         field("function"), field("advice"), row.number("positional"), row.texts("keywords")});
-      }
-    }
-  }
-  return names;
-}
 
 /// What is left to the user comes first, and in full: no patch shows it.
 std::optional<Finding> removed_python_finding(const fs::path& root, const Json& answer) {
@@ -46,11 +31,6 @@ std::optional<Finding> removed_python_finding(const fs::path& root, const Json& 
 }
 
 }  // namespace
-
-const std::vector<RemovedName>& removed_names() {
-  static const std::vector<RemovedName> names = load_preset("removed_python", read_removed_names);
-  return names;
-}
 
 RemovedPython find_removed_python(const fs::path& root, const Strings& files, const Python& python) {
   const fs::path real_root = real_path(root);

@@ -7,21 +7,6 @@
 
 namespace cuext {
 
-/// One name of a row. docs/development/adding-rules.md describes the fields.
-struct RemovedName {
-  std::string name;
-  std::string since;
-  std::string to;
-  std::string value;
-  std::string function;
-  std::string advice;
-  int positional = 0;
-  Strings keywords;
-};
-CUEXT_JSON(RemovedName, name, since, to, value, function, advice, positional, keywords)
-
-const std::vector<RemovedName>& removed_names();
-
 struct RemovedPython {
   /// The warning removed-python-api; a note if the search failed; nothing if all is well.
   std::optional<Finding> finding;

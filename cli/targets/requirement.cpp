@@ -50,8 +50,6 @@ Json take_location(Requirement& requirement) {
 
 }  // namespace
 
-std::string normal_name(std::string_view name) { return join(split(lower(name), "-_."), "-"); }
-
 bool is_url(const std::string& text) {
   static const Pattern url(R"(^([a-z][\w+]*://|(git\+)?[\w-]+@[\w.-]+:))");
   return url.is_in(text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/targets/pip.hpp"
+#include "probes/project/known_packages.hpp"
 
 namespace cuext {
 
@@ -44,9 +45,6 @@ struct Requirements {
   std::vector<Requirement> constraints{};
   std::vector<IndexOption> indexes{};
 };
-
-/// "torch-scatter" for "Torch_Scatter".
-std::string normal_name(std::string_view name);
 
 /// True for a URL, also in git's short form for ssh.
 bool is_url(const std::string& text);

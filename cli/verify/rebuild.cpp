@@ -2,9 +2,9 @@
 
 #include "cli/pairing/arch_selection.hpp"
 #include "cli/pairing/compatibility.hpp"
-#include "cli/targets/known_packages.hpp"
 #include "cli/targets/requirement.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/known_packages.hpp"
 
 namespace cuext {
 namespace {

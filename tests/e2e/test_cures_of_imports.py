@@ -1,11 +1,13 @@
 """Real failures of imports, installs and archs: explain names the cause, and its advice cures them."""
 
 import sysconfig
+import textwrap
 from typing import NamedTuple
 
 import projects
 import pytest
-from harness import SITE
+import tiny
+from harness import SITE, words
 
 FILES = {
     "m.cpp": """\
@@ -18,6 +20,13 @@ FILES = {
     "allocates/use.h": "#include <c10/core/impl/alloc_cpu.h>\nvoid use() { c10::alloc_cpu(0); }",
     "other_torch/c10/core/impl/alloc_cpu.h": "namespace c10 { void* alloc_cpu(int); }",
     "names/use.h": '#include <c10/util/thread_name.h>\nvoid use() { c10::setThreadName("m"); }',
+    "checks/use.h": '#include <c10/util/Exception.h>\nvoid use() { TORCH_CHECK(Py_IsInitialized(), "no ", 1); }',
+    "hides/__init__.py": "",
+    "hides/ops.py": "try:\n    from . import _C\nexcept ImportError:\n    pass\n_C.forward()\n",
+    "ops/setup.py": "import helper_package, setuptools\nsetuptools.setup(name='ops', version='1', py_modules=[])",
+    "gpu/setup.py": "import torch\nif not torch.cuda.is_available():\n    raise OSError('CUDA is not available')\n"
+    + projects.setup_py(["binding.cpp"], "gpu_ops").replace("CUDAExtension", "CppExtension"),
+    "gpu/binding.cpp": projects.PLAIN_BINDING + "int answer() { return 1; }\n",
     "library/use.h": 'extern "C" int cudaGetLastError();\nvoid use() { cudaGetLastError(); }',
     "library.cpp": 'extern "C" int cudaGetLastError() { return 0; }',
     "k.cu": "__global__ void sum(int* p) { *p = __reduce_add_sync(1, *p); }",
@@ -83,9 +92,31 @@ CASES = {
     ),
     "the other std::string": Case(
         "cxx11-abi-mismatch",
-        "c10_module names -D_GLIBCXX_USE_CXX11_ABI=$((1 - ABI)); imports m",
+        "c10_module checks -D_GLIBCXX_USE_CXX11_ABI=$((1 - ABI)); imports m",
         "torch._C._GLIBCXX_USE_CXX11_ABI",
-        "c10_module names -D_GLIBCXX_USE_CXX11_ABI=$ABI; imports m",
+        "c10_module checks -D_GLIBCXX_USE_CXX11_ABI=$ABI; imports m",
+    ),
+    "a source that is left out": Case(
+        "import-failed",
+        "module library; imports m",
+        "lists its source",
+        "module library library.cpp; imports m",
+    ),
+    "aged Python": Case("removed-python-api", "imports 'numpy; numpy.float'", "use float", "imports 'numpy; float'"),
+    "a build's own import": Case(
+        "build-requirement-missing",
+        '"$PYTHON" ops/setup.py --version',
+        "Install what the message names",
+        'touch ops/helper_package.py; "$PYTHON" ops/setup.py --version',
+    ),
+    "setup.py wants a GPU": Case(
+        "setup-needs-gpu",
+        'cd gpu; CUDA_VISIBLE_DEVICES= "$PYTHON" setup.py build',
+        "--arch 8.6 --install builds with no GPU",
+        'eval "$COMMANDS"; CUDA_VISIBLE_DEVICES= cuext build gpu --arch 8.6 --install; imports torch,gpu_ops',
+    ),
+    "a full disk": Case(
+        "disk-full", '"$GXX" -S library.cpp -o /dev/full', "free some space", 'eval "$COMMANDS"; "$GXX" -S library.cpp'
     ),
     "before torch": Case(
         "torch-not-imported-first",
@@ -182,6 +213,34 @@ def test_the_advice_cures_it(env, tools, case):
     assert (finding["id"], finding["severity"]) == (case.cause, "error"), finding
     assert case.advice in finding["fix"]["text"]
     env.succeeds(["bash", "-ec", FUNCTIONS + case.cured], COMMANDS="\n".join(finding["fix"]["commands"]), **tools)
+
+
+def test_here_finds_the_error_that_a_project_has_swallowed(env, tools):
+    projects.write(env.cwd, FILES)
+    script = "c10_module allocates -Iother_torch -DPyInit_m=PyInit__C; mv m.so hides/_C.so; imports hides.ops"
+    failed = env.run(["bash", "-ec", FUNCTIONS + script], **tools)
+    assert "hid the error" in env.cause_of(failed)["summary"]
+    finding = env.cuext("explain", "--here", "log", PYTHONPATH=env.cwd).findings[0]
+    assert finding["id"] == "torch-abi-mismatch" and "import hides._C gives: ImportError" in words(finding)
+    assert "No module named 'hides'" in words(env.cuext("explain", "--here", "log").findings[0])  # not from this folder
+
+
+def test_only_this_torch_tells_which_abi_a_rare_symbol_is_of(env, tools):
+    projects.write(env.cwd, FILES)
+    script = "c10_module names -D_GLIBCXX_USE_CXX11_ABI=$((1 - ABI)); imports m"
+    assert env.cause_of(env.run(["bash", "-ec", FUNCTIONS + script], **tools))["id"] == "torch-abi-mismatch"
+    assert env.cuext("explain", "--here", "log").findings[0]["id"] == "cxx11-abi-mismatch"
+
+
+def test_the_edit_of_ninja_s_command_is_seen_in_a_real_build(env):
+    edit = """\
+        import subprocess, sys
+        run = subprocess.run
+        subprocess.run = lambda words, **rest: run(["--version" if word == "-v" else word for word in words], **rest)
+        sys.argv[1:] = ["build"]
+        """
+    tiny.project(env.cwd, before=textwrap.dedent(edit))
+    assert env.cause_of(env.run([env.python, "setup.py"]))["id"] == "ninja-command-edited"
 
 
 @pytest.mark.slow

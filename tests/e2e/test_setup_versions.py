@@ -177,3 +177,22 @@ def test_torchaudio_is_no_newer_than_torch_although_it_accepts_any(world):
     world.with_venv().write({"requirements.txt": "metrics\n", "train.py": "import metrics\n"})
     world.setup().ok()
     assert world.installed()["torchaudio"] == world.torch
+
+
+def test_a_download_that_fails_during_an_import_costs_no_package_its_version(world):
+    world.index.wheel("metrics", "0.1")
+    world.index.wheel(
+        "metrics", "0.2", {"metrics.py": "import urllib.error\nraise urllib.error.URLError('no route')\n"}
+    )
+    world.with_venv().write({"requirements.txt": "metrics\n", "train.py": "import metrics\n"})
+    assert "downloads something" in world.setup().ok().finding("not-checked")["summary"]
+    assert world.installed()["metrics"] == "0.2"
+
+
+def test_the_command_that_explain_gives_for_an_unbuilt_extension_cures_it(world):
+    tiny.project(world.repository / "ops", "scan_cuda", name="scan")
+    world.with_venv().write({"train.py": "import scan_cuda\nprint(scan_cuda.answer)\n"})
+    finding = world.user.cause_of(world.user.run([world.python, "train.py"], cwd=world.repository))
+    assert (finding["id"], finding["fix"]["commands"]) == ("module-not-found", ["cuext setup"])
+    world.cuext("setup").ok()
+    assert world.run("train.py") == "42"

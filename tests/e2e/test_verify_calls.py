@@ -264,6 +264,23 @@ def test_counts_what_it_cannot_resolve_and_never_blames_it(verify):
     assert calls["checked"] == 3 + 1  # and the wrapper's own
 
 
+def test_a_function_that_is_chosen_in_one_arm_of_an_if_is_not_called_in_the_other(verify):
+    script = """
+    from rich_ext import _C
+
+    def step(x, flag):
+        if flag:
+            if x:
+                function = _C.draw
+            return function(x, True)
+        else:
+            if x:
+                function = print
+            return function(x, 1, 2, 3, 4, 5)
+    """
+    verify(script).ok()
+
+
 def test_a_name_whose_import_may_fail_is_not_blamed_where_it_is_called(verify):
     script = """
     try:

@@ -120,6 +120,58 @@ TEST(Explain, AnUnknownFailureGetsItsFirstErrorLineWithoutControlCharacters) {
   EXPECT_EQ(finding.evidence, Strings{R"(KeyError: 'a\x07\xc2\x9b')"});
 }
 
+TEST(Explain, AnUnknownFailureGetsItsStageAndOnlyAProgramsOwnErrorClearsTheToolchain) {
+  for (const auto& [log, stage] : std::map<std::string, std::string>{
+           {"a.o: undefined reference to `forward(int)'\ncollect2: error: ld returned 1 exit status", "the link"},
+           {"k.cu(7): error: expected a \";\"", "a compile"},
+           {"RuntimeError: CUDA error: invalid configuration argument", "a kernel"},
+           {"  File \"setup.py\", line 4, in <module>\nTypeError: no", "a package's setup"},
+           {"  File \"a.py\", line 4, in <module>\nModuleNotFoundError: No module named 'yaml'", "an import"},
+           {"  File \"a.py\", line 4, in get\nurllib.error.HTTPError: HTTP Error 403", "a download"},
+           {"ninja: build stopped: subcommand failed.", "a compile"}}) {
+    const Finding finding = first_finding(log);
+    EXPECT_TRUE(contains(finding.summary, "no known cause; " + stage)) << finding.summary;
+    EXPECT_FALSE(contains(finding.fix, "probably")) << log;
+  }
+  const Finding own =
+      first_finding("  File \"train.py\", line 3, in a\n  File \"data.py\", line 9, in b\nKeyError: 'x'");
+  EXPECT_EQ(own.evidence, (Strings{"KeyError: 'x'", "at data.py:9"}));
+  EXPECT_TRUE(contains(own.fix, "probably none of the toolchain"));
+  EXPECT_FALSE(contains(first_finding("  File \"cpp_extension.py\", line 9, in b\nKeyError: 'x'").fix, "probably"));
+}
+
+TEST(Explain, CommandsAreForTheMachineThatTheLogCameFrom) {
+  const std::string no_archs = "arch_list[-1] += '+PTX'\nIndexError: list index out of range";
+  EXPECT_EQ(first_finding("C:\\src> pip install .\n" + no_archs).commands,
+            Strings{R"(set "TORCH_CUDA_ARCH_LIST=7.5+PTX")"});
+  EXPECT_EQ(first_finding("PS C:\\src> pip install .\n" + no_archs).commands,
+            Strings{R"($env:TORCH_CUDA_ARCH_LIST = "7.5+PTX")"});
+  const std::string no_ninja = "\nRuntimeError: Ninja is required to load C++ extensions";
+  const std::string frame = R"(File "D:\My Apps\python_embeded\Lib\site-packages\a.py", line 1)";
+  EXPECT_EQ(first_finding(frame + no_ninja).commands,
+            Strings{R"("D:\My Apps\python_embeded\python.exe" -m pip install ninja)"});
+  EXPECT_TRUE(first_finding("PS D:\\> \n" + frame + no_ninja).commands.at(0).starts_with("& \"D:"));
+  EXPECT_EQ(first_finding("$ uv run train.py" + no_ninja).commands, Strings{"uv pip install ninja"});
+  for (const auto& [id, log] : own_logs()) {
+    const Finding finding = first_finding("C:\\src> python train.py\n" + log);
+    EXPECT_FALSE(contains(finding.fix, "cuext ") && !contains(finding.fix, "the whole log"))
+        << id << ": " << finding.fix;
+    for (const std::string& command : finding.commands)
+      EXPECT_FALSE(Pattern("^(cuext|export|df) |'").is_in(command)) << id << ": " << command;
+  }
+}
+
+TEST(Explain, AnExtensionThatWasNeverBuiltGetsItsSource) {
+  const auto fix_for = [](const std::string& module) {
+    return first_finding("ModuleNotFoundError: No module named '" + module + "'").fix;
+  };
+  EXPECT_TRUE(contains(fix_for("nvdiffrast"), "cuext build git+https://github.com/NVlabs/nvdiffrast"));
+  EXPECT_TRUE(contains(fix_for("diff_gaussian_rasterization"), "cuext build FOLDER"));  // it has many forks
+  EXPECT_EQ(first_finding("ImportError: No module named roi_pool_cuda\n").id, "module-not-found");  // Python 2
+  EXPECT_EQ(first_finding("NameError: name 'scan_cuda' is not defined").commands,
+            Strings{"python -c 'import torch, scan_cuda'"});
+}
+
 TEST(Explain, AnEffectRanksBelowItsCauseWhereverItStands) {
   const Findings findings = explain_scan(scan_in_pieces(
       "ImportError: /u/torch_extensions/f/f.so: cannot open shared object file\n/usr/bin/ld: cannot find -lcudart"));

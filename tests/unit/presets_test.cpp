@@ -14,9 +14,7 @@
 #include "cli/findings/catalogue.hpp"
 #include "cli/package/platform_tag.hpp"
 #include "cli/repair/ports.hpp"
-#include "cli/repair/removed_python.hpp"
 #include "cli/repair/repair_rules.hpp"
-#include "cli/targets/known_packages.hpp"
 #include "cli/targets/missing_extensions.hpp"
 #include "cli/toolchain/libraries.hpp"
 #include "probes/machine/arch.hpp"
@@ -24,6 +22,8 @@
 #include "probes/machine/known_pairings.hpp"
 #include "probes/machine/packages.hpp"
 #include "probes/machine/traits.hpp"
+#include "probes/project/known_packages.hpp"
+#include "probes/project/removed_names.hpp"
 #include "probes/project/setup_run.hpp"
 #include "probes/storage/embedded.hpp"
 

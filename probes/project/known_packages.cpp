@@ -1,6 +1,5 @@
-#include "cli/targets/known_packages.hpp"
+#include "probes/project/known_packages.hpp"
 
-#include "cli/targets/requirement.hpp"
 #include "probes/storage/presets.hpp"
 
 namespace cuext {
@@ -40,6 +39,8 @@ KnownPackages read_known_packages(const PresetTable& file) {
 }
 
 }  // namespace
+
+std::string normal_name(std::string_view name) { return join(split(lower(name), "-_."), "-"); }
 
 const KnownPackages& known_packages() {
   static const KnownPackages known = load_preset("imports", read_known_packages);

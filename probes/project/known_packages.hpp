@@ -7,6 +7,9 @@
 
 namespace cuext {
 
+/// "torch-scatter" for "Torch_Scatter".
+std::string normal_name(std::string_view name);
+
 /// A package that PyPI lacks, or has another one in the place of.
 struct KnownSource {
   std::string module;
