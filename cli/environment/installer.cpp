@@ -79,7 +79,14 @@ Outcome Installer::install(const InstallRequest& request) const {
   std::string doing;
   command.on_line = [&](std::string_view line) { doing = contains(line, "://") ? doing : trim(line); };
   command.on_wait = [&] { status.show(name() + ": " + doing); };
+  // From its cache, uv answers in a hundredth of the time. It says so if it lacks something.
+  const bool may_stay_offline = uv_ && request.is_dry_run && request.is_repeat;
+  if (may_stay_offline) argv.emplace_back("--offline");
   Outcome outcome = run(command);
+  if (may_stay_offline && !outcome.ok() && Pattern("(?i)network|offline|cache").is_in(outcome.output)) {
+    argv.pop_back();
+    outcome = run(command);
+  }
   for (const std::string& word : split(join(lines, " "), " ")) {
     if (is_url(word)) outcome.output = redacted(outcome.output, word);
   }

@@ -17,6 +17,7 @@ struct InstallRequest {
   Strings build_constraints{};
   bool no_isolation = false;
   std::optional<fs::path> target{};  // a folder to fill instead of the environment
+  bool is_repeat = false;            // the indexes have just been asked about much the same
 };
 
 struct FailedBuild {

@@ -80,7 +80,7 @@ class Relaxation {
   bool resolves(const Entries& entries) {
     while (true) {
       InstallRequest request = for_installer(entries);
-      request.is_dry_run = true;
+      request.is_dry_run = request.is_repeat = true;
       if (call(request).ok()) return true;
       if (!note_failed_build(output_)) return false;
     }
@@ -219,10 +219,12 @@ class Relaxation {
     const bool exists = !pip_.matching(pin, versions_of(releases(entry.asked->name))).empty();
     const char* why = exists ? "it does not go with this torch or the other packages" : "the index does not have it";
     const std::string from = pinned_version(pin);
-    const Strings later = from.empty() ? Strings{} : pip_.matching(">" + from, wheel_versions(entry.asked->name));
+    const bool follows_torch = has(Strings{"torchvision", "torchaudio"}, entry.asked->name);
+    const Strings later =
+        from.empty() || follows_torch ? Strings{} : pip_.matching(">" + from, wheel_versions(entry.asked->name));
     for (size_t i = 0; i < later.size(); i = 2 * i + 1) {
       entry.specifier = "==" + later[i];
-      if (resolves(kept_)) return relax(entry, entry.specifier, why);
+      if (resolves({&entry}) && resolves(kept_)) return relax(entry, entry.specifier, why);
     }
     relax(entry, "", why);
   }

@@ -19,7 +19,7 @@ struct Finding {
   std::string summary;
   Strings evidence;
   std::string fix;
-  Strings commands;  // for a POSIX shell
+  Strings commands;  // for a POSIX shell, or for that of the machine that a log came from
   Matters matters = Matters::kAlways;
 
   Finding with_fix(std::string text) const;

@@ -10,6 +10,7 @@ import re
 import warnings
 from typing import Any
 
+from cuext_changed_calls import WORDS, sampler_sources, whole_betas
 from cuext_helper import serve
 from cuext_legacy_autograd import CLASS, LegacyFunction, exporters, may_be_instantiated
 from cuext_python_edits import Editor
@@ -72,6 +73,14 @@ class Search:
                 is_own = functools.partial(self.is_own, file)
                 self.places[file] = NameRepair(source, self.editors[source.path], self.rules, is_own).run()
 
+    def check_calls(self, torch: tuple[int, ...]) -> None:
+        """Look for the arguments that this release of torch refuses."""
+        repairs = [repair for since, repair in (((2, 6), whole_betas), ((2, 10), sampler_sources)) if torch >= since]
+        for file, text in self.texts.items():
+            source = self.parse(file) if repairs and WORDS.search(text) else None
+            for repair in repairs:
+                self.places.setdefault(file, []).extend(repair(source, self.editors[source.path]) if source else ())
+
     def check_autograd(self) -> None:
         """Look for the functions that have instances."""
         classes = [(file, name) for file, text in self.texts.items() for name in CLASS.findall(text)]
@@ -114,6 +123,7 @@ def search(request: dict[str, Any]) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     found = Search(request["root"], request["files"], Rules(request["rules"]))
     found.check_names()
+    found.check_calls(installed_release("torch"))
     if installed_release("torch") >= (1, 5):
         found.check_autograd()
     copies = {}

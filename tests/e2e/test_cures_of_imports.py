@@ -113,7 +113,8 @@ CASES = {
         "setup-needs-gpu",
         'cd gpu; CUDA_VISIBLE_DEVICES= "$PYTHON" setup.py build',
         "--arch 8.6 --install builds with no GPU",
-        'eval "$COMMANDS"; CUDA_VISIBLE_DEVICES= cuext build gpu --arch 8.6 --install; imports torch,gpu_ops',
+        'PATH=${PYTHON%/*}:$PATH eval "$COMMANDS"\n'
+        "CUDA_VISIBLE_DEVICES= cuext build gpu --arch 8.6 --install; imports torch,gpu_ops",
     ),
     "a full disk": Case(
         "disk-full", '"$GXX" -S library.cpp -o /dev/full', "free some space", 'eval "$COMMANDS"; "$GXX" -S library.cpp'

@@ -51,6 +51,14 @@ NAMES = """\
         patience=7,
     )
     assert plateau.patience == 7
+    assert torch.optim.Adam([halves], **dict(betas=[0, 0.99])).defaults["betas"][0] == 0
+
+    class Endless(torch.utils.data.Sampler):
+        def __init__(self, dataset):
+            super(Endless, self).__init__(dataset)
+            self.size = len(dataset)
+
+    assert Endless("ab").size == 2
 """
 FUNCTIONS = '''\
     import torch

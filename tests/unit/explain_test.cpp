@@ -166,7 +166,7 @@ TEST(Explain, AnExtensionThatWasNeverBuiltGetsItsSource) {
     return first_finding("ModuleNotFoundError: No module named '" + module + "'").fix;
   };
   EXPECT_TRUE(contains(fix_for("nvdiffrast"), "cuext build git+https://github.com/NVlabs/nvdiffrast"));
-  EXPECT_TRUE(contains(fix_for("diff_gaussian_rasterization"), "cuext build FOLDER"));  // it has many forks
+  EXPECT_TRUE(contains(fix_for("diff_gaussian_rasterization"), "cuext build FOLDER"));              // it has many forks
   EXPECT_EQ(first_finding("ImportError: No module named roi_pool_cuda\n").id, "module-not-found");  // Python 2
   EXPECT_EQ(first_finding("NameError: name 'scan_cuda' is not defined").commands,
             Strings{"python -c 'import torch, scan_cuda'"});
