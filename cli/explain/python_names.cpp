@@ -66,6 +66,7 @@ bool MissingName::is_extension() const {
   const ModuleNames& modules = logs_preset().modules;
   if (name.empty() || modules.others.is_in(dotted()) || removed() != nullptr) return false;
   if (is_module && holder.empty() && holds_extension(name)) return true;
+  if (is_module && name == "version" && holds_extension(holder)) return true;  // which its build writes
   // A package that is there and lacks a module of Python code is another version, unless the table has that module.
   const std::string listed = known_packages().listed_part(dotted());
   if (listed == dotted() && known_packages().is_extension(listed)) return true;
