@@ -50,6 +50,7 @@ class Relaxation {
       const Outcome outcome = call(for_installer(kept_));
       if (outcome.ok()) return failures_;
       const bool has_learnt = note_failed_build(outcome.output);
+      if (has_learnt && leave_out_source(outcome.output)) continue;
       if (is_narrowed && !has_learnt)
         throw Stop(install_failure(installer_.name() + " could not install the packages", outcome.output));
       narrow();
@@ -96,6 +97,22 @@ class Relaxation {
         request_.keeps_pins || wheel_versions(failed->name).empty() || contains(output, "module named 'torch'");
     if (wants_source && !has(decisions_.from_source, text)) decisions_.from_source.push_back(text);
     return true;
+  }
+
+  /// If the package whose build has just failed is listed and has no wheel, no search is needed to blame it.
+  bool leave_out_source(const std::string& output) {
+    const std::string& name = only_wheels_.back();
+    const auto is_it = [&](const Entry* each) { return !each->is_constraint && each->asked->name == name; };
+    const auto found = std::ranges::find_if(kept_, is_it);
+    if (found == kept_.end() || !wheel_versions(name).empty()) return false;
+    give_up(**found, output);
+    std::erase_if(kept_, is_it);
+    return true;
+  }
+
+  void give_up(const Entry& entry, const std::string& output) {
+    const std::string summary = fmt::format("{} ({}) can't be installed", entry.asked->shown(), entry.asked->place);
+    failures_.emplace(entry.asked->name, install_failure(summary, output));
   }
 
   const std::vector<Release>& releases(const std::string& name) {
@@ -164,9 +181,8 @@ class Relaxation {
       return true;
     };
     sift(all, can_add, [&](Entry& entry) {
-      const Finding failure =
-          install_failure(fmt::format("{} ({}) can't be installed", entry.asked->shown(), entry.asked->place), output_);
-      if (!has_spare_index(entry, can_add)) failures_.emplace(entry.asked->name, failure);
+      const std::string output = output_;
+      if (!has_spare_index(entry, can_add)) give_up(entry, output);
     });
 
     Entries pinned = kept_;

@@ -7,7 +7,7 @@
 namespace cuext {
 namespace {
 
-constexpr size_t kReach = 300;
+constexpr size_t kLongestMessage = 300;
 
 /// Without what wrapping adds. The quotes stay, as they end a name.
 std::string unwrapped(std::string_view text) {
@@ -33,8 +33,8 @@ bool holds_extension(const std::string& module) {
 }  // namespace
 
 MissingName MissingName::at(std::string_view before, std::string_view from) {
-  const std::string start = unwrapped(before.substr(before.size() - std::min(before.size(), kReach)));
-  const std::string text = start + unwrapped(from.substr(0, kReach));
+  const std::string start = unwrapped(before.substr(before.size() - std::min(before.size(), kLongestMessage)));
+  const std::string text = start + unwrapped(from.substr(0, kLongestMessage));
   const auto groups = [&](const Pattern& pattern) {
     for (auto match = pattern.find(text); match && match->start <= start.size();
          match = pattern.find(text, match->end)) {
@@ -58,7 +58,7 @@ MissingName MissingName::at(std::string_view before, std::string_view from) {
   if (const Strings found = groups(attribute); !found.empty()) return {found[0], found[1]};
   if (const Strings found = groups(variable); !found.empty()) return {"", found[0]};
   if (const Strings found = groups(of_numpy); !found.empty()) return {"numpy", found[0]};
-  const Strings found = unquoted.groups(from.substr(0, kReach));
+  const Strings found = unquoted.groups(from.substr(0, kLongestMessage));
   return found.empty() ? MissingName{} : module_named(found[0]);
 }
 
