@@ -14,6 +14,13 @@
 namespace cuext {
 namespace {
 
+/// The top setup.py may install a vendored project itself, with its extensions.
+bool is_packaged_by(const fs::path& root, const fs::path& folder) {
+  const std::string script = replace_all(read_script(root / "setup.py"), "\"", "'");
+  const std::string place = folder.lexically_relative(root).string();
+  return contains(script, "package_dir") && contains(script, "'" + place + "'") && contains(script, "'" + place + "/");
+}
+
 std::vector<Target> extensions_under(const fs::path& folder) {
   try {
     return builds_extensions(folder) ? find_targets(folder) : std::vector<Target>{};
@@ -163,7 +170,7 @@ Repository::Repository(const RepositoryRequest& asked, const Pip& pip)
                          pip.python());
   // A top setup.py with extensions hides the others from `build`, but the scripts may need them too.
   for (const fs::path folder : stands_alone(root) ? extension_folders(root) : Strings{}) {
-    if (uses(folder)) extensions.push_back({folder, folder, root});
+    if (uses(folder) && !is_packaged_by(root, folder)) extensions.push_back({folder, folder, root});
   }
   submodules = submodules_to_fetch(*this);
   std::erase_if(extensions, [&](const Target& each) {

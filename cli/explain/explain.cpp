@@ -101,7 +101,11 @@ Findings explain_scan(const Scan& scan, const ClueValues& given) {
   std::map<std::tuple<Severity, std::uint64_t, std::string>, const Sighting*> ranked;
   for (const auto& [id, sighting] : scan.sightings) ranked[{severity_of(id, scan), sighting.position, id}] = &sighting;
   Findings findings;
+  Strings explained_lines;
   for (const auto& [rank, sighting] : ranked) {
+    const std::string& line = sighting->lines.at(0).text;
+    if (std::get<0>(rank) == Severity::kNote && has(explained_lines, line)) continue;  // a vaguer reading of it
+    explained_lines.push_back(line);
     findings.push_back(finding_of(std::get<2>(rank), *sighting, scan, given).as(std::get<0>(rank)));
   }
   if (findings.empty() || findings[0].severity == Severity::kNote)

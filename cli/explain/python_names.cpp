@@ -93,7 +93,9 @@ bool MissingName::is(SymptomRule::Check kind) const {
   if (kind == Check::kRemovedName) return removed() != nullptr;
   if (removed() != nullptr || is_extension()) return false;
   if (kind == Check::kOfTorch) return top_of(holder) == "torch" && !logs_preset().modules.not_newer.is_in(dotted());
-  if (kind == Check::kOfExtension) return !holder.empty() && holds_extension(holder);
+  const bool is_in_binary =
+      !is_module && !contains(holder, ".") && !holder.starts_with('_') && module_named(holder).is_extension();
+  if (kind == Check::kOfExtension) return !holder.empty() && (holds_extension(holder) || is_in_binary);
   return is_module && holder.empty() && !has(Strings{"torch", "setuptools"}, name);
 }
 

@@ -236,3 +236,12 @@ def test_code_one_folder_down_has_its_requirements_there_and_its_own_datasets(wo
     world.write({**files, "README.md": "Go to code, and run `python train.py`.\n"})
     plan = world.plan()
     assert (named(plan), named(plan, "left-out")) == (["tqdm", "lpips"], ["tensorflow"])
+
+
+def test_a_vendored_project_that_the_top_setup_py_installs_is_not_built_twice(world):
+    inner = tiny.project(world.repository / "third/lie", "_lie", name="lie", files={"lie/__init__.py": ""})
+    top = (inner / "setup.py").read_text().replace("binding.cpp", "third/lie/binding.cpp")
+    world.write({"train.py": "import lie\n", "setup.py": top})
+    assert len(world.plan(kind="extension")) == 2
+    world.write({"setup.py": top.replace("setup(", "setup(packages=['lie'], package_dir={'': 'third/lie'}, ")})
+    assert [step["what"] for step in world.plan(kind="extension")] == ["."]

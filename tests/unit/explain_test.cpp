@@ -128,6 +128,9 @@ TEST(Explain, AnUnknownFailureGetsItsStageAndOnlyAProgramsOwnErrorClearsTheToolc
            {"  File \"setup.py\", line 4, in <module>\nTypeError: no", "a package's setup"},
            {"  File \"a.py\", line 4, in <module>\nModuleNotFoundError: No module named 'yaml'", "an import"},
            {"  File \"a.py\", line 4, in get\nurllib.error.HTTPError: HTTP Error 403", "a download"},
+           {"FAILED: /src/build/k.o\nnvcc -c k.cu", "a compile"},
+           {"Failed to build ops", "a package's setup"},
+           {"0.1 seconds (IMPORT FAILED): custom_nodes/ops", "an import"},
            {"ninja: build stopped: subcommand failed.", "a compile"}}) {
     const Finding finding = first_finding(log);
     EXPECT_TRUE(contains(finding.summary, "no known cause; " + stage)) << finding.summary;
