@@ -56,8 +56,8 @@ void find_swallowed_error(Finding& finding, const Scan& scan, const Machine& mac
                                                {"module", clues.find("missing_import") ? missing.dotted() : ""},
                                                {"file", clues.find("frame_file").value_or("")}}})
                           .answer;
-  if (!answer.is_object() || answer.at("module") == "") return;
-  const std::string module = answer.at("module");
+  const std::string module = answer.is_object() ? answer.at("module").get<std::string>() : "";
+  if (module.empty()) return;
   const std::string problem = answer.at("error");
   if (problem.empty()) {
     finding.evidence.push_back(printable(fmt::format("{} imports now, with this Python and after torch", module)));
