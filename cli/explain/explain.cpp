@@ -91,8 +91,11 @@ Finding unknown_cause(const Scan& scan, ClueValues given) {
 std::optional<Finding> known_cause(std::string_view output) {
   Scanner scanner;
   scanner.add(output);
-  Finding first = explain_scan(scanner.finish(), {{"in_build", ""}}).at(0);
-  return first.severity == Severity::kError ? std::optional(std::move(first)) : std::nullopt;
+  const Scan scan = scanner.finish();
+  Finding first = explain_scan(scan, {{"in_build", ""}}).at(0);
+  if (first.severity != Severity::kError) return std::nullopt;
+  // A header or library that no table has may be the project's own slip, and the failure itself shows its name.
+  return scan.sightings.at(first.id).symptom->kind == "any" ? std::nullopt : std::optional(std::move(first));
 }
 
 }  // namespace

@@ -160,8 +160,7 @@ def test_a_compiler_that_is_killed(env, gxx):
 def test_a_missing_source_is_no_missing_compiler(env):
     projects.write(env.cwd, {"setup.py": "from setuptools import *\nsetup(ext_modules=[Extension('a', ['a.c'])])"})
     process = env.run([env.python, "setup.py", "build_ext"])
-    report = env.explain(process.stdout + process.stderr, "--strict").ok()
-    assert "a.c" in report.finding("no-known-cause")["evidence"][0]
+    assert "a.c" in env.explain(process.stdout + process.stderr, "--strict").fails("source-missing")["evidence"][0]
 
 
 @pytest.mark.slow

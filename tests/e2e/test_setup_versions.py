@@ -69,6 +69,7 @@ def publish(world, place, name, version, label, files):
     return file
 
 
+@pytest.mark.slow
 def test_the_makers_wheel_saves_the_build_only_if_it_loads(world):
     """The sites are stand-ins in a folder, under the addresses of the table."""
     cuda = subprocess.check_output([sys.executable, "-c", "import torch; print(torch.version.cuda)"], text=True).strip()
