@@ -26,6 +26,8 @@ struct ImportFailure {
 
   /// The innermost installed package on the way to it, torch aside; empty if there is none.
   std::string package(const Python& python) const;
+  /// No other version of a package would help.
+  bool is_of_machine() const { return wants_gpu || wants_network; }
   bool is_absent_module() const { return !module.empty() && name.empty(); }
 };
 CUEXT_JSON(ImportFailure, script, message, module, name, module_file, frames, wants_gpu, wants_network, binary)

@@ -73,8 +73,7 @@ bool fetch_library(Worklist& work, const ImportFailure& failure) {
 }
 
 bool limit_version(Worklist& work, const ImportFailure& failure) {
-  if (failure.wants_gpu || failure.wants_network || work.is_locked() ||
-      !work.first_time(failure.message + installed_state(work)))
+  if (failure.is_of_machine() || work.is_locked() || !work.first_time(failure.message + installed_state(work)))
     return false;
   const PackagesRequest request = work.packages_request();
   const auto accepts = [&](const VersionLimit& limit) {
@@ -109,7 +108,7 @@ bool undo_limit(Worklist& work) {
 bool limit_versions(Worklist& work) {
   const std::vector<ImportFailure>& failures = work.done.import_failures;
   const auto stops_main = [&](const ImportFailure& each) {
-    return work.repository.is_main(each.script) && !each.wants_gpu && !each.wants_network;
+    return work.repository.is_main(each.script) && !each.is_of_machine();
   };
   if (std::ranges::any_of(failures, stops_main)) {
     if (work.checkpoint) return undo_limit(work);

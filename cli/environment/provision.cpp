@@ -217,8 +217,8 @@ bool take_later_releases(Worklist& work) {
   for_each_source(work, State::kFailed, [&](SourcePackage& each) {
     const std::string shown = each.asked.shown();
     const std::string pin = after(specifier_of(each.asked, work.decisions), "==").value_or("");
-    if (work.packages_request().keeps_pins || !each.asked.url.empty() || pin.empty() ||
-        !has(kAgeing, each.failure->id) || work.count_try("later " + shown) > kMostReleases)
+    if (work.keeps_pins() || !each.asked.url.empty() || pin.empty() || !has(kAgeing, each.failure->id) ||
+        work.count_try("later " + shown) > kMostReleases)
       return;
     const std::string limit = allowed_versions({.text = "", .name = each.asked.name}, work.decisions);
     const Strings later = work.pip.matching(">" + replace_all(pin, ".*", "") + (limit.empty() ? "" : "," + limit),

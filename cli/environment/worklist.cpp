@@ -69,8 +69,7 @@ void Worklist::add(const Requirement& wanted) {
   }
   if (!wanted.url.empty() || needs_source(wanted)) {
     done.sources.push_back({wanted});
-  } else if (merge_requirement(done.packages,
-                               repository.request.as_pinned || is_locked() ? wanted : for_cuda(wanted, cuda))) {
+  } else if (merge_requirement(done.packages, keeps_pins() ? wanted : for_cuda(wanted, cuda))) {
     has_new_packages = true;
   }
 }
@@ -102,7 +101,7 @@ PackagesRequest Worklist::packages_request() const {
   PackagesRequest request{.fixed = fixed,
                           .options = done.options,
                           .spare_indexes = spare_indexes,
-                          .keeps_pins = repository.request.as_pinned || is_locked(),
+                          .keeps_pins = keeps_pins(),
                           .no_dependencies = is_locked()};
   for (const Requirement& each : done.packages) {
     if (done.failed_packages.contains(each.name) || is_from_source(each.name)) continue;

@@ -11,6 +11,7 @@ class Worklist {
       : plan(of_plan), hooks(with_hooks), done(into) {}
 
   bool is_locked() const { return plan.request.locked.has_value(); }
+  bool keeps_pins() const { return repository.request.as_pinned || is_locked(); }
   /// So that nothing is tried twice.
   bool first_time(const std::string& step) { return count_try(step) == 1; }
   int count_try(const std::string& step) { return ++tries_[step]; }

@@ -12,7 +12,7 @@ constexpr size_t kLongestMessage = 300;
 /// Without what wrapping adds. The quotes stay, as they end a name.
 std::string unwrapped(std::string_view text) {
   std::string result(text);
-  for (const char* quote : {"\"", "`", "‘", "’", "“", "”", "\\'"}) result = replace_all(result, quote, "'");
+  for (const char* quote : {"\"", "`", "‘", "’", "“", "”"}) result = replace_all(result, quote, "'");
   std::erase_if(result, [](char c) { return c <= ' ' || c > '~' || c == '\\'; });
   return result;
 }
@@ -22,8 +22,6 @@ MissingName module_named(const std::string& dotted) {
   if (dot == std::string::npos) return {"", dotted, true};
   return {dotted.substr(0, dot), dotted.substr(dot + 1), true};
 }
-
-std::string top_of(const std::string& dotted) { return dotted.substr(0, dotted.find('.')); }
 
 bool holds_extension(const std::string& module) {
   return logs_preset().modules.packages.is_in(module) ||
@@ -92,7 +90,8 @@ bool MissingName::is(SymptomRule::Check kind) const {
   if (kind == Check::kExtension) return is_extension();
   if (kind == Check::kRemovedName) return removed() != nullptr;
   if (removed() != nullptr || is_extension()) return false;
-  if (kind == Check::kOfTorch) return top_of(holder) == "torch" && !logs_preset().modules.not_newer.is_in(dotted());
+  if (kind == Check::kOfTorch)
+    return dotted().starts_with("torch.") && !logs_preset().modules.not_newer.is_in(dotted());
   const bool is_in_binary =
       !is_module && !contains(holder, ".") && !holder.starts_with('_') && module_named(holder).is_extension();
   if (kind == Check::kOfExtension) return !holder.empty() && (holds_extension(holder) || is_in_binary);

@@ -23,7 +23,9 @@ constexpr size_t kPart = size_t{256} << 10;  // that one thread searches
 
 constexpr size_t kMostLines = 3;
 constexpr size_t kMostKnownTexts = 4096;
-constexpr int kMostChecks = 2000;  // for one symptom, as a check is slow; one that reads a call counts for 20
+// For one symptom, as a check is slow.
+constexpr int kMostCallChecks = 100;
+constexpr int kMostNameChecks = 2000;
 
 bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
@@ -136,7 +138,7 @@ Support Scanner::check(const Symptom& symptom, Span text) {
   using Check = SymptomRule::Check;
   if (symptom.check == Check::kNone || (symptom.check == Check::kRefusedCall && scan_.seen.contains(&symptom)))
     return Support::kFirm;
-  if ((checks_[&symptom] += symptom.check == Check::kRefusedCall ? kMostChecks / 100 : 1) > kMostChecks)
+  if (++checks_[&symptom] > (symptom.check == Check::kRefusedCall ? kMostCallChecks : kMostNameChecks))
     return Support::kNone;
   const size_t at = normalized_.to_original(text.start);
   const std::string_view log = window_;
