@@ -77,9 +77,7 @@ const RemovedName* MissingName::removed() const {
   for (const RemovedName& row : removed_names()) {
     const bool is_gone = row.function.empty() || row.function == "symeig";  // the others only take other arguments
     if (is_gone && row.name == full) return &row;
-    if (is_gone &&
-        (full.starts_with(row.name + ".") || (is_module && !holder.empty() && row.name.starts_with(full + "."))))
-      best = best == nullptr ? &row : best;
+    if (is_gone && best == nullptr && full.starts_with(row.name + ".")) best = &row;
   }
   return best;
 }

@@ -36,7 +36,10 @@ void add_command(Finding& finding, Strings words, Clues& clues) {
   const std::optional<std::string> python = clues.find("embedded_python");  // which is not on PATH
   if (python && words[0] == "pip") words.insert(words.begin(), {*python, "-m"});
   if (python && words[0] == "python") words[0] = *python;
-  if (words[0] == "pip" && clues.find("uv")) words.insert(words.begin(), "uv");  // its environments have no pip
+  if (words[0] == "pip" && clues.find("uv")) {  // its environments have no pip, and it has few of pip's commands
+    if (words.at(1) != "install") return;
+    words.insert(words.begin(), "uv");
+  }
   if (words[0] == "cuext" && !runs_cuext(clues)) return;
   const bool is_powershell = clues.find("powershell").has_value();
   if (!clues.find("windows")) {

@@ -155,6 +155,7 @@ TEST(Explain, CommandsAreForTheMachineThatTheLogCameFrom) {
             Strings{R"("D:\My Apps\python_embeded\python.exe" -m pip install ninja)"});
   EXPECT_TRUE(first_finding("PS D:\\> \n" + frame + no_ninja).commands.at(0).starts_with("& \"D:"));
   EXPECT_EQ(first_finding("$ uv run train.py" + no_ninja).commands, Strings{"uv pip install ninja"});
+  EXPECT_EQ(first_finding("$ uv sync\nops.whl is not a supported wheel on this platform").commands, Strings{});
   for (const auto& [id, log] : own_logs()) {
     const Finding finding = first_finding("C:\\src> python train.py\n" + log);
     EXPECT_FALSE(contains(finding.fix, "cuext ") && !contains(finding.fix, "the whole log"))
