@@ -70,6 +70,7 @@ CompileJob plan_unit(const std::string& source, const Repaired& repaired, const 
   job.system_dirs = options.system_dirs;
   place_job(job, environment_folders(inputs.machine.python), inputs.pairing.toolkit, inputs.pairing.compiler);
   if (!inputs.choices.full_headers) job.torch_headers = inputs.machine.python.torch_dir / "include";
+  job.prunes = !inputs.choices.full_headers;
   job.repair = inputs.choices.repair;
   job.launcher = inputs.choices.launcher;
   job.maps_paths = !inputs.choices.line_info && gcc::can_map_paths(inputs.pairing.compiler);

@@ -11,6 +11,7 @@
 #include "cli/compile/invoke.hpp"
 #include "cli/compile/memory.hpp"
 #include "cli/compile/object_cache.hpp"
+#include "cli/compile/pruned_headers.hpp"
 #include "cli/compile/source_errors.hpp"
 #include "cli/compile/std_includes.hpp"
 #include "probes/log/first_error.hpp"
@@ -33,6 +34,7 @@ struct IncludesAdded {};
 struct Attempt {
   CompileJob job;
   NarrowHeaders narrow;
+  Pruning pruning;
   std::string method;
   std::uint64_t memory;
   bool stands_in_for_nvcc = false;
@@ -41,18 +43,26 @@ struct Attempt {
 
 /// The quickest first. The last is the source as torch's builder would compile it.
 std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& names) {
-  if (!uses_torch(names)) return {{job, {}, "no torch header", kMemoryWithCoreHeaders}};
+  const Pruning pruning = may_prune(job) ? Pruning::kHeaders : Pruning::kNone;
   std::vector<Attempt> attempts;
+  if (!uses_torch(names)) {
+    attempts.push_back({job, {}, pruning, "no torch header", kMemoryWithCoreHeaders});
+    if (pruning != Pruning::kNone)
+      attempts.push_back({job, {}, Pruning::kNone, "no torch header, not pruned", kMemoryWithCoreHeaders});
+    return attempts;
+  }
   if (!job.torch_headers.empty()) {
     if (auto core = narrow_headers(names, job.torch_headers, Width::kCore))
-      attempts.push_back({job, *core, "core headers", kMemoryWithCoreHeaders});
+      attempts.push_back({job, *core, pruning, "core headers", kMemoryWithCoreHeaders});
     if (auto narrow = narrow_headers(names, job.torch_headers))
-      attempts.push_back({job, *narrow, "narrow headers", kMemoryWithNarrowHeaders});
+      attempts.push_back({job, *narrow, pruning, "narrow headers", kMemoryWithNarrowHeaders});
   }
-  attempts.push_back({job, {}, "full headers", kMemoryWithFullHeaders});
+  if (pruning != Pruning::kNone) attempts.push_back({job, {}, pruning, "pruned headers", kMemoryWithNarrowHeaders});
+  attempts.push_back({job, {}, Pruning::kNone, "full headers", kMemoryWithFullHeaders});
   if (const std::optional<CompileJob> host = job.torch_headers.empty() ? std::nullopt : as_host_job(job, names)) {
     const Attempt& first = attempts.front();
-    attempts.insert(attempts.begin(), {*host, first.narrow, first.method + ", host compiler", first.memory, true});
+    attempts.insert(attempts.begin(),
+                    {*host, first.narrow, first.pruning, first.method + ", host compiler", first.memory, true});
   }
   return attempts;
 }
@@ -62,7 +72,7 @@ Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& po
   try {
     retried |= run_within_memory(pool, attempt.memory, attempt.job.source, [&](const Slots& slots, int weight) {
       fs::remove_all(folder);
-      invocation = invoke_compiler(attempt.job, attempt.narrow, folder, slots, weight);
+      invocation = invoke_compiler(attempt.job, attempt.narrow, attempt.pruning, folder, slots, weight);
     });
   } catch (const ToolFailure& failure) {
     if (!attempt.stands_in_for_nvcc && !ran_out_of_memory(failure.output)) attempt.on_failure(failure.output);
@@ -106,7 +116,7 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
       invocation = invoke(attempt, folder / "last", pool, compiled.retried);
     } else if (why.empty()) {
       invocation = try_shortcut(attempt, names, folder / std::to_string(i), pool, compiled.retried, why);
-      if (!why.empty() && !attempt.stands_in_for_nvcc && !is_file(folder / kSecondTryNote))
+      if (!why.empty() && uses_torch(names) && !attempt.stands_in_for_nvcc && !is_file(folder / kSecondTryNote))
         write_file(folder / kSecondTryNote, why[0]);
     }
     const bool is_narrow = !attempt.narrow.stand_ins.empty();

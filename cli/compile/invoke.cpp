@@ -5,6 +5,7 @@
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/nvcc_paths.hpp"
 #include "cli/compile/nvcc_steps.hpp"
+#include "cli/compile/pruned_headers.hpp"
 #include "cli/compile/reproducible_paths.hpp"
 #include "cli/toolchain/libraries.hpp"
 #include "probes/platform/layout.hpp"
@@ -175,12 +176,22 @@ std::string checked(const Outcome& outcome, const Strings& argv, const fs::path&
 }
 
 /// Returns what the compiler printed, and leaves the object and some files of dependencies in `folder`.
-std::string run_compiler(const CompileJob& job, Strings argv, const PathMap& paths, const fs::path& folder,
-                         const Slots& slots, int weight) {
-  append(argv, gcc::compile_to(folder / object_file_name("unit")));
+std::string run_compiler(const CompileJob& job, Strings argv, Pruning pruning, const PathMap& paths,
+                         const fs::path& folder, const Slots& slots, int weight) {
+  const Strings output = gcc::compile_to(folder / object_file_name("unit"));
+  PreprocessedHook prune;
+  if (pruning == Pruning::kHeaders) prune = [&](const std::vector<fs::path>& passes) { prune_headers(job, passes); };
+  if (prune && !job.is_cuda()) {
+    const fs::path text = folder / "unit.ii";
+    const std::string warnings = run_tool(
+        with(with(argv, gcc::preprocess_to(text)), gcc::write_depfile(folder / "unit.d")), job.project, folder);
+    prune({text});
+    return warnings + run_tool(with(gcc::from_preprocessed(argv, text), output), job.project, folder);
+  }
+  append(argv, output);
   if (job.is_cuda() && may_run_in_steps(job.compiler, job.launcher)) {
     const std::optional<Outcome> outcome =
-        run_in_steps(tool_command(argv, job.project, folder), folder, unit_id(job), paths, slots, weight);
+        run_in_steps(tool_command(argv, job.project, folder), folder, unit_id(job), paths, slots, weight, prune);
     if (outcome) return checked(*outcome, argv, job.project, folder);
   }
   if (job.is_cuda()) append(argv, nvcc::naming_flags(argv[0], job.source, unit_id(job)));
@@ -196,14 +207,14 @@ std::string run_tool(const Strings& argv, const fs::path& project, const fs::pat
   return checked(run(tool_command(argv, project, scratch)), argv, project, scratch);
 }
 
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
+Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, Pruning pruning, const fs::path& folder,
                            const Slots& slots, int weight) {
   fs::create_directories(folder);
   CommandLine command(job, folder);
   Invocation result{folder / object_file_name("unit"), {}, {}};
   try {
     const Strings argv = command.build(narrow);
-    result.output = command.restore(run_compiler(job, argv, command.all_paths(), folder, slots, weight));
+    result.output = command.restore(run_compiler(job, argv, pruning, command.all_paths(), folder, slots, weight));
   } catch (ToolFailure& failure) {
     failure.output = command.restore(failure.output);
     throw;

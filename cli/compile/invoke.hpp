@@ -24,9 +24,11 @@ struct Invocation {
   std::string output;
 };
 
+enum class Pruning { kNone, kHeaders };
+
 /// Works in `folder`, which must have a plain path. `weight` is how many of `slots` one compiler process takes: the
 /// caller holds that many, and spare ones let nvcc's steps run side by side. Throws ToolFailure.
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, const fs::path& folder,
+Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, Pruning pruning, const fs::path& folder,
                            const Slots& slots, int weight);
 
 /// Asks the compiler, since flags, variables and its own build all have a say. Folders are named as an Invocation's

@@ -22,6 +22,7 @@ struct CompileJob {
   Strings environment_dirs;                    // and those that belong to torch or Python
   fs::path torch_headers;                      // the folder to make narrow headers from; empty for the full ones
   std::map<std::string, std::string> context;  // a hash of each other thing that decides the object, by its name
+  bool prunes = false;                         // the libraries' headers, where that can be done
   bool repair = true;
   fs::path launcher;        // ccache or the like
   bool maps_paths = false;  // no absolute path is to reach the object
@@ -29,7 +30,7 @@ struct CompileJob {
   bool is_cuda() const { return !host_compiler.empty(); }
 };
 CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, system_dirs, scanned_dirs,
-           environment_dirs, torch_headers, context, repair, launcher, maps_paths)
+           environment_dirs, torch_headers, context, prunes, repair, launcher, maps_paths)
 
 // At which a compiler peaks: nvcc with torch's full headers was seen at 2.8 GB.
 constexpr std::uint64_t kMemoryWithCoreHeaders = std::uint64_t{1} << 30;

@@ -4,6 +4,7 @@
 #include <future>
 #include <list>
 #include <set>
+#include <utility>
 
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/nvcc_paths.hpp"
@@ -37,7 +38,8 @@ bool is_cudas_own(const std::string& command) {
 /// Starts each step when those before it have ended, and stops them all at the first failure.
 class Runner {
  public:
-  Runner(const NvccSteps& plan, const Command& nvcc, const PathMap& paths) : plan_(plan), nvcc_(nvcc), paths_(paths) {}
+  Runner(const NvccSteps& plan, const Command& nvcc, const PathMap& paths, PreprocessedHook on_preprocessed)
+      : plan_(plan), nvcc_(nvcc), paths_(paths), on_preprocessed_(std::move(on_preprocessed)) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner() { cancelled_ = true; }
@@ -73,10 +75,21 @@ class Runner {
     std::future<Outcome> outcome;
   };
 
+  void call_hook_when_due() {
+    std::vector<fs::path> files;
+    for (size_t i = 0; i < plan_.steps.size(); ++i) {
+      if (plan_.steps[i].preprocessed.empty()) continue;
+      if (!done_.contains(i)) return;
+      files.push_back(plan_.steps[i].preprocessed);
+    }
+    std::exchange(on_preprocessed_, nullptr)(files);
+  }
+
   void start_ready(const Slots& slots, int weight) {
+    if (on_preprocessed_) call_hook_when_due();
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
       const std::vector<size_t>& after = plan_.steps[i].after;
-      if (started_.contains(i) ||
+      if (started_.contains(i) || (on_preprocessed_ && plan_.steps[i].preprocessed.empty()) ||
           !std::all_of(after.begin(), after.end(), [&](size_t step) { return done_.contains(step); })) {
         continue;
       }
@@ -101,6 +114,7 @@ class Runner {
   const NvccSteps& plan_;
   const Command& nvcc_;
   const PathMap& paths_;
+  PreprocessedHook on_preprocessed_;  // until it has been called
   std::atomic<bool> cancelled_ = false;
   std::set<size_t> started_;
   std::set<size_t> done_;
@@ -126,6 +140,7 @@ std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& fo
     if (finished) return std::nullopt;
     finished = contains(command, " -c -x c++ ");
     if (!preprocesses && !finished && !is_cudas_own(command)) return std::nullopt;
+    const fs::path preprocessed = preprocesses ? shell_split(command).back() : "";
     if (preprocesses) command += fmt::format(" -MD -MF {}/{}.d", depfiles, files.size());
     std::set<std::string> own = files_in(command, folder);
     std::erase_if(own, [&](const std::string& file) {
@@ -133,6 +148,7 @@ std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& fo
       return file == plan.module_id_file;
     });
     NvccStep step{replace_all(command, " --gen_module_id_file ", " "), {}};
+    step.preprocessed = preprocessed;
     const Strings words = shell_split(command);
     if (words.back().ends_with(".ptx") && (has(words, "-generate-line-info") || has(words, "-g")))
       step.line_info = words.back();
@@ -147,7 +163,8 @@ std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& fo
 }
 
 std::optional<Outcome> run_in_steps(const Command& nvcc, const fs::path& folder, const std::string& id,
-                                    const PathMap& paths, const Slots& slots, int weight) {
+                                    const PathMap& paths, const Slots& slots, int weight,
+                                    const PreprocessedHook& on_preprocessed) {
   for (const std::string& flag : nvcc.argv) {
     if (has(kOwnWork, flag.substr(0, flag.find('=')))) return std::nullopt;
   }
@@ -159,7 +176,7 @@ std::optional<Outcome> run_in_steps(const Command& nvcc, const fs::path& folder,
   const std::optional<NvccSteps> plan = listed.ok() ? parse_steps(listed.output, kept, folder) : std::nullopt;
   if (!plan) return std::nullopt;
   write_file(plan->module_id_file, fmt::format("_{}_7_unit_cu_{}", id.substr(0, 8), id.substr(8, 8)));
-  const Outcome outcome = Runner(*plan, nvcc, paths).run_all(slots, weight);
+  const Outcome outcome = Runner(*plan, nvcc, paths, on_preprocessed).run_all(slots, weight);
   std::error_code ignored;
   fs::remove_all(kept, ignored);  // tens of megabytes for each source
   return contains(outcome.output, "Command-line error") ? std::nullopt : std::optional(outcome);

@@ -12,6 +12,7 @@ struct NvccStep {
   std::string command;        // for a shell, as nvcc would run it
   std::vector<size_t> after;  // the steps whose files it reads
   fs::path line_info{};       // the PTX that it writes, if that names files
+  fs::path preprocessed{};    // the file that it writes, if it is the preprocessor
 };
 
 struct NvccSteps {
@@ -24,9 +25,13 @@ struct NvccSteps {
 /// it reads in `depfiles`. Nothing if there is a step of an unknown kind.
 std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& folder, const fs::path& depfiles);
 
+/// Called with the files that the source was preprocessed to, before any other step reads them.
+using PreprocessedHook = std::function<void(const std::vector<fs::path>&)>;
+
 /// Does what the command `nvcc` would, in `folder`. `id` is a hash that no other source of the module has. One step at
 /// a time can always run; each further one takes `weight` spare `slots`. Nothing if nvcc itself has to do it.
 std::optional<Outcome> run_in_steps(const Command& nvcc, const fs::path& folder, const std::string& id,
-                                    const PathMap& paths, const Slots& slots, int weight);
+                                    const PathMap& paths, const Slots& slots, int weight,
+                                    const PreprocessedHook& on_preprocessed);
 
 }  // namespace cuext

@@ -1,5 +1,6 @@
 #include "cli/compile/object_cache.hpp"
 
+#include "cli/compile/pruned_headers.hpp"
 #include "cli/repair/ports.hpp"
 #include "probes/storage/cache.hpp"
 #include "probes/storage/embedded.hpp"
@@ -48,7 +49,7 @@ std::string reason_for(const CompileJob& job, const Latest& latest) {
   if (old.environment_dirs != job.environment_dirs) return "it is for another torch or Python";
   if (old.include_dirs != job.include_dirs)
     return "the include folders changed: " + word_difference(old.include_dirs, job.include_dirs);
-  if (old.torch_headers != job.torch_headers) return "--full-headers changed";
+  if (old.prunes != job.prunes) return "--full-headers changed";
   if (old.repair != job.repair) return "--no-repair changed";
   if (job.is_cuda() && old.launcher.empty() != job.launcher.empty()) return "--launcher changed";
   return "its object is no longer in the cache, or is another cuext's";
@@ -71,6 +72,7 @@ std::string command_key(const CompileJob& job) {
   static const std::string rules = Key()
                                        .add("version", CUEXT_VERSION)
                                        .add("narrow", embedded_file("presets/narrow_headers.toml"))
+                                       .add("pruning", embedded_file("presets/pruning.toml"))
                                        .add("host", embedded_file("presets/host_only.toml"))
                                        .add("repairs", embedded_file("presets/repairs.toml"))
                                        .add("ports", ports_digest())
@@ -80,6 +82,7 @@ std::string command_key(const CompileJob& job) {
   key.add("context", to_text(job.context)).add("repair", job.repair ? "yes" : "no");
   key.add("paths", job.maps_paths ? "mapped" : "real").add("system", job.system_dirs);
   key.add("names", job.is_cuda() && !job.launcher.empty() ? "nvcc's" : "cuext's");
+  key.add("pruned", may_prune(job) ? "yes" : "no");
   return key.add("headers", job.torch_headers.empty() ? "full" : "narrow").hex();
 }
 

@@ -120,6 +120,7 @@ class Launch {
     if (!settings_.choices.full_headers && std::any_of(job.include_dirs.begin(), job.include_dirs.end(), is_torchs)) {
       job.torch_headers = headers;
     }
+    job.prunes = !settings_.choices.full_headers;
     job.repair = settings_.choices.repair;
     job.launcher = settings_.choices.launcher;
     job.maps_paths =

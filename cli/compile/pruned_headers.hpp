@@ -1,0 +1,14 @@
+// Pruning the libraries' headers between the preprocessor and the compiler, by presets/pruning.toml.
+#pragma once
+
+#include "cli/compile/jobs.hpp"
+
+namespace cuext {
+
+/// Whether the job is C++ or CUDA, and cuext can come between its preprocessor and its compiler.
+bool may_prune(const CompileJob& job);
+
+/// Rewrites the files that the job's source was preprocessed to.
+void prune_headers(const CompileJob& job, const std::vector<fs::path>& passes);
+
+}  // namespace cuext

@@ -1,0 +1,428 @@
+#include "probes/source/declarations.hpp"
+
+#include <algorithm>
+
+#include "probes/source/lexer.hpp"
+
+namespace cuext {
+namespace {
+
+constexpr size_t kNone = Declaration::kNone;
+
+struct Scope {
+  size_t parent = kNone;
+  std::string_view class_name;
+  bool is_extern_c = false;
+  bool is_anonymous = false;  // a namespace, whose functions no other source can call
+
+  bool is_class() const { return parent != kNone; }
+};
+
+/// What stands before a declaration's parameters, initialiser or body.
+struct Head {
+  NameSet words;       // the specifiers that matter here
+  NameSet parameters;  // every name in its template parameters
+  bool is_template = false;
+  bool is_specialization = false;  // template<>
+  bool is_instantiation = false;   // template with no list
+  bool must_stay = false;
+  bool is_named = false;  // `name` is known to be what it declares
+  size_t name = kNone;
+  std::string_view qualifier;
+
+  bool has(std::string_view word) const { return words.contains(word); }
+};
+
+class DeclarationFinder {
+ public:
+  explicit DeclarationFinder(const Preprocessed& source) : source_(source), syntax_(source) {}
+
+  SourceDeclarations find() && {
+    read_scope(0, {});
+    return std::move(found_);
+  }
+
+ private:
+  std::string_view at(size_t i) const { return syntax_.at(i); }
+
+  void read_scope(size_t i, const Scope& scope) {
+    while (!syntax_.ends_scope(i)) {
+      if (at(i) == ";") {
+        ++i;
+      } else if (is_one_of(at(i), {"public", "protected", "private"}) && at(i + 1) == ":") {
+        i += 2;
+      } else if (at(i) == "extern" && at(i + 1) == "\"" && at(i + 2) == "{") {
+        Scope inner = scope;
+        inner.is_extern_c = std::string_view(at(i + 1).data(), 3) == "\"C\"";
+        read_scope(i + 3, inner);
+        i = syntax_.after(i + 2);
+      } else if (at(i) == "namespace" || (at(i) == "inline" && at(i + 1) == "namespace")) {
+        i = read_namespace(i, scope);
+      } else {
+        i = read_declaration(i, scope);
+      }
+    }
+  }
+
+  size_t read_namespace(size_t i, Scope scope) {
+    for (; !is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i); i = syntax_.after(i)) namespaces_.insert(at(i));
+    if (at(i) != "{") return i;
+    scope.is_anonymous |= at(i - 1) == "namespace";
+    read_scope(i + 1, scope);
+    return syntax_.after(i);
+  }
+
+  size_t read_declaration(size_t begin, const Scope& scope) {
+    const size_t index = found_.list.size();
+    found_.list.emplace_back();
+    Declaration declaration;
+    Head head;
+    size_t i = read_head(begin, head);
+    if (at(i) == "using") {
+      i = read_using(i, scope, head, declaration);
+    } else if (at(i) == "static_assert") {
+      i = read_assertion(i, scope, head, declaration);
+    } else if (is_one_of(at(i), {"class", "struct", "union", "enum"})) {
+      i = read_class(i, {index, ""}, scope, head, declaration);
+    } else if (head.has("typedef")) {
+      i = read_typedef(begin, scope, head, declaration);
+    } else if (at(i) == "(") {
+      i = read_function(i, scope, head, declaration);
+    } else {
+      i = read_variable(i, scope, head, declaration);
+    }
+    if (classes_.contains(head.qualifier) && !namespaces_.contains(head.qualifier))
+      declaration.types.push_back(head.qualifier);
+    if (syntax_.lost_track() || head.must_stay || (head.is_instantiation && !head.has("extern"))) {
+      declaration.names.clear();
+      declaration.types.clear();
+      declaration.operands.clear();
+    }
+    declaration.is_member = (scope.is_class() && !head.has("friend")) || !head.qualifier.empty();
+    if (head.is_named) declaration.name = head.name;
+    declaration.tokens = {begin, std::max(i, begin + 1)};
+    declaration.parent = scope.parent;
+    declaration.next = found_.list.size();
+    found_.list[index] = std::move(declaration);
+    return found_.list[index].tokens.end;
+  }
+
+  /// Stops at the token that tells the declaration's kind.
+  size_t read_head(size_t i, Head& head) {
+    for (;;) {
+      const std::string_view token = at(i);
+      if (const size_t next = syntax_.after_attributes(i); next != i) {
+        read_attributes({i, next}, head);
+        i = next;
+      } else if (token == "template" && at(i - 1) != "::") {
+        i = read_template_parameters(i + 1, head);
+      } else if (token == "requires") {
+        i = syntax_.after_constraint(i);
+      } else if (at(i + 1) == "(" && is_one_of(token, {"decltype", "__decltype", "typeof", "__typeof", "__typeof__",
+                                                       "__underlying_type", "explicit"})) {
+        i = syntax_.after(i + 1);
+      } else if (is_one_of(token, {"typedef", "friend", "extern", "static", "inline", "__inline", "__inline__",
+                                   "constexpr", "consteval", "concept", "void"})) {
+        head.words.insert(token.starts_with("__") || token == "consteval" ? "inline" : token);
+        ++i;
+      } else if (token == "operator") {
+        set_name(i, head);
+        return syntax_.after_operator_name(i);
+      } else if (token == "using" || token == "static_assert" || declares_class(i)) {
+        return i;
+      } else if (is_identifier(token)) {
+        head.must_stay |= token == "virtual";
+        set_name(i, head);
+        i = syntax_.opens_arguments(i + 1) ? syntax_.after(i + 1) : i + 1;
+      } else if (is_one_of(token, {"::", "*", "&", "&&", "~", "\"", "..."})) {
+        ++i;
+      } else {
+        return i;
+      }
+    }
+  }
+
+  void set_name(size_t i, Head& head) const {
+    const bool is_qualified = at(at(i - 1) == "~" ? i - 2 : i - 1) == "::" && head.name != kNone;
+    head.qualifier = is_qualified ? at(head.name) : "";
+    head.name = i;
+  }
+
+  /// Some have a function emitted although nothing calls it.
+  void read_attributes(TokenRange range, Head& head) const {
+    for (size_t i = range.begin; i < range.end; ++i) {
+      std::string_view word = at(i);
+      if (word.starts_with("__") && word.ends_with("__") && word.size() > 4) word = word.substr(2, word.size() - 4);
+      head.must_stay |= is_one_of(word, {"used", "constructor", "destructor", "alias", "ifunc"}) ||
+                        (word == "global" && !head.is_template);
+    }
+  }
+
+  size_t read_template_parameters(size_t i, Head& head) {
+    if (at(i) != "<") {
+      head.is_instantiation = true;
+      return i;
+    }
+    const size_t end = syntax_.after(i);
+    head.is_specialization = end == i + 2;
+    head.is_template |= !head.is_specialization;
+    for (; i < end; ++i) {
+      if (is_identifier(at(i))) head.parameters.insert(at(i));
+    }
+    return end;
+  }
+
+  /// As opposed to naming one, as `struct stat* status()` does.
+  bool declares_class(size_t i) {
+    if (!is_one_of(at(i), {"class", "struct", "union", "enum"})) return false;
+    if (at(i) == "enum" && is_one_of(at(i + 1), {"class", "struct"})) ++i;
+    i = syntax_.after_attributes(i + 1);
+    size_t end = syntax_.after_name(i);
+    if (at(end) == "final" || at(end) == "__final") ++end;
+    return is_one_of(at(end), {"{", ":", ";"});
+  }
+
+  /// To just after the semicolon. Several declarators are not told apart.
+  size_t read_to_semicolon(size_t i, Head& head) {
+    for (; at(i) != ";"; i = syntax_.after(i)) {
+      head.must_stay |= at(i) == "," || syntax_.ends_scope(i);
+      if (syntax_.ends_scope(i)) return i;
+    }
+    return i + 1;
+  }
+
+  void add_name(Head& head, Declaration& declaration) {
+    head.is_named = true;
+    declaration.names.push_back(at(head.name));
+    if (head.is_template) syntax_.add_template(at(head.name));
+  }
+
+  size_t read_using(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
+    const size_t end = read_to_semicolon(i, head);
+    if (at(syntax_.after_attributes(i + 2)) == "=") {
+      head.name = i + 1;
+      const std::optional<NamedType> meant = syntax_.named_type(syntax_.after_attributes(i + 2) + 1);
+      if (!scope.is_class() && (!meant || at(meant->name) != at(head.name))) aliases_.insert(at(head.name));
+    } else {
+      // In a class, it may bring constructors. After `operator`, the last name is a type's.
+      head.must_stay |= scope.is_class() || syntax_.after_name(i + 1) != end - 1 || at(end - 2) == "operator";
+      declaration.names.push_back(at(end - 2));
+      return end;
+    }
+    add_name(head, declaration);
+    return end;
+  }
+
+  /// One about a class that nothing uses has nothing to guard.
+  size_t read_assertion(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
+    const size_t end = read_to_semicolon(i, head);
+    for (; i < end && !scope.is_class(); ++i) {
+      if (is_class_name(at(i))) declaration.types.push_back(at(i));
+    }
+    return end;
+  }
+
+  size_t read_typedef(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
+    head.name = kNone;
+    head.qualifier = "";
+    for (; at(i) != ";" && !syntax_.ends_scope(i); i = syntax_.after(i)) {
+      i = syntax_.after_attributes(i);
+      if (at(i) == ";") break;
+      size_t name = i;
+      if (at(i) == "(" && is_one_of(at(syntax_.after(i)), {"(", "["})) name = syntax_.after(i) - 2;  // (*name)(...)
+      const bool is_last = name != i || is_one_of(at(syntax_.after_attributes(i + 1)), {";", ",", "[", "("});
+      if (is_last && is_identifier(at(name)) && !is_builtin_type(at(name))) {
+        declaration.names.push_back(at(name));
+        if (!scope.is_class() && (at(i + 1) != "(" || at(i + 2) != "*")) aliases_.insert(at(name));
+      } else if (name != i || at(i) == "<" || at(i) == ">") {
+        head.must_stay |= !syntax_.opens_arguments(i);
+      }
+    }
+    head.must_stay |= at(i) != ";";
+    return at(i) == ";" ? i + 1 : i;
+  }
+
+  size_t read_class(size_t i, Scope inner, const Scope& scope, Head& head, Declaration& declaration) {
+    const bool is_enum = at(i) == "enum";
+    const bool is_scoped = is_enum && is_one_of(at(i + 1), {"class", "struct"});
+    i = syntax_.after_attributes(i + (is_scoped ? 2 : 1));
+    head.name = kNone;
+    for (const size_t end = syntax_.after_name(i); i < end; i = syntax_.after(i)) {
+      if (is_identifier(at(i))) set_name(i, head);
+    }
+    if (head.name != kNone) {
+      inner.class_name = at(head.name);
+      add_name(head, declaration);
+      add_argument_types(scope, head, declaration);
+      classes_.insert(inner.class_name);
+      if (head.is_instantiation && !head.has("extern")) found_.instantiated.insert(inner.class_name);
+    }
+    while (!is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i)) i = syntax_.after(i);
+    if (at(i) == "{") {
+      if (!is_enum) {
+        head.must_stay |= syntax_.lost_track();
+        read_scope(i + 1, inner);
+      } else if (!is_scoped) {
+        for (size_t j = i + 1; j < source_.tokens[i].close; ++j) {
+          if (!is_identifier(at(j))) continue;
+          declaration.names.push_back(at(j));
+          if (!scope.is_class() && is_one_of(at(j - 1), {"{", ","})) values_.insert(at(j));
+        }
+      }
+      i = syntax_.after_attributes(syntax_.after(i));
+    }
+    if (head.has("typedef")) return read_typedef(i, scope, head, declaration);
+    // It also declares a variable, or it is a member with no name.
+    head.must_stay |= at(i) != ";" || declaration.names.empty();
+    return read_to_semicolon(i, head);
+  }
+
+  /// Of a class or an enumeration, and of nothing else that a namespace has declared so far.
+  bool is_class_name(std::string_view name) const {
+    return classes_.contains(name) && !aliases_.contains(name) && !values_.contains(name);
+  }
+
+  /// The class that a type in a namespace's declaration names.
+  std::optional<NamedType> class_at(size_t i, const Head& head) {
+    const std::optional<NamedType> type = syntax_.named_type(i);
+    if (!type || !is_class_name(at(type->name))) return std::nullopt;
+    for (; i <= type->name; ++i) {
+      if (at(i) == "const" || at(i) == "::") continue;
+      if (head.parameters.contains(at(i)) || (i < type->name && !namespaces_.contains(at(i)))) return std::nullopt;
+    }
+    return type;
+  }
+
+  /// A specialization for a class is chosen only for that class.
+  void add_argument_types(const Scope& scope, const Head& head, Declaration& declaration) {
+    if (scope.is_class() || !syntax_.opens_arguments(head.name + 1)) return;
+    if (!head.qualifier.empty() && !namespaces_.contains(head.qualifier)) return;
+    for (const TokenRange& argument : syntax_.items(head.name + 1)) {
+      const std::optional<NamedType> type = class_at(argument.begin, head);
+      if (!type) continue;
+      if (type->end == argument.end || (type->end + 1 == argument.end && is_one_of(at(type->end), {"*", "&"})))
+        declaration.types.push_back(at(type->name));
+    }
+  }
+
+  /// No argument can have a class that nothing names. It might convert to one, so only those parameters count that
+  /// take no conversion, and an operator's: if that is missed, the expression does not compile.
+  void add_parameter_types(size_t open, const Head& head, Declaration& declaration) {
+    const bool is_explicit = !head.is_template && (head.is_specialization || head.is_instantiation);
+    const bool is_operator = at(head.name) == "operator" && !is_identifier(at(head.name + 1));
+    for (const TokenRange& parameter : syntax_.items(open)) {
+      const std::optional<NamedType> type = class_at(parameter.begin, head);
+      if (!type) continue;
+      const size_t name = is_one_of(at(type->end), {"&", "&&"}) ? type->end + 1 : type->end;
+      if (name != parameter.end && (name + 1 != parameter.end || !is_identifier(at(name)))) continue;
+      if (is_explicit || has_parameter_as_argument(type->name + 1, head) || (at(type->end) == "&" && !type->is_const)) {
+        declaration.types.push_back(at(type->name));
+      } else if (is_operator) {
+        declaration.operands.push_back(at(type->name));
+      }
+    }
+  }
+
+  bool has_parameter_as_argument(size_t open, const Head& head) {
+    if (!syntax_.opens_arguments(open)) return false;
+    return std::ranges::any_of(syntax_.items(open), [&](const TokenRange& argument) {
+      const bool is_alone = argument.begin + (at(argument.end - 1) == "..." ? 2 : 1) == argument.end;
+      return is_alone && head.parameters.contains(at(argument.begin)) && !is_builtin_type(at(argument.begin)) &&
+             !aliases_.contains(at(argument.begin)) && !classes_.contains(at(argument.begin));
+    });
+  }
+
+  /// As opposed to a variable's initialiser.
+  bool has_parameters(size_t open) {
+    const size_t first = open + 1;
+    if (is_one_of(at(first), {")", "const", "struct", "..."})) return true;
+    if (is_builtin_type(at(first))) return !is_one_of(at(first + 1), {"(", "{"});
+    const size_t end = syntax_.after_name(first);
+    if (end == first || at(first) == "new") return false;
+    const bool is_type = at(end - 1) == ">" || classes_.contains(at(end - 1)) || aliases_.contains(at(end - 1));
+    return is_identifier(at(end)) || (is_type && is_one_of(at(end), {"*", "&", "&&", ",", ")"}));
+  }
+
+  size_t read_function(size_t open, const Scope& scope, Head& head, Declaration& declaration) {
+    size_t i = syntax_.after(open);
+    // The brackets may hold the name, as in `int (*handler)(int)` or `T (max)()`.
+    const bool is_plain = head.name != kNone && !is_builtin_type(at(head.name)) &&
+                          !is_one_of(at(open + 1), {"*", "&"}) && at(i) != "(" && (at(i) != "[" || at(i + 1) == "[");
+    head.must_stay |= !is_plain;
+    bool has_initializers = false;
+    while (at(i) != ";" && !syntax_.ends_scope(i)) {
+      if (at(i) == "{" && !(has_initializers && (is_identifier(at(i - 1)) || at(i - 1) == ">"))) break;
+      has_initializers |= at(i) == ":";
+      head.must_stay |= is_one_of(at(i), {"override", "final"}) || (at(i) == "," && !has_initializers);
+      if (const size_t next = syntax_.after_attributes(i); next != i) {
+        read_attributes({i, next}, head);
+        i = next;
+      } else {
+        i = at(i) == "requires" ? syntax_.after_constraint(i) : syntax_.after(i);
+      }
+    }
+    if (syntax_.ends_scope(i)) {
+      head.must_stay = true;
+      return i;
+    }
+    const bool has_body = at(i) == "{";
+    for (i = syntax_.after(i); has_body && at(i) == "catch";) i = syntax_.after(syntax_.after(i + 1));
+    if (is_plain) add_function_conditions(open, has_body, scope, head, declaration);
+    return i;
+  }
+
+  void add_function_conditions(size_t open, bool has_body, const Scope& scope, Head& head, Declaration& declaration) {
+    const std::string_view name = at(head.name);
+    const bool is_special = name == "operator" || at(head.name - 1) == "~" || name == head.qualifier ||
+                            (scope.is_class() && name == scope.class_name);
+    if (!is_special) {
+      add_name(head, declaration);
+      add_argument_types(scope, head, declaration);
+    }
+    if (scope.is_class()) return;
+    if (head.qualifier.empty()) add_parameter_types(open, head, declaration);
+    if (head.is_template) return;
+    if (has_body) {
+      head.must_stay |= !head.has("inline") && !head.has("constexpr") && !head.has("static") && !scope.is_anonymous;
+    } else {
+      head.must_stay |= !head.has("extern") && !head.has("void") && !head.has("constexpr") && !scope.is_extern_c &&
+                        !is_special && !head.is_specialization && !has_parameters(open);
+    }
+  }
+
+  /// Or a concept.
+  size_t read_variable(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
+    if (head.name == kNone || !is_one_of(at(i), {";", "=", "{", "["})) {
+      head.must_stay = true;
+      return skip_unknown(i);
+    }
+    const size_t end = read_to_semicolon(i, head);
+    add_name(head, declaration);
+    add_argument_types(scope, head, declaration);
+    if (!scope.is_class()) values_.insert(at(head.name));
+    const bool is_defined_elsewhere =
+        at(i) == ";" && !head.has("inline") && head.has(scope.is_class() ? "static" : "extern");
+    head.must_stay |= !head.is_template && !head.has("constexpr") && !is_defined_elsewhere;
+    return end;
+  }
+
+  /// It may take along the declarations up to the next semicolon, which then stay too.
+  size_t skip_unknown(size_t i) {
+    while (at(i) != ";" && !syntax_.ends_scope(i)) i = syntax_.after(i);
+    return at(i) == ";" ? i + 1 : i;
+  }
+
+  const Preprocessed& source_;
+  Syntax syntax_;
+  SourceDeclarations found_;
+  NameSet namespaces_;
+  NameSet classes_;  // and enumerations
+  NameSet aliases_;  // of namespaces
+  NameSet values_;   // the variables and enumerators of namespaces
+};
+
+}  // namespace
+
+SourceDeclarations find_declarations(const Preprocessed& source) { return DeclarationFinder(source).find(); }
+
+}  // namespace cuext

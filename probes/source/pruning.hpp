@@ -1,0 +1,22 @@
+// Leaving out of a preprocessed source what its libraries' headers declare and nothing uses.
+//
+// It goes by names alone: once a name is mentioned, all its overloads and specializations stay, in every namespace and
+// in every class that stays. So a lookup finds what it found before. The source's own code always stays.
+#pragma once
+
+#include "probes/source/preprocessed.hpp"
+#include "probes/util/text.hpp"
+
+namespace cuext {
+
+struct PruningRules {
+  OriginOf origin_of;
+  Strings implicit_names;    // that a compiler looks up although no code spells them
+  Strings attached_pragmas;  // how those pragmas start that belong to the statement or function after them
+};
+
+/// `passes` are the ways in which one source was preprocessed, as nvcc does for the host and for each arch. What one of
+/// them uses stays in all. Every line keeps its number. Nothing if the brackets of one don't match.
+std::optional<Strings> prune(const Strings& passes, const PruningRules& rules);
+
+}  // namespace cuext
