@@ -30,11 +30,15 @@ constexpr int kMostRounds = 3;  // of compiling a source whose files keep changi
 using FailureHook = std::function<void(const std::string&)>;
 struct IncludesAdded {};
 
+struct IncludeHooks {
+  std::function<void(const std::string&)> on_preprocessed;  // may be unset; it too may throw IncludesAdded
+  FailureHook on_failure;
+};
+
 /// One way to compile a source.
 struct Attempt {
   CompileJob job;
-  NarrowHeaders narrow;
-  Pruning pruning;
+  HeaderChoice headers;
   std::string method;
   std::uint64_t memory;
   bool stands_in_for_nvcc = false;
@@ -43,26 +47,24 @@ struct Attempt {
 
 /// The quickest first. The last is the source as torch's builder would compile it.
 std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& names) {
-  const Pruning pruning = may_prune(job) ? Pruning::kHeaders : Pruning::kNone;
+  const bool prunes = may_prune(job);
   std::vector<Attempt> attempts;
   if (!uses_torch(names)) {
-    attempts.push_back({job, {}, pruning, "no torch header", kMemoryWithCoreHeaders});
-    if (pruning != Pruning::kNone)
-      attempts.push_back({job, {}, Pruning::kNone, "no torch header, not pruned", kMemoryWithCoreHeaders});
+    attempts.push_back({job, {{}, prunes}, "no torch header", kMemoryWithCoreHeaders});
+    if (prunes) attempts.push_back({job, {}, "no torch header, not pruned", kMemoryWithCoreHeaders});
     return attempts;
   }
   if (!job.torch_headers.empty()) {
     if (auto core = narrow_headers(names, job.torch_headers, Width::kCore))
-      attempts.push_back({job, *core, pruning, "core headers", kMemoryWithCoreHeaders});
+      attempts.push_back({job, {*core, prunes}, "core headers", kMemoryWithCoreHeaders});
     if (auto narrow = narrow_headers(names, job.torch_headers))
-      attempts.push_back({job, *narrow, pruning, "narrow headers", kMemoryWithNarrowHeaders});
+      attempts.push_back({job, {*narrow, prunes}, "narrow headers", kMemoryWithNarrowHeaders});
   }
-  if (pruning != Pruning::kNone) attempts.push_back({job, {}, pruning, "pruned headers", kMemoryWithNarrowHeaders});
-  attempts.push_back({job, {}, Pruning::kNone, "full headers", kMemoryWithFullHeaders});
+  if (prunes) attempts.push_back({job, {{}, prunes}, "pruned headers", kMemoryWithNarrowHeaders});
+  attempts.push_back({job, {}, "full headers", kMemoryWithFullHeaders});
   if (const std::optional<CompileJob> host = job.torch_headers.empty() ? std::nullopt : as_host_job(job, names)) {
     const Attempt& first = attempts.front();
-    attempts.insert(attempts.begin(),
-                    {*host, first.narrow, first.pruning, first.method + ", host compiler", first.memory, true});
+    attempts.insert(attempts.begin(), {*host, first.headers, first.method + ", host compiler", first.memory, true});
   }
   return attempts;
 }
@@ -72,7 +74,7 @@ Invocation invoke(const Attempt& attempt, const fs::path& folder, const Pool& po
   try {
     retried |= run_within_memory(pool, attempt.memory, attempt.job.source, [&](const Slots& slots, int weight) {
       fs::remove_all(folder);
-      invocation = invoke_compiler(attempt.job, attempt.narrow, attempt.pruning, folder, slots, weight);
+      invocation = invoke_compiler(attempt.job, attempt.headers, folder, slots, weight);
     });
   } catch (const ToolFailure& failure) {
     if (!attempt.stands_in_for_nvcc && !ran_out_of_memory(failure.output)) attempt.on_failure(failure.output);
@@ -95,21 +97,26 @@ std::optional<Invocation> try_shortcut(const Attempt& attempt, const SourceNames
     if (attempt.stands_in_for_nvcc) return std::nullopt;
     // More headers would not bring a missing file, nor repair a slip of the source's own.
     if (contains(failure.output, ": No such file")) throw;
-    if (!why.empty() && is_source_error(why[0], attempt.job, attempt.narrow, names, folder)) throw;
+    if (!why.empty() && is_source_error(why[0], attempt.job, attempt.headers.narrow, names, folder)) throw;
   }
   return std::nullopt;
 }
 
 Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs::path& folder, const Pool& pool,
-                       const FailureHook& on_failure, Compiled& compiled) {
+                       const IncludeHooks& hooks, Compiled& compiled) {
   std::vector<Attempt> attempts = attempts_for(job, names);
-  for (Attempt& attempt : attempts) attempt.on_failure = on_failure;
+  for (Attempt& attempt : attempts) {
+    attempt.headers.inspect = hooks.on_preprocessed;
+    attempt.on_failure = hooks.on_failure;
+  }
   std::map<std::string, Strings> failed;
   for (size_t i = 0;; ++i) {
     const Attempt& attempt = attempts[i];
     // An edit that leaves the stand-ins the same most likely leaves their failure, so it is not waited for again.
-    const std::string key =
-        Key().add("command", command_key(attempt.job)).add("stand-ins", to_text(attempt.narrow.stand_ins)).hex();
+    const bool is_narrow = !attempt.headers.narrow.stand_ins.empty();
+    const std::string cause =
+        is_narrow ? to_text(attempt.headers.narrow.stand_ins) : sha256_file(job.project / job.source);
+    const std::string key = Key().add("command", command_key(attempt.job)).add("cause", cause).hex();
     Strings why = read_as<Strings>(recall("fallbacks", key)).value_or(Strings{});
     std::optional<Invocation> invocation;
     if (i + 1 == attempts.size()) {
@@ -119,7 +126,6 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
       if (!why.empty() && uses_torch(names) && !attempt.stands_in_for_nvcc && !is_file(folder / kSecondTryNote))
         write_file(folder / kSecondTryNote, why[0]);
     }
-    const bool is_narrow = !attempt.narrow.stand_ins.empty();
     if (!invocation) {
       failed[key] = why;
       if (is_narrow) compiled.fallback = why;
@@ -138,23 +144,35 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
 Invocation invoke_with_includes(const CompileJob& job, const SourceNames& names, const fs::path& folder,
                                 const Pool& pool, Compiled& compiled) {
   std::vector<MissingInclude>& added = compiled.added_includes;
-  added = find_missing_includes(job, names, folder / "includes", IncludeSearch::kCommon);
-  bool has_searched = false;
-  const FailureHook add_includes = [&](const std::string& output) {
-    std::vector<MissingInclude> missing = find_preludes(job, output);
-    if (!std::exchange(has_searched, true))
-      append(missing, find_missing_includes(job, names, folder / "includes", IncludeSearch::kAll));
+  const auto add = [&](std::vector<MissingInclude> missing) {
     std::erase_if(missing, [&](const MissingInclude& each) {
       return std::any_of(added.begin(), added.end(), [&](const auto& other) { return other.header == each.header; });
     });
     append(added, missing);
     if (!missing.empty()) throw IncludesAdded{};
   };
+  IncludeHooks hooks;
+  if (!may_prune(job)) {
+    added = find_missing_includes(job, names, folder / "includes", IncludeSearch::kCommon);
+  } else if (!uses_torch(names)) {
+    hooks.on_preprocessed = [&](const std::string& text) {
+      if (added.empty())
+        add(find_missing_includes(
+            job, names, [&] { return text; }, IncludeSearch::kCommon));
+    };
+  }
+  bool has_searched = false;
+  hooks.on_failure = [&](const std::string& output) {
+    std::vector<MissingInclude> missing = find_preludes(job, output);
+    if (!std::exchange(has_searched, true))
+      append(missing, find_missing_includes(job, names, folder / "includes", IncludeSearch::kAll));
+    add(missing);
+  };
   for (;;) {
     SourceNames with_added = names;
     for (const MissingInclude& each : added) scan_text(fmt::format("#include <{}>", each.header), with_added);
     try {
-      return invoke_best(with_includes(job, added), with_added, folder, pool, add_includes, compiled);
+      return invoke_best(with_includes(job, added), with_added, folder, pool, hooks, compiled);
     } catch (const IncludesAdded&) {
       compiled.fallback.clear();
     }
@@ -247,6 +265,8 @@ Compiled compile(const CompileJob& job, const fs::path& folder, const Pool& pool
   compiled.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   store_compiled(job, names, compiled);
   compiled.retried = retried;
+  if (invocation.cached_steps > 0)
+    compiled.method += fmt::format(", {} of nvcc's steps from the cache", invocation.cached_steps);
   if (retried) compiled.method += ", alone after running out of memory";
   return compiled;
 }

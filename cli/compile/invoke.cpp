@@ -67,6 +67,10 @@ class CommandLine {
     return text;
   }
 
+  std::string preprocessed_text(const fs::path& file) const {
+    return replace_all(restore(read_file(file).value_or("")), job_.project.string() + "/", "");
+  }
+
   /// A path that the compiler has printed: from the project if it is staged, and past any alias.
   std::string as_recorded(const std::string& printed) const {
     const std::string path = replace_all(restore(printed), job_.project.string() + "/", "");
@@ -175,26 +179,38 @@ std::string checked(const Outcome& outcome, const Strings& argv, const fs::path&
   throw ToolFailure{shell_join(argv), output.empty() ? outcome.problem() : output};
 }
 
+PreprocessedHook pruning_hook(const CompileJob& job, const HeaderChoice& headers, const CommandLine& command) {
+  if (!headers.is_pruned) return nullptr;
+  return [&](const std::vector<PreprocessedFile>& passes) {
+    const auto newest =
+        std::find_if(passes.rbegin(), passes.rend(), [](const auto& pass) { return pass.is_for_device; });
+    if (headers.inspect)
+      headers.inspect(command.preprocessed_text((newest == passes.rend() ? passes.back() : *newest).path));
+    prune_headers(job, passes);
+  };
+}
+
 /// Returns what the compiler printed, and leaves the object and some files of dependencies in `folder`.
-std::string run_compiler(const CompileJob& job, Strings argv, Pruning pruning, const PathMap& paths,
-                         const fs::path& folder, const Slots& slots, int weight) {
+std::string run_compiler(const CompileJob& job, Strings argv, const StepSettings& settings, const fs::path& folder,
+                         const Slots& slots, int weight, int& cached_steps) {
   const Strings output = gcc::compile_to(folder / object_file_name("unit"));
-  PreprocessedHook prune;
-  if (pruning == Pruning::kHeaders) prune = [&](const std::vector<fs::path>& passes) { prune_headers(job, passes); };
-  if (prune && !job.is_cuda()) {
+  if (settings.on_preprocessed && !job.is_cuda()) {
     const fs::path text = folder / "unit.ii";
-    const std::string warnings = run_tool(
-        with(with(argv, gcc::preprocess_to(text)), gcc::write_depfile(folder / "unit.d")), job.project, folder);
-    prune({text});
-    return warnings + run_tool(with(gcc::from_preprocessed(argv, text), output), job.project, folder);
+    const Strings first = with(with(argv, gcc::preprocess_to(text)), gcc::write_depfile(folder / "unit.d"));
+    const std::string warnings = run_tool(first, job.project, folder);
+    settings.on_preprocessed({{text}});
+    std::string printed = warnings + run_tool(with(gcc::from_preprocessed(argv, text), output), job.project, folder);
+    fs::remove(text);
+    return printed;
   }
   append(argv, output);
   if (job.is_cuda() && may_run_in_steps(job.compiler, job.launcher)) {
-    const std::optional<Outcome> outcome =
-        run_in_steps(tool_command(argv, job.project, folder), folder, unit_id(job), paths, slots, weight, prune);
-    if (outcome) return checked(*outcome, argv, job.project, folder);
+    if (const auto result = run_in_steps(tool_command(argv, job.project, folder), folder, settings, slots, weight)) {
+      cached_steps = result->cached;
+      return checked(result->outcome, argv, job.project, folder);
+    }
   }
-  if (job.is_cuda()) append(argv, nvcc::naming_flags(argv[0], job.source, unit_id(job)));
+  if (job.is_cuda()) append(argv, nvcc::naming_flags(argv[0], job.source, settings.id));
   // sccache runs nvcc's steps itself, and loses the files that this flag moves.
   if (job.launcher.filename() == "sccache") std::erase(argv, nvcc::kTemporariesBesideObject);
   if (!job.launcher.empty()) argv.insert(argv.begin(), job.launcher);
@@ -207,14 +223,16 @@ std::string run_tool(const Strings& argv, const fs::path& project, const fs::pat
   return checked(run(tool_command(argv, project, scratch)), argv, project, scratch);
 }
 
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, Pruning pruning, const fs::path& folder,
+Invocation invoke_compiler(const CompileJob& job, const HeaderChoice& headers, const fs::path& folder,
                            const Slots& slots, int weight) {
   fs::create_directories(folder);
   CommandLine command(job, folder);
   Invocation result{folder / object_file_name("unit"), {}, {}};
   try {
-    const Strings argv = command.build(narrow);
-    result.output = command.restore(run_compiler(job, argv, pruning, command.all_paths(), folder, slots, weight));
+    const Strings argv = command.build(headers.narrow);
+    const StepSettings settings{job.is_cuda() ? unit_id(job) : "", sha256(to_text(job.context)), command.all_paths(),
+                                pruning_hook(job, headers, command)};
+    result.output = command.restore(run_compiler(job, argv, settings, folder, slots, weight, result.cached_steps));
   } catch (ToolFailure& failure) {
     failure.output = command.restore(failure.output);
     throw;
@@ -241,6 +259,7 @@ gcc::SearchPath header_search_path(const CompileJob& job, const fs::path& folder
   argv.back() = folder / ("empty" + fs::path(job.source).extension().string());
   write_file(argv.back(), "");
   if (job.is_cuda()) nvcc::keep_newest_arch(argv);
+  if (job.is_cuda()) argv.emplace_back(nvcc::kSkipRuntimeHeader);
   argv.push_back(job.is_cuda() ? nvcc::for_host(gcc::kListSearchPath) : gcc::kListSearchPath);
   append(argv, gcc::preprocess_to(folder / "empty.ii"));
   // The list comes before any header is read, so it does not matter whether one of those fails.
@@ -270,7 +289,7 @@ std::string preprocess(const CompileJob& job, const fs::path& folder, const Narr
     blame_full_disk(folder, outcome.output);
     return {};
   }
-  return replace_all(command.restore(read_file(folder / "unit.ii").value_or("")), job.project.string() + "/", "");
+  return command.preprocessed_text(folder / "unit.ii");
 }
 
 }  // namespace cuext

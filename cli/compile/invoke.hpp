@@ -22,13 +22,20 @@ struct Invocation {
   fs::path object;
   Strings files;  // that the compiler read: relative to the project, or absolute
   std::string output;
+  int cached_steps = 0;
 };
 
-enum class Pruning { kNone, kHeaders };
+/// Which of the headers' text a compiler gets.
+struct HeaderChoice {
+  NarrowHeaders narrow;
+  bool is_pruned = false;
+  /// If set, it sees the source as preprocess() gives it, before that is pruned. It may throw.
+  std::function<void(const std::string&)> inspect{};
+};
 
 /// Works in `folder`, which must have a plain path. `weight` is how many of `slots` one compiler process takes: the
 /// caller holds that many, and spare ones let nvcc's steps run side by side. Throws ToolFailure.
-Invocation invoke_compiler(const CompileJob& job, const NarrowHeaders& narrow, Pruning pruning, const fs::path& folder,
+Invocation invoke_compiler(const CompileJob& job, const HeaderChoice& headers, const fs::path& folder,
                            const Slots& slots, int weight);
 
 /// Asks the compiler, since flags, variables and its own build all have a say. Folders are named as an Invocation's

@@ -13,6 +13,8 @@ std::string for_host(const std::string& flag);
 std::optional<Strings> handed_to_host(const Strings& flags, size_t& i);
 /// For a source that does not end in .cu.
 Strings as_cuda();
+/// The include guard of the header that nvcc puts before every source.
+constexpr const char* kSkipRuntimeHeader = "-D__CUDA_RUNTIME_H__";
 /// `include_dirs` after those that NVCC_PREPEND_FLAGS names, which nvcc searches first.
 Strings with_prepended_folders(const Strings& include_dirs);
 Strings link_device_code_to(const fs::path& object);

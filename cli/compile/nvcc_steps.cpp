@@ -8,6 +8,7 @@
 
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/nvcc_paths.hpp"
+#include "cli/compile/step_cache.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/layout.hpp"
 #include "probes/platform/shell.hpp"
@@ -38,13 +39,17 @@ bool is_cudas_own(const std::string& command) {
 /// Starts each step when those before it have ended, and stops them all at the first failure.
 class Runner {
  public:
-  Runner(const NvccSteps& plan, const Command& nvcc, const PathMap& paths, PreprocessedHook on_preprocessed)
-      : plan_(plan), nvcc_(nvcc), paths_(paths), on_preprocessed_(std::move(on_preprocessed)) {}
+  Runner(const NvccSteps& plan, const Command& nvcc, const StepSettings& settings)
+      : plan_(plan),
+        nvcc_(nvcc),
+        paths_(settings.paths),
+        tools_(settings.tools),
+        on_preprocessed_(settings.on_preprocessed) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner() { cancelled_ = true; }
 
-  Outcome run_all(const Slots& slots, int weight) {
+  StepsOutcome run_all(const Slots& slots, int weight) {
     Outcome all;
     while (done_.size() < plan_.steps.size()) {
       start_ready(slots, weight);
@@ -56,7 +61,7 @@ class Runner {
         Outcome outcome = running->outcome.get();
         if (outcome.status == 128 + 9) outcome.output += "nvcc error   : a step died due to signal 9\n";
         require_space(plan_.module_id_file.parent_path());  // not every step notices a write that failed
-        if (!outcome.ok()) return outcome;
+        if (!outcome.ok()) return {outcome};
         if (!contains(all.output, outcome.output)) all.output += outcome.output;  // each front end warns alike
         const fs::path& ptx = plan_.steps[running->step].line_info;
         if (!ptx.empty())
@@ -65,7 +70,7 @@ class Runner {
         running = running_.erase(running);
       }
     }
-    return all;
+    return {all, cached_};
   }
 
  private:
@@ -75,10 +80,26 @@ class Runner {
     std::future<Outcome> outcome;
   };
 
+  Outcome run_step(size_t number, const Command& command) {
+    const NvccStep& step = plan_.steps[number];
+    const auto names_files = [](const NvccStep& each) { return !each.line_info.empty(); };
+    if (!step.is_for_one_arch || std::any_of(plan_.steps.begin(), plan_.steps.end(), names_files)) return run(command);
+    const CachedStep cached(step.command, files_in(step.command, plan_.module_id_file.parent_path()), nvcc_.cwd,
+                            tools_);
+    if (std::optional<Outcome> known = cached.restore()) {
+      ++cached_;
+      return *known;
+    }
+    Outcome outcome = run(command);
+    require_space(plan_.module_id_file.parent_path());
+    if (outcome.ok()) cached.store(outcome);
+    return outcome;
+  }
+
   void call_hook_when_due() {
-    std::vector<fs::path> files;
+    std::vector<PreprocessedFile> files;
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
-      if (plan_.steps[i].preprocessed.empty()) continue;
+      if (plan_.steps[i].preprocessed.path.empty()) continue;
       if (!done_.contains(i)) return;
       files.push_back(plan_.steps[i].preprocessed);
     }
@@ -89,7 +110,7 @@ class Runner {
     if (on_preprocessed_) call_hook_when_due();
     for (size_t i = 0; i < plan_.steps.size(); ++i) {
       const std::vector<size_t>& after = plan_.steps[i].after;
-      if (started_.contains(i) || (on_preprocessed_ && plan_.steps[i].preprocessed.empty()) ||
+      if (started_.contains(i) || (on_preprocessed_ && plan_.steps[i].preprocessed.path.empty()) ||
           !std::all_of(after.begin(), after.end(), [&](size_t step) { return done_.contains(step); })) {
         continue;
       }
@@ -106,7 +127,7 @@ class Runner {
         if (cancelled_) throw Cancelled{};
       };
       started_.insert(i);
-      running_.push_back({i, std::async(std::launch::async, run, command)});
+      running_.push_back({i, std::async(std::launch::async, &Runner::run_step, this, i, command)});
     }
     borrowed_.resize(std::min(borrowed_.size(), running_.size() - 1));
   }
@@ -114,8 +135,10 @@ class Runner {
   const NvccSteps& plan_;
   const Command& nvcc_;
   const PathMap& paths_;
+  const std::string& tools_;
   PreprocessedHook on_preprocessed_;  // until it has been called
   std::atomic<bool> cancelled_ = false;
+  std::atomic<int> cached_ = 0;
   std::set<size_t> started_;
   std::set<size_t> done_;
   std::vector<Slots::Held> borrowed_;
@@ -148,8 +171,9 @@ std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& fo
       return file == plan.module_id_file;
     });
     NvccStep step{replace_all(command, " --gen_module_id_file ", " "), {}};
-    step.preprocessed = preprocessed;
+    step.preprocessed = {preprocessed, contains(command, " -D__CUDA_ARCH__=")};
     const Strings words = shell_split(command);
+    step.is_for_one_arch = has(Strings{"cicc", "ptxas"}, fs::path(words[0]).filename());
     if (words.back().ends_with(".ptx") && (has(words, "-generate-line-info") || has(words, "-g")))
       step.line_info = words.back();
     for (size_t i = 0; i < files.size(); ++i) {
@@ -162,9 +186,8 @@ std::optional<NvccSteps> parse_steps(std::string_view dryrun, const fs::path& fo
   return finished && !plan.module_id_file.empty() ? std::optional(plan) : std::nullopt;
 }
 
-std::optional<Outcome> run_in_steps(const Command& nvcc, const fs::path& folder, const std::string& id,
-                                    const PathMap& paths, const Slots& slots, int weight,
-                                    const PreprocessedHook& on_preprocessed) {
+std::optional<StepsOutcome> run_in_steps(const Command& nvcc, const fs::path& folder, const StepSettings& settings,
+                                         const Slots& slots, int weight) {
   for (const std::string& flag : nvcc.argv) {
     if (has(kOwnWork, flag.substr(0, flag.find('=')))) return std::nullopt;
   }
@@ -175,11 +198,11 @@ std::optional<Outcome> run_in_steps(const Command& nvcc, const fs::path& folder,
   const Outcome listed = run(dryrun);
   const std::optional<NvccSteps> plan = listed.ok() ? parse_steps(listed.output, kept, folder) : std::nullopt;
   if (!plan) return std::nullopt;
-  write_file(plan->module_id_file, fmt::format("_{}_7_unit_cu_{}", id.substr(0, 8), id.substr(8, 8)));
-  const Outcome outcome = Runner(*plan, nvcc, paths, on_preprocessed).run_all(slots, weight);
+  write_file(plan->module_id_file, fmt::format("_{}_7_unit_cu_{}", settings.id.substr(0, 8), settings.id.substr(8, 8)));
+  const StepsOutcome result = Runner(*plan, nvcc, settings).run_all(slots, weight);
   std::error_code ignored;
   fs::remove_all(kept, ignored);  // tens of megabytes for each source
-  return contains(outcome.output, "Command-line error") ? std::nullopt : std::optional(outcome);
+  return contains(result.outcome.output, "Command-line error") ? std::nullopt : std::optional(result);
 }
 
 }  // namespace cuext

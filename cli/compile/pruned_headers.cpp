@@ -41,10 +41,13 @@ bool may_prune(const CompileJob& job) {
   return has(Strings{".cpp", ".cc", ".cxx"}, fs::path(job.source).extension());
 }
 
-void prune_headers(const CompileJob& job, const std::vector<fs::path>& passes) {
+void prune_headers(const CompileJob& job, const std::vector<PreprocessedFile>& passes) {
   const PruningPreset& preset = pruning_preset();
   std::vector<fs::path> libraries = {real_path(plain_folder("headers"))};
-  for (const std::string& folder : job.environment_dirs) libraries.push_back(real_path(job.project / folder));
+  for (const std::string& name : job.environment_dirs) {
+    const fs::path folder = real_path(job.project / name);
+    if (is_folder(folder / "torch") || is_file(folder / "Python.h")) libraries.push_back(folder);
+  }
   std::map<fs::path, bool> known;  // whether a folder is one of those, or lies in one
   const auto origin_of = [&](std::string_view name) {
     const fs::path file = name;
@@ -63,10 +66,10 @@ void prune_headers(const CompileJob& job, const std::vector<fs::path>& passes) {
         std::any_of(file.begin(), file.end(), [&](const fs::path& part) { return has(preset.folders, part); });
     return is_listed ? TokenOrigin::kLibrary : TokenOrigin::kSystem;
   };
-  Strings texts;
-  for (const fs::path& file : passes) texts.push_back(read_file(file).value_or(""));
+  std::vector<PassText> texts;
+  for (const PreprocessedFile& pass : passes) texts.push_back({read_file(pass.path).value_or(""), pass.is_for_device});
   const std::optional<Strings> pruned = prune(texts, {origin_of, preset.implicit_names, preset.attached_pragmas});
-  for (size_t i = 0; pruned && i < passes.size(); ++i) write_file(passes[i], (*pruned)[i]);
+  for (size_t i = 0; pruned && i < passes.size(); ++i) write_file(passes[i].path, (*pruned)[i]);
 }
 
 }  // namespace cuext

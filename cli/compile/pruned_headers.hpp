@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/compile/jobs.hpp"
+#include "cli/compile/nvcc_steps.hpp"
 
 namespace cuext {
 
@@ -9,6 +10,6 @@ namespace cuext {
 bool may_prune(const CompileJob& job);
 
 /// Rewrites the files that the job's source was preprocessed to.
-void prune_headers(const CompileJob& job, const std::vector<fs::path>& passes);
+void prune_headers(const CompileJob& job, const std::vector<PreprocessedFile>& passes);
 
 }  // namespace cuext

@@ -3,6 +3,7 @@
 #include "cli/compile/gcc.hpp"
 #include "cli/compile/nvcc.hpp"
 #include "cli/compile/object_cache.hpp"
+#include "probes/machine/arch.hpp"
 #include "probes/platform/files.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/util/hash.hpp"
@@ -38,6 +39,7 @@ std::string with_mapped_files(std::string_view ptx, const PathMap& paths) {
 
 std::string unit_id(const CompileJob& job) {
   Strings flags = without_environment(job).flags;
+  take_arch_flags(flags);  // so that each arch's code is the same beside any others
   std::erase_if(flags, [](const std::string& flag) { return contains(flag, "/"); });
   const fs::path source = job.source;
   Key key;

@@ -24,6 +24,13 @@ fs::path unpacked_port(const std::string& header) {
 
 std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const SourceNames& names,
                                                   const fs::path& folder, IncludeSearch search) {
+  return find_missing_includes(
+      job, names, [&] { return preprocess(job, folder); }, search);
+}
+
+std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const SourceNames& names,
+                                                  const std::function<std::string()>& preprocessed,
+                                                  IncludeSearch search) {
   const bool only_common = search == IncludeSearch::kCommon;
   // torch's headers bring all the common ones.
   if (!job.repair || (only_common && uses_torch(names)) || fs::path(job.source).extension() == ".c") return {};
@@ -37,7 +44,7 @@ std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const S
   if (headers.empty()) return {};
   const auto is_own = [&](const std::string& file) { return names.files.contains(tidy_path(job.project, file)); };
   std::vector<MissingInclude> missing;
-  for (const UndeclaredUse& use : undeclared_uses(preprocess(job, folder), headers, is_own))
+  for (const UndeclaredUse& use : undeclared_uses(preprocessed(), headers, is_own))
     missing.push_back({headers.at(use.name), use.name, tidy_path(job.project, use.file), use.line});
   return missing;
 }

@@ -11,6 +11,10 @@ enum class IncludeSearch { kCommon, kAll };
 /// Preprocesses in `folder`, unless the names in the source leave no doubt.
 std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const SourceNames& names,
                                                   const fs::path& folder, IncludeSearch search);
+/// For a caller that has the preprocessed source already.
+std::vector<MissingInclude> find_missing_includes(const CompileJob& job, const SourceNames& names,
+                                                  const std::function<std::string()>& preprocessed,
+                                                  IncludeSearch search);
 
 /// The headers of ports that cure an error in a compiler's `output`.
 std::vector<MissingInclude> find_preludes(const CompileJob& job, std::string_view output);

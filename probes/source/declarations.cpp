@@ -12,6 +12,7 @@ constexpr size_t kNone = Declaration::kNone;
 struct Scope {
   size_t parent = kNone;
   std::string_view class_name;
+  bool is_template = false;
   bool is_extern_c = false;
   bool is_anonymous = false;  // a namespace, whose functions no other source can call
 
@@ -83,7 +84,7 @@ class DeclarationFinder {
     } else if (at(i) == "static_assert") {
       i = read_assertion(i, scope, head, declaration);
     } else if (is_one_of(at(i), {"class", "struct", "union", "enum"})) {
-      i = read_class(i, {index, ""}, scope, head, declaration);
+      i = read_class(i, {index, "", scope.is_template || head.is_template}, scope, head, declaration);
     } else if (head.has("typedef")) {
       i = read_typedef(begin, scope, head, declaration);
     } else if (at(i) == "(") {
@@ -102,6 +103,8 @@ class DeclarationFinder {
     if (head.is_named) declaration.name = head.name;
     declaration.tokens = {begin, std::max(i, begin + 1)};
     declaration.parent = scope.parent;
+    declaration.is_kernel = head.has("global");
+    declaration.is_qualified = !head.qualifier.empty();
     declaration.next = found_.list.size();
     found_.list[index] = std::move(declaration);
     return found_.list[index].tokens.end;
@@ -120,10 +123,11 @@ class DeclarationFinder {
         i = syntax_.after_constraint(i);
       } else if (at(i + 1) == "(" && is_one_of(token, {"decltype", "__decltype", "typeof", "__typeof", "__typeof__",
                                                        "__underlying_type", "explicit"})) {
+        if (at(i + 2) == "auto") head.words.insert("auto");
         i = syntax_.after(i + 1);
       } else if (is_one_of(token, {"typedef", "friend", "extern", "static", "inline", "__inline", "__inline__",
-                                   "constexpr", "consteval", "concept", "void"})) {
-        head.words.insert(token.starts_with("__") || token == "consteval" ? "inline" : token);
+                                   "constexpr", "consteval", "concept", "void", "auto"})) {
+        head.words.insert(token.starts_with("__") ? "inline" : token == "consteval" ? "constexpr" : token);
         ++i;
       } else if (token == "operator") {
         set_name(i, head);
@@ -148,13 +152,21 @@ class DeclarationFinder {
     head.name = i;
   }
 
+  /// It reaches the object although nothing uses it, and so must the classes around it.
+  void note_effect(Head& head) {
+    head.must_stay = true;
+    ++effects_;
+  }
+
   /// Some have a function emitted although nothing calls it.
-  void read_attributes(TokenRange range, Head& head) const {
+  void read_attributes(TokenRange range, Head& head) {
     for (size_t i = range.begin; i < range.end; ++i) {
       std::string_view word = at(i);
       if (word.starts_with("__") && word.ends_with("__") && word.size() > 4) word = word.substr(2, word.size() - 4);
-      head.must_stay |= is_one_of(word, {"used", "constructor", "destructor", "alias", "ifunc"}) ||
-                        (word == "global" && !head.is_template);
+      if (word == "global" || word == "device") head.words.insert(word);
+      if (is_one_of(word, {"used", "constructor", "destructor", "alias", "ifunc"}) ||
+          (word == "global" && !head.is_template))
+        note_effect(head);
     }
   }
 
@@ -261,7 +273,9 @@ class DeclarationFinder {
     if (at(i) == "{") {
       if (!is_enum) {
         head.must_stay |= syntax_.lost_track();
+        const size_t effects = effects_;
         read_scope(i + 1, inner);
+        head.must_stay |= effects_ != effects && !inner.is_template;
       } else if (!is_scoped) {
         for (size_t j = i + 1; j < source_.tokens[i].close; ++j) {
           if (!is_identifier(at(j))) continue;
@@ -343,16 +357,27 @@ class DeclarationFinder {
     return is_identifier(at(end)) || (is_type && is_one_of(at(end), {"*", "&", "&&", ",", ")"}));
   }
 
+  bool is_for_host(size_t open, const Scope& scope, const Head& head) const {
+    for (size_t i = open; i < source_.tokens[open].close; ++i) {
+      if (at(i) == "auto") return false;  // which makes it a template
+    }
+    return !head.is_template && !scope.is_template && !head.has("constexpr") && !head.has("device") &&
+           !head.has("global");
+  }
+
   size_t read_function(size_t open, const Scope& scope, Head& head, Declaration& declaration) {
     size_t i = syntax_.after(open);
     // The brackets may hold the name, as in `int (*handler)(int)` or `T (max)()`.
     const bool is_plain = head.name != kNone && !is_builtin_type(at(head.name)) &&
                           !is_one_of(at(open + 1), {"*", "&"}) && at(i) != "(" && (at(i) != "[" || at(i + 1) == "[");
     head.must_stay |= !is_plain;
-    bool has_initializers = false;
+    size_t initializers = kNone;
+    bool has_deduced_type = head.has("auto");
     while (at(i) != ";" && !syntax_.ends_scope(i)) {
+      const bool has_initializers = initializers != kNone;
       if (at(i) == "{" && !(has_initializers && (is_identifier(at(i - 1)) || at(i - 1) == ">"))) break;
-      has_initializers |= at(i) == ":";
+      if (at(i) == ":" || at(i) == "try") initializers = std::min(initializers, i);
+      has_deduced_type |= at(i) == "auto";
       head.must_stay |= is_one_of(at(i), {"override", "final"}) || (at(i) == "," && !has_initializers);
       if (const size_t next = syntax_.after_attributes(i); next != i) {
         read_attributes({i, next}, head);
@@ -366,6 +391,9 @@ class DeclarationFinder {
       return i;
     }
     const bool has_body = at(i) == "{";
+    if (head.has("device") && is_plain) found_.device_functions.insert(at(head.name));
+    if (has_body && is_plain && !has_deduced_type && is_for_host(open, scope, head))
+      declaration.host_body = std::min(initializers, i);
     for (i = syntax_.after(i); has_body && at(i) == "catch";) i = syntax_.after(syntax_.after(i + 1));
     if (is_plain) add_function_conditions(open, has_body, scope, head, declaration);
     return i;
@@ -402,7 +430,9 @@ class DeclarationFinder {
     if (!scope.is_class()) values_.insert(at(head.name));
     const bool is_defined_elsewhere =
         at(i) == ";" && !head.has("inline") && head.has(scope.is_class() ? "static" : "extern");
-    head.must_stay |= !head.is_template && !head.has("constexpr") && !is_defined_elsewhere;
+    if (head.is_template || head.has("constexpr") || is_defined_elsewhere) return end;
+    head.must_stay = true;
+    if (head.has("inline")) note_effect(head);
     return end;
   }
 
@@ -415,6 +445,7 @@ class DeclarationFinder {
   const Preprocessed& source_;
   Syntax syntax_;
   SourceDeclarations found_;
+  size_t effects_ = 0;
   NameSet namespaces_;
   NameSet classes_;  // and enumerations
   NameSet aliases_;  // of namespaces

@@ -10,9 +10,12 @@ struct Declaration {
   static constexpr size_t kNone = static_cast<size_t>(-1);
 
   TokenRange tokens;
-  size_t parent = kNone;                   // the class that it stands in
-  size_t next = 0;                         // the first declaration after its members
-  size_t name = kNone;                     // the token that names it
+  size_t parent = kNone;      // the class that it stands in
+  size_t next = 0;            // the first declaration after its members
+  size_t name = kNone;        // the token that names it
+  size_t host_body = kNone;   // where its body starts, if only the host can run that and it is no template's
+  bool is_qualified = false;  // it was declared before, in a class or a namespace
+  bool is_kernel = false;
   bool is_member = false;                  // so that x.name may mean it
   std::vector<std::string_view> names;     // only one of these can lead to it
   std::vector<std::string_view> types;     // it can't be chosen unless all these classes exist
@@ -21,6 +24,7 @@ struct Declaration {
 
 struct SourceDeclarations {
   std::vector<Declaration> list;  // a class comes before its members
+  NameSet device_functions;       // the names that some declaration gives to the GPU
   NameSet instantiated;           // classes that are explicitly instantiated, with all their members
 };
 

@@ -1,162 +1,11 @@
 #include "probes/source/pruning.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "probes/source/declarations.hpp"
-#include "probes/source/lexer.hpp"
+#include "probes/source/reachability.hpp"
 
 namespace cuext {
 namespace {
-
-struct Pass {
-  Preprocessed source;
-  SourceDeclarations declarations;
-  std::vector<bool> is_kept;  // for each declaration
-};
-
-/// Code that asks whether an expression compiles would get another answer if an operator were missing, and no error.
-bool may_test_operator(const Preprocessed& source, size_t i) {
-  if (source.at(i) == "requires" || source.at(i) == "concept") return true;
-  if (!is_one_of(source.at(i), {"decltype", "noexcept", "sizeof"}) || source.at(i + 1) != "(") return false;
-  const size_t close = source.tokens[i + 1].close;
-  for (size_t j = i + 3; j < close; ++j) {
-    const bool is_between_operands = (is_identifier(source.at(j - 1)) || source.at(j - 1) == ")") && j + 1 < close;
-    if (is_between_operands &&
-        is_one_of(source.at(j), {"<<", "==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "|", "&", "^"}))
-      return true;
-    if (source.at(j) == "declval") return true;
-  }
-  return false;
-}
-
-bool may_precede_a_use(std::string_view word) {
-  static const NameSet keywords = {
-      "and",       "and_eq", "bitand",   "bitor",    "case",     "class",  "co_await", "co_return",
-      "co_yield",  "compl",  "const",    "delete",   "do",       "else",   "enum",     "friend",
-      "namespace", "new",    "not",      "not_eq",   "operator", "or",     "or_eq",    "private",
-      "protected", "public", "requires", "return",   "sizeof",   "struct", "template", "throw",
-      "typename",  "union",  "virtual",  "volatile", "xor",      "xor_eq"};
-  return keywords.contains(word) || (word.starts_with("__") && !word.ends_with("_t"));  // the compilers' own keywords
-}
-
-/// Whether it follows a type, as the name of a variable or a parameter does.
-bool is_being_declared(const Preprocessed& source, size_t i) {
-  if (!is_one_of(source.at(i + 1), {",", ")", ";", "=", "["})) return false;
-  size_t type = i - 1;
-  while (source.at(type) == "*" || source.at(type) == "&") --type;
-  if (is_builtin_type(source.at(type))) return true;
-  return type == i - 1 && is_identifier(source.at(type)) && !may_precede_a_use(source.at(type));
-}
-
-/// Marks the declarations that the source's own code leads to.
-class Reachability {
- public:
-  explicit Reachability(std::vector<Pass>& passes) : passes_(passes) {}
-
-  void mark(const Strings& implicit_names) {
-    for (const std::string& name : implicit_names) mention(name, false);
-    for (Pass& pass : passes_) {
-      // This covers what the source's own code is made of, however well that was understood.
-      const std::vector<PreprocessedToken>& tokens = pass.source.tokens;
-      for (size_t i = 0; i < tokens.size(); ++i) {
-        if (tokens[i].origin != TokenOrigin::kProject) continue;
-        mention_token(pass, i);
-        tests_operators_ |= may_test_operator(pass.source, i);
-      }
-      const std::vector<Declaration>& list = pass.declarations.list;
-      for (size_t i = 0; i < list.size(); i = list[i].next) pending_.push_back({&pass, i});
-    }
-    while (!pending_.empty()) {
-      const Place place = pending_.back();
-      pending_.pop_back();
-      if (!place.pass->is_kept[place.index] && is_needed(place)) keep(place);
-    }
-  }
-
- private:
-  struct Place {
-    Pass* pass;
-    size_t index;
-  };
-  struct Name {
-    bool as_member = false;  // after a dot, or anywhere
-    bool anywhere = false;
-    std::vector<Place> waiting;
-  };
-
-  void mention(std::string_view text, bool as_member) {
-    Name& name = names_[text];
-    if (as_member ? name.as_member : name.anywhere) return;
-    name.as_member = true;
-    name.anywhere = !as_member;
-    pending_.insert(pending_.end(), name.waiting.begin(), name.waiting.end());
-    name.waiting.clear();
-  }
-
-  void mention_token(const Pass& pass, size_t i) {
-    const Preprocessed& source = pass.source;
-    if (!is_identifier(source.at(i))) return;
-    // An arrow may also lead to a return type, and x.Base::f() names a class.
-    const bool follows_dot = source.at(i - 1) == "." && !is_one_of(source.at(i + 1), {"::", "<"});
-    const bool is_called =
-        source.at(i - 1) == "->" && source.at(i + 1) == "(" && !is_one_of(source.at(i + 2), {"*", "&"});
-    mention(source.at(i), follows_dot || is_called);
-  }
-
-  /// If not, it is looked at again when what it lacks is mentioned.
-  bool is_needed(const Place& place) {
-    const SourceDeclarations& all = place.pass->declarations;
-    const Declaration& declaration = all.list[place.index];
-    const std::vector<PreprocessedToken>& tokens = place.pass->source.tokens;
-    for (const size_t end : {declaration.tokens.begin, declaration.tokens.end - 1}) {
-      if (tokens[end].origin != TokenOrigin::kLibrary) return true;
-    }
-    const auto is_mentioned = [&](std::string_view text, bool as_member) {
-      Name& name = names_[text];
-      if (as_member ? name.as_member : name.anywhere) return true;
-      name.waiting.push_back(place);
-      return false;
-    };
-    const auto leads_here = [&](std::string_view name) { return is_mentioned(name, declaration.is_member); };
-    const auto may_exist = [&](std::string_view type) { return is_mentioned(type, true); };
-    return (declaration.names.empty() || std::ranges::any_of(declaration.names, leads_here)) &&
-           std::ranges::all_of(declaration.types, may_exist) &&
-           (tests_operators_ || std::ranges::all_of(declaration.operands, may_exist));
-  }
-
-  void keep(const Place& place) {
-    Pass& pass = *place.pass;
-    const SourceDeclarations& all = pass.declarations;
-    const Declaration& declaration = all.list[place.index];
-    pass.is_kept[place.index] = true;
-    const bool is_whole = all.instantiated.contains(pass.source.at(declaration.name));
-    // A virtual function brings those that override it, and a definition its declaration. The C library's sin does
-    // not bring torch's.
-    const bool is_systems = pass.source.tokens[declaration.tokens.begin].origin == TokenOrigin::kSystem;
-    const bool is_qualified = pass.source.at(declaration.name - 1) == "::";
-    if (!is_systems || declaration.is_member)
-      mention(pass.source.at(declaration.name), declaration.is_member && !is_qualified);
-    size_t i = declaration.tokens.begin;
-    const auto mention_up_to = [&](size_t end) {
-      for (; i < end; ++i) {
-        if (i != declaration.name && (is_whole || !is_being_declared(pass.source, i))) mention_token(pass, i);
-      }
-    };
-    for (size_t member = place.index + 1; member < declaration.next; member = all.list[member].next) {
-      pending_.push_back({&pass, member});
-      if (is_whole) continue;
-      mention_up_to(all.list[member].tokens.begin);
-      i = all.list[member].tokens.end;
-    }
-    mention_up_to(declaration.tokens.end);
-  }
-
-  std::vector<Pass>& passes_;
-  std::unordered_map<std::string_view, Name> names_;
-  std::vector<Place> pending_;
-  bool tests_operators_ = false;
-};
 
 /// Writes a pass without the declarations that were not kept.
 class PrunedText {
@@ -180,6 +29,8 @@ class PrunedText {
     keep_lines_up_to(end);
   }
 
+  void add(char token) { text_.push_back(token); }
+
   std::string finish() && { return std::move(text_.append(position_, source_.text.data() + source_.text.size())); }
 
  private:
@@ -201,26 +52,52 @@ class PrunedText {
   std::string text_;
 };
 
+std::string pruned_text(const ParsedPass& pass, const Strings& attached_pragmas) {
+  PrunedText text(pass.source, attached_pragmas);
+  const std::vector<Declaration>& list = pass.declarations.list;
+  for (size_t i = 0; i < list.size(); i = pass.is_kept[i] ? i + 1 : list[i].next) {
+    const Declaration& declaration = list[i];
+    const bool lacks_body = pass.lacks_body(declaration);
+    if (!pass.is_kept[i] || (lacks_body && declaration.is_qualified)) {
+      text.leave_out(declaration.tokens);
+    } else if (lacks_body) {
+      text.leave_out({declaration.host_body, declaration.tokens.end});
+      text.add(';');
+    }
+  }
+  return std::move(text).finish();
+}
+
+bool keeps_library_kernel(const ParsedPass& pass) {
+  for (size_t i = 0; i < pass.is_kept.size(); ++i) {
+    const Declaration& declaration = pass.declarations.list[i];
+    const bool is_own = pass.source.tokens[declaration.tokens.begin].origin == TokenOrigin::kProject;
+    if (pass.is_kept[i] && declaration.is_kernel && !is_own) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-std::optional<Strings> prune(const Strings& passes, const PruningRules& rules) {
-  std::vector<Pass> read;
-  for (const std::string& text : passes) {
-    std::optional<Preprocessed> source = read_preprocessed(text, rules.origin_of);
+std::optional<Strings> prune(const std::vector<PassText>& passes, const PruningRules& rules) {
+  std::vector<ParsedPass> parsed;
+  for (const PassText& pass : passes) {
+    std::optional<Preprocessed> source = read_preprocessed(pass.text, rules.origin_of);
     if (!source) return std::nullopt;
     SourceDeclarations declarations = find_declarations(*source);
-    const size_t count = declarations.list.size();
-    read.push_back({std::move(*source), std::move(declarations), std::vector<bool>(count)});
+    parsed.push_back({std::move(*source), std::move(declarations)});
   }
-  Reachability(read).mark(rules.implicit_names);
+  mark_reachable(parsed, rules.implicit_names);
+  // A kernel template is compiled for the GPU only if host code launches it there too. Code that is no template can't
+  // launch the project's kernels from a library's header.
+  const bool needs_host_code = std::ranges::any_of(parsed, keeps_library_kernel);
   Strings pruned;
-  for (const Pass& pass : read) {
-    PrunedText text(pass.source, rules.attached_pragmas);
-    const std::vector<Declaration>& list = pass.declarations.list;
-    for (size_t i = 0; i < list.size(); i = pass.is_kept[i] ? i + 1 : list[i].next) {
-      if (!pass.is_kept[i]) text.leave_out(list[i].tokens);
+  for (size_t i = 0; i < parsed.size(); ++i) {
+    if (passes[i].is_for_device && !needs_host_code) {
+      parsed[i].has_host_bodies = false;
+      mark_reachable({&parsed[i], 1}, rules.implicit_names);
     }
-    pruned.push_back(std::move(text).finish());
+    pruned.push_back(pruned_text(parsed[i], rules.attached_pragmas));
   }
   return pruned;
 }

@@ -15,8 +15,13 @@ struct PruningRules {
   Strings attached_pragmas;  // how those pragmas start that belong to the statement or function after them
 };
 
-/// `passes` are the ways in which one source was preprocessed, as nvcc does for the host and for each arch. What one of
-/// them uses stays in all. Every line keeps its number. Nothing if the brackets of one don't match.
-std::optional<Strings> prune(const Strings& passes, const PruningRules& rules);
+/// One of the ways in which a source was preprocessed. nvcc has one for the host, and one for each arch.
+struct PassText {
+  std::string text;
+  bool is_for_device = false;
+};
+
+/// Every line keeps its number. Nothing if the brackets of a pass don't match.
+std::optional<Strings> prune(const std::vector<PassText>& passes, const PruningRules& rules);
 
 }  // namespace cuext
