@@ -4,6 +4,7 @@
 
 #include "cli/build/failed_module.hpp"
 #include "cli/build/run_job.hpp"
+#include "cli/build/time_left.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/invoke.hpp"
 #include "cli/compile/link.hpp"
@@ -91,7 +92,8 @@ class Schedule {
           left.push_back(fs::path(jobs_[number].source).filename());
       }
       if (left.size() <= 1) nearly_done();
-      status.show(fmt::format("[{}/{}] {}", finished_, jobs_.size(), left.empty() ? "linking" : join(left, ", ")));
+      const std::string time = estimate(status.seconds());
+      status.show(fmt::format("[{}/{}] {}{}", finished_, jobs_.size(), time.empty() ? "" : time + ": ", left.empty() ? "linking" : join(left, ", ")));
     };
     const bool goes_on = std::any_of(jobs_.begin(), jobs_.end(), [](const Job& job) { return job.plan->may_fail; });
     const Outcome built =
@@ -131,6 +133,7 @@ class Schedule {
     std::vector<size_t> after;
     bool done = false;
     bool is_tried_again = false;
+ std::optional<double> took{};
   };
 
   fs::path file(size_t number, const char* kind) const { return scratch_.path() / fmt::format("{}.{}", number, kind); }
@@ -157,6 +160,14 @@ class Schedule {
     return text;
   }
 
+  std::string estimate(double elapsed) const {
+    std::vector<CompileTime> compiles;
+    for (const Job& job : jobs_) {
+      if (!job.source.empty()) compiles.push_back({job.seconds, job.took});
+    }
+    return time_left(compiles, width_, elapsed);
+  }
+
   void announce(std::string_view line, double seconds) {
     const std::optional<long> number = parse_number(after(line, "] job ").value_or(""));
     if (!number || !is_file(file(*number, "result"))) return;
@@ -164,11 +175,14 @@ class Schedule {
     job.done = true;
     std::string text = "linked " + job.plan->job.name;
     if (!job.source.empty()) {
-      text = fmt::format("compiled {} ({})", job.source, read_json(file(*number, "result")).value("method", ""));
+      const Json result = read_json(file(*number, "result"));
+      job.took = result.value("seconds", 0.0);
+      text = fmt::format("compiled {} ({})", job.source, result.value("method", ""));
       const auto is_namesake = [&](const Job& other) { return other.source == job.source && other.plan != job.plan; };
       if (std::any_of(jobs_.begin(), jobs_.end(), is_namesake)) text += " for " + job.plan->job.name;
       if (job.reason != kFirstCompile) text += ": " + job.reason;
     }
+    if (const std::string time = estimate(seconds); !time.empty()) text += "; " + time;
     progress(fmt::format("[{}/{}] {:5.1f} s  {}", ++finished_, jobs_.size(), seconds, text));
   }
 

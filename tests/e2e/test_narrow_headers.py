@@ -2,7 +2,6 @@ from pathlib import Path
 
 import projects
 import pytest
-from harness import SITE
 
 
 def build(env, project, out, *flags):
@@ -10,14 +9,6 @@ def build(env, project, out, *flags):
     report = env.cuext("build", project, "--out", out, *flags)
     lines = Path(report.module["path"]).read_bytes().split(b"provenance\theaders ")[1:]
     return report, dict(line.partition(b"\n")[0].decode().split("\t") for line in lines)
-
-
-def machine_code(env, report):
-    """Return the kernels' instructions. The fatbins themselves differ, since nvcc hashes its folder into names."""
-    path = f"{env.variables['PATH']}:{SITE}/triton/backends/nvidia/bin"  # for toolkits that lack the disassembler
-    listing = env.run(["cuobjdump", "-sass", report.module["path"]], PATH=path).stdout
-    assert "twice_kernel" in listing
-    return listing
 
 
 def test_an_aged_project_builds_narrow_and_keeps_torch_s_behaviour(env, tmp_path):
@@ -34,7 +25,7 @@ def test_the_full_headers_give_the_same_behaviour_and_gpu_code(env, tmp_path):
     full, modes = build(env, project, tmp_path / "full", "--full-headers")
     assert set(modes.values()) == {"full"}
     assert env.evaluate("_twice", projects.TORCH_CALLS, cwd=tmp_path / "full") == projects.TORCH_RESULTS
-    assert machine_code(env, narrow) == machine_code(env, full)
+    assert env.machine_code(narrow.module["path"]) == env.machine_code(full.module["path"])
 
 
 def test_core_headers_and_the_host_compiler_keep_the_behaviour_of_a_cu_file(env, tmp_path):

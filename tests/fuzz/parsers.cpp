@@ -1,4 +1,4 @@
-// libFuzzer's entry for each parser of what a binary or a log holds. CUEXT_FUZZ names the target; ci/fuzz runs them
+// libFuzzer's entry for each parser of what a binary, a log or a source holds. CUEXT_FUZZ names the target; ci/fuzz runs them
 // all.
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,6 +14,7 @@
 #include "probes/log/decoder.hpp"
 #include "probes/log/faults.hpp"
 #include "probes/log/normalized_text.hpp"
+#include "probes/source/pruning.hpp"
 
 namespace cuext {
 namespace {
@@ -46,6 +47,16 @@ void fuzz_signatures(std::string_view bytes) {
   insist(parse_interface(note).has_value());
 }
 
+/// Only a library's text may go, and no line.
+void fuzz_source(std::string_view bytes) {
+  const std::vector<PassText> passes = {{std::string(bytes), false}, {std::string(bytes), true}};
+  const auto origin_of = [](std::string_view file) { return file.ends_with(".h") ? TokenOrigin::kLibrary : TokenOrigin::kProject; };
+  for (const std::string& text : prune(passes, {origin_of, {"begin"}, {"unroll"}}).value_or(Strings{})) {
+    insist(std::ranges::count(text, '\n') == std::ranges::count(bytes, '\n'));
+    insist(contains(bytes, ".h") || text == bytes);
+  }
+}
+
 /// In pieces of a size that the input chooses, since the readers keep state between them.
 void fuzz_log(std::string_view bytes) {
   static const Pattern prefix(R"((?:#\d+ |\[rank\d+\]: ?)+)");
@@ -74,7 +85,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
                                                                             {"fatbin", cuext::fuzz_fatbin},
                                                                             {"fingerprint", cuext::fuzz_fingerprint},
                                                                             {"log", cuext::fuzz_log},
-                                                                            {"signatures", cuext::fuzz_signatures}};
+                                                                            {"signatures", cuext::fuzz_signatures}, {"source", cuext::fuzz_source}};
   static const char* const name = std::getenv("CUEXT_FUZZ");
   static const auto target = targets.at(name == nullptr ? "elf" : name);
   try {

@@ -115,6 +115,13 @@ class Environment:
         root = Path(module["path"]).parents[module["name"].count(".")]
         return self.evaluate(module["name"], expression, PYTHONPATH=root)
 
+    def machine_code(self, binary):
+        """Return the kernels' instructions. Two fatbins with the same ones may differ in their other parts."""
+        path = f"{self.variables['PATH']}:{SITE}/triton/backends/nvidia/bin"  # for toolkits that lack the disassembler
+        listing = self.run(["cuobjdump", "-sass", binary], PATH=path).stdout
+        assert "Function :" in listing
+        return listing
+
     def explain(self, log, *options):
         (self.cwd / "log").write_text(log)
         return self.cuext("explain", "log", *options)

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/build/plan.hpp"
+#include "cli/build/time_left.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/job_context.hpp"
@@ -38,6 +39,17 @@ TEST(NvccSteps, AStepOfAnUnknownKindLeavesAllToNvcc) {
   EXPECT_FALSE(parse_steps(replace_all(kDryrun, "fatbinary", "newtool"), "/k", "/d"));
   EXPECT_FALSE(parse_steps(std::string(kDryrun) + "#$ ptxas\n", "/k", "/d"));
   EXPECT_FALSE(parse_steps("", "/k", "/d"));
+}
+
+TEST(TimeLeft, GoesByHowFarOffTheEndedCompilesWere) {
+  std::vector<CompileTime> compiles(22, {10, {}});
+  compiles[0].actual = 30;
+  EXPECT_EQ(time_left(compiles, 2, 30), "");
+  compiles[1].actual = 30;
+  EXPECT_EQ(time_left(compiles, 2, 30), "about 5 min left");
+  EXPECT_EQ(time_left(compiles, 2, 320), "");
+  compiles[2].expected = 2410;  // no number of jobs shortens the longest
+  EXPECT_EQ(time_left(compiles, 16, 30), "about 2.0 h left");
 }
 
 std::optional<CompileJob> on_host(const std::string& source, const Strings& flags = {}) {
