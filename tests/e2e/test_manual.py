@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-from typing import NamedTuple
 
 import projects
 import pytest
@@ -13,6 +12,7 @@ import splatter
 import tiny
 import tomllib
 from harness import BINARY, ROOT, write_program
+from manual import blocks
 
 README = ROOT / "README.md"
 PAGES = [README, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -23,17 +23,6 @@ NEED = "(a GPU|a cluster|the network)"
 
 def name_of(page):
     return str(page.relative_to(ROOT))
-
-
-class Block(NamedTuple):
-    marker: str
-    language: str
-    text: str
-
-
-def blocks(page):
-    found = re.findall(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```", page.read_text(), re.S | re.M)
-    return [Block(*parts) for parts in found]
 
 
 def gaussian_splatting(env):
@@ -201,7 +190,7 @@ OTHER_PROGRAMS_FLAGS = {
     "cmake": "--build --preset --prefix",
     "nvcc": "--split-compile --frandom-seed --compress-mode",
     "compute-sanitizer": "--tool --kernel-name",
-    "Slurm": "--gpus --ntasks --array --cpus-per-task --mem --parsable --dependency --wrap",
+    "Slurm": "--gpus --ntasks --array --cpus-per-task --mem --parsable --dependency --kill-on-invalid-dep --wrap",
     "ci/release": "--check",
     "apex": "--cpp --cuda",
 }
