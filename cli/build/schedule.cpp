@@ -93,7 +93,8 @@ class Schedule {
       }
       if (left.size() <= 1) nearly_done();
       const std::string time = estimate(status.seconds());
-      status.show(fmt::format("[{}/{}] {}{}", finished_, jobs_.size(), time.empty() ? "" : time + ": ", left.empty() ? "linking" : join(left, ", ")));
+      status.show(fmt::format("[{}/{}] {}{}", finished_, jobs_.size(), time.empty() ? "" : time + ": ",
+                              left.empty() ? "linking" : join(left, ", ")));
     };
     const bool goes_on = std::any_of(jobs_.begin(), jobs_.end(), [](const Job& job) { return job.plan->may_fail; });
     const Outcome built =
@@ -133,7 +134,7 @@ class Schedule {
     std::vector<size_t> after;
     bool done = false;
     bool is_tried_again = false;
- std::optional<double> took{};
+    std::optional<double> took{};
   };
 
   fs::path file(size_t number, const char* kind) const { return scratch_.path() / fmt::format("{}.{}", number, kind); }

@@ -196,8 +196,13 @@ std::optional<StepsOutcome> run_in_steps(const Command& nvcc, const fs::path& fo
   Command dryrun = nvcc;
   append(dryrun.argv, nvcc::list_steps(kept));
   const Outcome listed = run(dryrun);
-  const std::optional<NvccSteps> plan = listed.ok() ? parse_steps(listed.output, kept, folder) : std::nullopt;
+  std::optional<NvccSteps> plan = listed.ok() ? parse_steps(listed.output, kept, folder) : std::nullopt;
   if (!plan) return std::nullopt;
+  for (NvccStep& step : plan->steps) {
+    // cicc would warn of each host function that has lost its body. The host's pass still warns of the project's.
+    if (settings.on_preprocessed && step.is_for_one_arch)
+      step.command = replace_all(step.command, " -tused ", " -tused --diag_suppress=114,821 ");
+  }
   write_file(plan->module_id_file, fmt::format("_{}_7_unit_cu_{}", settings.id.substr(0, 8), settings.id.substr(8, 8)));
   const StepsOutcome result = Runner(*plan, nvcc, settings).run_all(slots, weight);
   std::error_code ignored;

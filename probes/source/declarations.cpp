@@ -40,6 +40,9 @@ class DeclarationFinder {
 
   SourceDeclarations find() && {
     read_scope(0, {});
+    for (const auto& [index, name] : host_functions_) {
+      if (device_functions_.contains(name)) found_.list[index].host_body = kNone;
+    }
     return std::move(found_);
   }
 
@@ -391,9 +394,13 @@ class DeclarationFinder {
       return i;
     }
     const bool has_body = at(i) == "{";
-    if (head.has("device") && is_plain) found_.device_functions.insert(at(head.name));
-    if (has_body && is_plain && !has_deduced_type && is_for_host(open, scope, head))
+    // CUDA declares some of the C++ library's functions again, and placement new, to call them on the GPU.
+    const std::string_view name = at(at(head.name) == "operator" ? head.name + 1 : head.name);
+    if (head.has("device") && is_identifier(name)) device_functions_.insert(name);
+    if (has_body && is_plain && !has_deduced_type && is_for_host(open, scope, head)) {
       declaration.host_body = std::min(initializers, i);
+      host_functions_.emplace_back(found_.list.size() - 1, name);
+    }
     for (i = syntax_.after(i); has_body && at(i) == "catch";) i = syntax_.after(syntax_.after(i + 1));
     if (is_plain) add_function_conditions(open, has_body, scope, head, declaration);
     return i;
@@ -446,6 +453,8 @@ class DeclarationFinder {
   Syntax syntax_;
   SourceDeclarations found_;
   size_t effects_ = 0;
+  NameSet device_functions_;
+  std::vector<std::pair<size_t, std::string_view>> host_functions_;
   NameSet namespaces_;
   NameSet classes_;  // and enumerations
   NameSet aliases_;  // of namespaces

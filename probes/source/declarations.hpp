@@ -24,7 +24,6 @@ struct Declaration {
 
 struct SourceDeclarations {
   std::vector<Declaration> list;  // a class comes before its members
-  NameSet device_functions;       // the names that some declaration gives to the GPU
   NameSet instantiated;           // classes that are explicitly instantiated, with all their members
 };
 

@@ -155,9 +155,7 @@ bool ParsedPass::is_library(const Declaration& declaration) const {
 }
 
 bool ParsedPass::lacks_body(const Declaration& declaration) const {
-  if (has_host_bodies || declaration.host_body == Declaration::kNone || !is_library(declaration)) return false;
-  // CUDA declares some of the C++ library's functions again, to call them on the GPU.
-  return !declarations.device_functions.contains(source.at(declaration.name));
+  return !has_host_bodies && declaration.host_body != Declaration::kNone && is_library(declaration);
 }
 
 void mark_reachable(std::span<ParsedPass> passes, const Strings& implicit_names) {

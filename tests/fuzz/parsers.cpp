@@ -1,5 +1,5 @@
-// libFuzzer's entry for each parser of what a binary, a log or a source holds. CUEXT_FUZZ names the target; ci/fuzz runs them
-// all.
+// libFuzzer's entry for each parser of what a binary, a log or a source holds. CUEXT_FUZZ names the target; ci/fuzz
+// runs them all.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -50,7 +50,9 @@ void fuzz_signatures(std::string_view bytes) {
 /// Only a library's text may go, and no line.
 void fuzz_source(std::string_view bytes) {
   const std::vector<PassText> passes = {{std::string(bytes), false}, {std::string(bytes), true}};
-  const auto origin_of = [](std::string_view file) { return file.ends_with(".h") ? TokenOrigin::kLibrary : TokenOrigin::kProject; };
+  const auto origin_of = [](std::string_view file) {
+    return file.ends_with(".h") ? TokenOrigin::kLibrary : TokenOrigin::kProject;
+  };
   for (const std::string& text : prune(passes, {origin_of, {"begin"}, {"unroll"}}).value_or(Strings{})) {
     insist(std::ranges::count(text, '\n') == std::ranges::count(bytes, '\n'));
     insist(contains(bytes, ".h") || text == bytes);
@@ -81,11 +83,9 @@ void fuzz_log(std::string_view bytes) {
 }  // namespace cuext
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
-  static const std::map<std::string, void (*)(std::string_view)> targets = {{"elf", cuext::fuzz_elf},
-                                                                            {"fatbin", cuext::fuzz_fatbin},
-                                                                            {"fingerprint", cuext::fuzz_fingerprint},
-                                                                            {"log", cuext::fuzz_log},
-                                                                            {"signatures", cuext::fuzz_signatures}, {"source", cuext::fuzz_source}};
+  static const std::map<std::string, void (*)(std::string_view)> targets = {
+      {"elf", cuext::fuzz_elf}, {"fatbin", cuext::fuzz_fatbin},         {"fingerprint", cuext::fuzz_fingerprint},
+      {"log", cuext::fuzz_log}, {"signatures", cuext::fuzz_signatures}, {"source", cuext::fuzz_source}};
   static const char* const name = std::getenv("CUEXT_FUZZ");
   static const auto target = targets.at(name == nullptr ? "elf" : name);
   try {

@@ -6,7 +6,9 @@ namespace cuext {
 namespace {
 
 TokenOrigin origin_by_name(std::string_view file) {
-  return file == "library.h" ? TokenOrigin::kLibrary : file == "system.h" ? TokenOrigin::kSystem : TokenOrigin::kProject;
+  return file == "library.h"  ? TokenOrigin::kLibrary
+         : file == "system.h" ? TokenOrigin::kSystem
+                              : TokenOrigin::kProject;
 }
 
 std::string with_markers(const std::string& library, const std::string& own) {
@@ -76,7 +78,8 @@ TEST(Pruning, WhatHasAnEffectOfItsOwnStays) {
 }
 
 TEST(Pruning, ANameKeepsAllItsOverloadsAndWhatTheyUse) {
-  const std::string used = "namespace a { inline int g(); inline int f(int) { return g(); } } namespace b { int f(char); }";
+  const std::string used =
+      "namespace a { inline int g(); inline int f(int) { return g(); } } namespace b { int f(char); }";
   EXPECT_EQ(left_of(used + " int h();", "int x = f(1);"), used);
 }
 
@@ -109,8 +112,9 @@ TEST(Pruning, ASpecializationGoesOnlyIfItsClassDoes) {
 TEST(Pruning, AnOverloadThatAConversionCouldReachStays) {
   const std::string library = "struct K { K(int); }; int f(const K& k); int f(...);";
   EXPECT_EQ(left_of(library, "int x = f(1);"), library);
-  EXPECT_EQ(left_of("template <class T> struct K; template <class T> int f(const K<T>& k); int f(...);", "int x = f(1);"),
-            "int f(...);");
+  EXPECT_EQ(
+      left_of("template <class T> struct K; template <class T> int f(const K<T>& k); int f(...);", "int x = f(1);"),
+      "int f(...);");
 }
 
 TEST(Pruning, CodeThatTestsForAnOperatorKeepsThemAll) {
@@ -125,7 +129,8 @@ TEST(Pruning, ASystemsOwnNamesKeepNothing) {
 }
 
 TEST(Pruning, LinesKeepTheirNumbersAndPragmasTheirScope) {
-  const std::string library = "inline void f() {\n#pragma unroll\n#pragma pack(1)\n# 9 \"library.h\"\nfor (;;);\n}\nint g();";
+  const std::string library =
+      "inline void f() {\n#pragma unroll\n#pragma pack(1)\n# 9 \"library.h\"\nfor (;;);\n}\nint g();";
   EXPECT_EQ(pruned_passes({{with_markers(library, "int x = g();")}})[0],
             with_markers("\n\n#pragma pack(1)\n# 9 \"library.h\"\n\n\nint g();", "int x = g();"));
 }
@@ -146,14 +151,18 @@ TEST(Pruning, TheGpuGetsNoBodyThatOnlyTheHostRuns) {
            "template <class T = int> int f() { return 1; }",
            "inline __attribute__((device)) int f() { return 1; }",
            "inline int f() { return 1; } __attribute__((device)) int f();",
+           "inline void* operator new(long, void* p) { return p; } __attribute__((device)) void* operator new(long, "
+           "void*);",
            "template <class T> __attribute__((global)) void k() {} inline int f() { k<int><<<1, 1>>>(); return 1; }",
        })
     EXPECT_EQ(left_for_device(needed, "int x = f();"), needed);
 }
 
 TEST(Pruning, AKernelThatOnlyTheHostsPassLaunchesReachesTheGpu) {
-  const std::string library = "template <class T> __attribute__((global)) void k() {} inline void f() { k<int><<<1, 1>>>(); }";
-  const Strings passes = pruned_passes({{with_markers(library, "void g() { f(); }"), false}, {with_markers(library, ""), true}});
+  const std::string library =
+      "template <class T> __attribute__((global)) void k() {} inline void f() { k<int><<<1, 1>>>(); }";
+  const Strings passes =
+      pruned_passes({{with_markers(library, "void g() { f(); }"), false}, {with_markers(library, ""), true}});
   EXPECT_EQ(library_part(passes[1]), library);
 }
 
