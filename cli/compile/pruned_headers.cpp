@@ -8,27 +8,18 @@
 namespace cuext {
 namespace {
 
-struct PruningPreset {
-  Strings folders;
-  Strings files;
-  Strings endings;
-  Strings implicit_names;
-  Strings attached_pragmas;
-  Strings unless_flags;
-};
-
 PruningPreset read_pruning_preset(const PresetTable& file) {
   return {file.texts("folders"),          file.texts("files"),
           file.texts("endings"),          file.texts("implicit_names"),
           file.texts("attached_pragmas"), file.texts("unless_flags")};
 }
 
+}  // namespace
+
 const PruningPreset& pruning_preset() {
   static const PruningPreset preset = load_preset("pruning", read_pruning_preset);
   return preset;
 }
-
-}  // namespace
 
 bool may_prune(const CompileJob& job) {
   if (!job.prunes || !job.launcher.empty()) return false;

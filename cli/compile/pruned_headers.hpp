@@ -6,6 +6,16 @@
 
 namespace cuext {
 
+struct PruningPreset {
+  Strings folders;
+  Strings files;
+  Strings endings;
+  Strings implicit_names;
+  Strings attached_pragmas;
+  Strings unless_flags;
+};
+const PruningPreset& pruning_preset();
+
 /// Whether the job is C++ or CUDA, and cuext can come between its preprocessor and its compiler.
 bool may_prune(const CompileJob& job);
 

@@ -13,6 +13,7 @@ struct Scope {
   size_t parent = kNone;
   std::string_view class_name;
   bool is_template = false;
+  std::string path{};  // of the namespaces
   bool is_extern_c = false;
   bool is_anonymous = false;  // a namespace, whose functions no other source can call
 
@@ -69,7 +70,11 @@ class DeclarationFinder {
   }
 
   size_t read_namespace(size_t i, Scope scope) {
-    for (; !is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i); i = syntax_.after(i)) namespaces_.insert(at(i));
+    for (; !is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i); i = syntax_.after(i)) {
+      namespaces_.insert(at(i));
+      if (is_identifier(at(i)) && !is_one_of(at(i), {"inline", "__attribute__"}))
+        scope.path.append(at(i)).push_back(' ');
+    }
     if (at(i) != "{") return i;
     scope.is_anonymous |= at(i - 1) == "namespace";
     read_scope(i + 1, scope);
@@ -103,6 +108,8 @@ class DeclarationFinder {
       declaration.operands.clear();
     }
     declaration.is_member = (scope.is_class() && !head.has("friend")) || !head.qualifier.empty();
+    declaration.may_be_in_namespace =
+        head.qualifier.empty() ? !declaration.is_member : namespaces_.contains(head.qualifier);
     if (head.is_named) declaration.name = head.name;
     declaration.tokens = {begin, std::max(i, begin + 1)};
     declaration.parent = scope.parent;
@@ -415,7 +422,12 @@ class DeclarationFinder {
       add_argument_types(scope, head, declaration);
     }
     if (scope.is_class()) return;
-    if (head.qualifier.empty()) add_parameter_types(open, head, declaration);
+    // A namespace keeps its first function of each name: a using-declaration needs one, and it hides those further out.
+    std::string overloads = scope.path;
+    for (size_t i = head.name; i < open; ++i) overloads += at(i);
+    if (head.qualifier.empty() &&
+        (head.is_specialization || head.is_instantiation || !overloads_.insert(overloads).second))
+      add_parameter_types(open, head, declaration);
     if (head.is_template) return;
     if (has_body) {
       head.must_stay |= !head.has("inline") && !head.has("constexpr") && !head.has("static") && !scope.is_anonymous;
@@ -453,6 +465,7 @@ class DeclarationFinder {
   Syntax syntax_;
   SourceDeclarations found_;
   size_t effects_ = 0;
+  std::unordered_set<std::string> overloads_;  // each name of a function, after its namespace's path
   NameSet device_functions_;
   std::vector<std::pair<size_t, std::string_view>> host_functions_;
   NameSet namespaces_;

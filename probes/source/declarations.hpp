@@ -16,6 +16,7 @@ struct Declaration {
   size_t host_body = kNone;   // where its body starts, if only the host can run that and it is no template's
   bool is_qualified = false;  // it was declared before, in a class or a namespace
   bool is_kernel = false;
+  bool may_be_in_namespace = false;
   bool is_member = false;                  // so that x.name may mean it
   std::vector<std::string_view> names;     // only one of these can lead to it
   std::vector<std::string_view> types;     // it can't be chosen unless all these classes exist

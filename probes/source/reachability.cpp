@@ -125,7 +125,7 @@ class Reachability {
     const bool is_systems = pass.source.tokens[declaration.tokens.begin].origin == TokenOrigin::kSystem;
 
     if (!is_systems || declaration.is_member)
-      mention(pass.source.at(declaration.name), declaration.is_member && !declaration.is_qualified);
+      mention(pass.source.at(declaration.name), !declaration.may_be_in_namespace);
     size_t i = declaration.tokens.begin;
     const auto mention_up_to = [&](size_t end) {
       for (; i < end; ++i) {

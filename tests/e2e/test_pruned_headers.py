@@ -34,7 +34,7 @@ int answer() {
   int sum = 0;
   for (const auto& [key, value] : std::map<int, int>{{1, 2}}) sum += key + value;
   for (int each : {1, 2}) sum += each;
-  for (int each : std::valarray<int>(2, 2) * 2) sum += each;
+  for (int each : std::valarray<int>(4, 2)) sum += each;
   Counter counter;
   std::ostream(&counter) << 1.5 << std::complex<int>(1, 2) << "ab"s;
   sum += counter.count + int((1min + 2s).count()) + (typeid(sum) == typeid(int));
@@ -94,6 +94,7 @@ def test_a_source_that_pruning_breaks_is_compiled_whole(env, tmp_path):
     """Only a conversion leads to this operator, whose class nothing else names."""
     library = """
     struct Out {};
+    int operator<<(Out, Out);
     struct Number { Number(int value) : value(value) {} int value; };
     inline int operator<<(Out, const Number& number) { return number.value; }
     """

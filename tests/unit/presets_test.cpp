@@ -8,6 +8,7 @@
 
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/narrow_rules.hpp"
+#include "cli/compile/pruned_headers.hpp"
 #include "cli/environment/torch_choice.hpp"
 #include "cli/explain/logs_preset.hpp"
 #include "cli/explain/rules.hpp"
@@ -36,6 +37,7 @@ TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
                                                                 {"host_only", host_only_preset},
                                                                 {"logs", log_rules},
                                                                 {"narrow_headers", narrow_preset},
+                                                                {"pruning", pruning_preset},
                                                                 {"packages", packages_preset},
                                                                 {"pairings", pairings_preset},
                                                                 {"repairs", repairs_preset},

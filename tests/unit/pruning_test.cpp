@@ -113,13 +113,20 @@ TEST(Pruning, AnOverloadThatAConversionCouldReachStays) {
   const std::string library = "struct K { K(int); }; int f(const K& k); int f(...);";
   EXPECT_EQ(left_of(library, "int x = f(1);"), library);
   EXPECT_EQ(
-      left_of("template <class T> struct K; template <class T> int f(const K<T>& k); int f(...);", "int x = f(1);"),
+      left_of("int f(...); template <class T> struct K; template <class T> int f(const K<T>& k);", "int x = f(1);"),
       "int f(...);");
 }
 
+TEST(Pruning, ANamespaceKeepsOneFunctionOfEachNameThatIsMentioned) {
+  const std::string first = "void swap(int&); namespace n { struct K; void swap(K& k);";
+  EXPECT_EQ(left_of(first + " struct L; void swap(L& l); } using n::swap;", "void f(int a) { swap(a); }"),
+            first + " } using n::swap;");
+}
+
 TEST(Pruning, CodeThatTestsForAnOperatorKeepsThemAll) {
-  const std::string library = "struct K { K(int); }; struct Out; Out& operator<<(Out& out, const K& k);";
-  EXPECT_EQ(left_of(library, "Out* out;"), "struct Out;");
+  const std::string first = "struct Out; Out& operator<<(Out& out, char);";
+  const std::string library = first + " struct K { K(int); }; Out& operator<<(Out& out, const K& k);";
+  EXPECT_EQ(left_of(library, "Out* out;"), first);
   EXPECT_EQ(left_of(library, "template <class T> auto print(Out& out, T x) -> decltype(out << x);"), library);
 }
 
