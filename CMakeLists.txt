@@ -46,8 +46,9 @@ foreach(folder IN LISTS folders)
 endforeach()
 # These see each byte of a log, or each token of a preprocessed source.
 set_source_files_properties(probes/log/decoder.cpp probes/log/normalized_text.cpp cli/explain/scanner.cpp
-  probes/source/preprocessed.cpp probes/source/syntax.cpp probes/source/declarations.cpp probes/source/pruning.cpp
-  probes/source/reachability.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+  probes/source/preprocessed.cpp probes/source/syntax.cpp probes/source/known_types.cpp probes/source/declarations.cpp
+  probes/source/reachability.cpp probes/source/pruning.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(cuext cli/main.cpp)
 target_link_libraries(cuext PRIVATE cuext_commands)

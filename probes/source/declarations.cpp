@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "probes/source/known_types.hpp"
 #include "probes/source/lexer.hpp"
 
 namespace cuext {
@@ -37,7 +38,7 @@ struct Head {
 
 class DeclarationFinder {
  public:
-  explicit DeclarationFinder(const Preprocessed& source) : source_(source), syntax_(source) {}
+  explicit DeclarationFinder(const Preprocessed& source) : source_(source), syntax_(source), types_(syntax_) {}
 
   SourceDeclarations find() && {
     read_scope(0, {});
@@ -71,7 +72,7 @@ class DeclarationFinder {
 
   size_t read_namespace(size_t i, Scope scope) {
     for (; !is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i); i = syntax_.after(i)) {
-      namespaces_.insert(at(i));
+      types_.namespaces.insert(at(i));
       if (is_identifier(at(i)) && !is_one_of(at(i), {"inline", "__attribute__"}))
         scope.path.append(at(i)).push_back(' ');
     }
@@ -100,7 +101,7 @@ class DeclarationFinder {
     } else {
       i = read_variable(i, scope, head, declaration);
     }
-    if (classes_.contains(head.qualifier) && !namespaces_.contains(head.qualifier))
+    if (types_.classes.contains(head.qualifier) && !types_.namespaces.contains(head.qualifier))
       declaration.types.push_back(head.qualifier);
     if (syntax_.lost_track() || head.must_stay || (head.is_instantiation && !head.has("extern"))) {
       declaration.names.clear();
@@ -109,7 +110,7 @@ class DeclarationFinder {
     }
     declaration.is_member = (scope.is_class() && !head.has("friend")) || !head.qualifier.empty();
     declaration.may_be_in_namespace =
-        head.qualifier.empty() ? !declaration.is_member : namespaces_.contains(head.qualifier);
+        head.qualifier.empty() ? !declaration.is_member : types_.namespaces.contains(head.qualifier);
     if (head.is_named) declaration.name = head.name;
     declaration.tokens = {begin, std::max(i, begin + 1)};
     declaration.parent = scope.parent;
@@ -224,7 +225,7 @@ class DeclarationFinder {
     if (at(syntax_.after_attributes(i + 2)) == "=") {
       head.name = i + 1;
       const std::optional<NamedType> meant = syntax_.named_type(syntax_.after_attributes(i + 2) + 1);
-      if (!scope.is_class() && (!meant || at(meant->name) != at(head.name))) aliases_.insert(at(head.name));
+      if (!scope.is_class() && (!meant || at(meant->name) != at(head.name))) types_.aliases.insert(at(head.name));
     } else {
       // In a class, it may bring constructors. After `operator`, the last name is a type's.
       head.must_stay |= scope.is_class() || syntax_.after_name(i + 1) != end - 1 || at(end - 2) == "operator";
@@ -239,7 +240,7 @@ class DeclarationFinder {
   size_t read_assertion(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
     const size_t end = read_to_semicolon(i, head);
     for (; i < end && !scope.is_class(); ++i) {
-      if (is_class_name(at(i))) declaration.types.push_back(at(i));
+      if (types_.is_class(at(i))) declaration.types.push_back(at(i));
     }
     return end;
   }
@@ -255,7 +256,7 @@ class DeclarationFinder {
       const bool is_last = name != i || is_one_of(at(syntax_.after_attributes(i + 1)), {";", ",", "[", "("});
       if (is_last && is_identifier(at(name)) && !is_builtin_type(at(name))) {
         declaration.names.push_back(at(name));
-        if (!scope.is_class() && (at(i + 1) != "(" || at(i + 2) != "*")) aliases_.insert(at(name));
+        if (!scope.is_class() && (at(i + 1) != "(" || at(i + 2) != "*")) types_.aliases.insert(at(name));
       } else if (name != i || at(i) == "<" || at(i) == ">") {
         head.must_stay |= !syntax_.opens_arguments(i);
       }
@@ -276,7 +277,7 @@ class DeclarationFinder {
       inner.class_name = at(head.name);
       add_name(head, declaration);
       add_argument_types(scope, head, declaration);
-      classes_.insert(inner.class_name);
+      types_.classes.insert(inner.class_name);
       if (head.is_instantiation && !head.has("extern")) found_.instantiated.insert(inner.class_name);
     }
     while (!is_one_of(at(i), {"{", ";"}) && !syntax_.ends_scope(i)) i = syntax_.after(i);
@@ -290,7 +291,7 @@ class DeclarationFinder {
         for (size_t j = i + 1; j < source_.tokens[i].close; ++j) {
           if (!is_identifier(at(j))) continue;
           declaration.names.push_back(at(j));
-          if (!scope.is_class() && is_one_of(at(j - 1), {"{", ","})) values_.insert(at(j));
+          if (!scope.is_class() && is_one_of(at(j - 1), {"{", ","})) types_.values.insert(at(j));
         }
       }
       i = syntax_.after_attributes(syntax_.after(i));
@@ -301,32 +302,9 @@ class DeclarationFinder {
     return read_to_semicolon(i, head);
   }
 
-  /// Of a class or an enumeration, and of nothing else that a namespace has declared so far.
-  bool is_class_name(std::string_view name) const {
-    return classes_.contains(name) && !aliases_.contains(name) && !values_.contains(name);
-  }
-
-  /// The class that a type in a namespace's declaration names.
-  std::optional<NamedType> class_at(size_t i, const Head& head) {
-    const std::optional<NamedType> type = syntax_.named_type(i);
-    if (!type || !is_class_name(at(type->name))) return std::nullopt;
-    for (; i <= type->name; ++i) {
-      if (at(i) == "const" || at(i) == "::") continue;
-      if (head.parameters.contains(at(i)) || (i < type->name && !namespaces_.contains(at(i)))) return std::nullopt;
-    }
-    return type;
-  }
-
-  /// A specialization for a class is chosen only for that class.
   void add_argument_types(const Scope& scope, const Head& head, Declaration& declaration) {
-    if (scope.is_class() || !syntax_.opens_arguments(head.name + 1)) return;
-    if (!head.qualifier.empty() && !namespaces_.contains(head.qualifier)) return;
-    for (const TokenRange& argument : syntax_.items(head.name + 1)) {
-      const std::optional<NamedType> type = class_at(argument.begin, head);
-      if (!type) continue;
-      if (type->end == argument.end || (type->end + 1 == argument.end && is_one_of(at(type->end), {"*", "&"})))
-        declaration.types.push_back(at(type->name));
-    }
+    if (scope.is_class() || (!head.qualifier.empty() && !types_.namespaces.contains(head.qualifier))) return;
+    declaration.types = types_.in_arguments(head.name + 1, head.parameters);
   }
 
   /// No argument can have a class that nothing names. It might convert to one, so only those parameters count that
@@ -334,37 +312,13 @@ class DeclarationFinder {
   void add_parameter_types(size_t open, const Head& head, Declaration& declaration) {
     const bool is_explicit = !head.is_template && (head.is_specialization || head.is_instantiation);
     const bool is_operator = at(head.name) == "operator" && !is_identifier(at(head.name + 1));
-    for (const TokenRange& parameter : syntax_.items(open)) {
-      const std::optional<NamedType> type = class_at(parameter.begin, head);
-      if (!type) continue;
-      const size_t name = is_one_of(at(type->end), {"&", "&&"}) ? type->end + 1 : type->end;
-      if (name != parameter.end && (name + 1 != parameter.end || !is_identifier(at(name)))) continue;
-      if (is_explicit || has_parameter_as_argument(type->name + 1, head) || (at(type->end) == "&" && !type->is_const)) {
-        declaration.types.push_back(at(type->name));
+    for (const ClassParameter& parameter : types_.in_parameters(open, head.parameters)) {
+      if (is_explicit || !parameter.takes_conversions) {
+        declaration.types.push_back(parameter.name);
       } else if (is_operator) {
-        declaration.operands.push_back(at(type->name));
+        declaration.operands.push_back(parameter.name);
       }
     }
-  }
-
-  bool has_parameter_as_argument(size_t open, const Head& head) {
-    if (!syntax_.opens_arguments(open)) return false;
-    return std::ranges::any_of(syntax_.items(open), [&](const TokenRange& argument) {
-      const bool is_alone = argument.begin + (at(argument.end - 1) == "..." ? 2 : 1) == argument.end;
-      return is_alone && head.parameters.contains(at(argument.begin)) && !is_builtin_type(at(argument.begin)) &&
-             !aliases_.contains(at(argument.begin)) && !classes_.contains(at(argument.begin));
-    });
-  }
-
-  /// As opposed to a variable's initialiser.
-  bool has_parameters(size_t open) {
-    const size_t first = open + 1;
-    if (is_one_of(at(first), {")", "const", "struct", "..."})) return true;
-    if (is_builtin_type(at(first))) return !is_one_of(at(first + 1), {"(", "{"});
-    const size_t end = syntax_.after_name(first);
-    if (end == first || at(first) == "new") return false;
-    const bool is_type = at(end - 1) == ">" || classes_.contains(at(end - 1)) || aliases_.contains(at(end - 1));
-    return is_identifier(at(end)) || (is_type && is_one_of(at(end), {"*", "&", "&&", ",", ")"}));
   }
 
   bool is_for_host(size_t open, const Scope& scope, const Head& head) const {
@@ -375,11 +329,17 @@ class DeclarationFinder {
            !head.has("global");
   }
 
+  bool may_follow_parameters(size_t i) const {
+    return syntax_.after_attributes(i) != i ||
+           is_one_of(at(i), {";", "{", "=", ":", "->", "&", "&&", "const", "volatile", "noexcept", "throw", "override",
+                             "final", "requires", "try", "__asm__", "__asm", "asm"});
+  }
+
   size_t read_function(size_t open, const Scope& scope, Head& head, Declaration& declaration) {
     size_t i = syntax_.after(open);
-    // The brackets may hold the name, as in `int (*handler)(int)` or `T (max)()`.
+    // The brackets may hold the name, as in `int (*handler)(int)`, or be part of a type, as in `_Atomic(int) count`.
     const bool is_plain = head.name != kNone && !is_builtin_type(at(head.name)) &&
-                          !is_one_of(at(open + 1), {"*", "&"}) && at(i) != "(" && (at(i) != "[" || at(i + 1) == "[");
+                          !is_one_of(at(open + 1), {"*", "&"}) && may_follow_parameters(i);
     head.must_stay |= !is_plain;
     size_t initializers = kNone;
     bool has_deduced_type = head.has("auto");
@@ -433,7 +393,7 @@ class DeclarationFinder {
       head.must_stay |= !head.has("inline") && !head.has("constexpr") && !head.has("static") && !scope.is_anonymous;
     } else {
       head.must_stay |= !head.has("extern") && !head.has("void") && !head.has("constexpr") && !scope.is_extern_c &&
-                        !is_special && !head.is_specialization && !has_parameters(open);
+                        !is_special && !head.is_specialization && !types_.are_parameters(open);
     }
   }
 
@@ -446,7 +406,7 @@ class DeclarationFinder {
     const size_t end = read_to_semicolon(i, head);
     add_name(head, declaration);
     add_argument_types(scope, head, declaration);
-    if (!scope.is_class()) values_.insert(at(head.name));
+    if (!scope.is_class()) types_.values.insert(at(head.name));
     const bool is_defined_elsewhere =
         at(i) == ";" && !head.has("inline") && head.has(scope.is_class() ? "static" : "extern");
     if (head.is_template || head.has("constexpr") || is_defined_elsewhere) return end;
@@ -464,14 +424,11 @@ class DeclarationFinder {
   const Preprocessed& source_;
   Syntax syntax_;
   SourceDeclarations found_;
+  KnownTypes types_;
   size_t effects_ = 0;
   std::unordered_set<std::string> overloads_;  // each name of a function, after its namespace's path
   NameSet device_functions_;
   std::vector<std::pair<size_t, std::string_view>> host_functions_;
-  NameSet namespaces_;
-  NameSet classes_;  // and enumerations
-  NameSet aliases_;  // of namespaces
-  NameSet values_;   // the variables and enumerators of namespaces
 };
 
 }  // namespace

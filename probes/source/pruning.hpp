@@ -1,7 +1,7 @@
 // Leaving out of a preprocessed source what its libraries' headers declare and nothing uses.
 //
-// It goes by names alone: once a name is mentioned, all its overloads and specializations stay, in every namespace and
-// in every class that stays. So a lookup finds what it found before. The source's own code always stays.
+// It goes by names alone: once a name is mentioned, its overloads and specializations stay, in every namespace and in
+// every class that stays, but for those that need a class which nothing names. The source's own code always stays.
 #pragma once
 
 #include "probes/source/preprocessed.hpp"

@@ -86,7 +86,7 @@ TEST(Pruning, ANameKeepsAllItsOverloadsAndWhatTheyUse) {
 TEST(Pruning, AClassKeepsItsLayoutAndItsSpecialMembers) {
   const std::string kept =
       "struct B { virtual int v(); }; struct S : B { using B::B; S(int) {} ~S(); operator int(); int v() { return 1; } "
-      "int a : 3; int (*b)(); union { int c; }; struct { int d; } e; int begin(); public:";
+      "int a : 3; _Atomic(int) n; int (*b)(); union { int c; }; struct { int d; } e; int begin(); public:";
   EXPECT_EQ(left_of(kept + " int unused() { return 1; } static constexpr int k = 1; using T = int; };", "S s(1);"),
             kept + " };");
 }
