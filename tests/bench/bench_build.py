@@ -1,12 +1,14 @@
 """Time `cuext build` beside `setup.py build_ext` on copies of any project folders, with this interpreter's torch.
 
 Both get the same tools, archs and jobs, and start with empty caches. torch's builder gets the project with the changes
-of `cuext build --print-patch`, without which an aged one fails.
+of `cuext build --print-patch`, without which an aged one fails. It also counts the kernels whose machine code is the same
+in both builds, for which cuobjdump and nvdisasm must be on PATH.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -60,6 +62,16 @@ def ask(arguments, cache):
     return subprocess.run([BINARY, *arguments], env=variables, check=True, capture_output=True).stdout
 
 
+def kernels_under(folder):
+    """The instructions of each kernel, without the places of global variables, which differ with their number."""
+    kernels = []
+    for module in folder.rglob("*.so"):
+        listing = subprocess.run(["cuobjdump", "-sass", module], capture_output=True, text=True, check=False).stdout
+        for text in re.sub(r"c\[0x4\]\[\w+\]", "", listing).split("Function :")[1:]:
+            kernels.append(tuple(re.findall(r"/\*[0-9a-f]{4,}\*/\s+(.*?);", text)))
+    return kernels
+
+
 def compare(project, target, options, exports, work):
     ours, second, theirs = (shutil.copytree(project, work / name / project.name, symlinks=True) for name in "abc")
     patch = ask(["build", theirs, "--print-patch", *options], work.parent / "cache")
@@ -96,10 +108,13 @@ def main():
         print(f"nvcc {pairing['nvcc']['version']}, host compiler {pairing['host_compiler']['version']}, ", end="")
         print(f"archs {' '.join(pairing['archs'])}, {arguments['jobs']} jobs, {cores} cores")
         for number, project in enumerate(projects):
-            runs = compare(project, target, options, exports, Path(folder, str(number)))
+            work = Path(folder, str(number))
+            runs = compare(project, target, options, exports, work)
             (peer, peer_peak), (cold, peak), (again, _), (second, _) = runs.values()
             print(f"{project.name}: torch {peer:.1f} s, {peer_peak / 1e9:.2f} GB; ", end="")
             print(f"cuext {cold:.1f} s, {peak / 1e9:.2f} GB; again {again:.2f} s; second checkout {second:.2f} s")
+            ours, plain = kernels_under(work / "out"), set(kernels_under(work / "c"))
+            print(f"  {sum(kernel in plain for kernel in ours)} of {len(ours)} kernels have the same machine code")
             sys.stdout.flush()
             ratios.append((peer / cold, peak / peer_peak, peer / again, peer / second))
     speed, memory, again, second = (statistics.geometric_mean(column) for column in zip(*ratios))
