@@ -45,7 +45,8 @@ OutcomeComparison compare_external(const Target& target, const Fingerprint& buil
                                    const std::optional<KeptSwitches>& kept) {
   OutcomeComparison result;
   const TempFolder scratch = make_scratch();
-  const FingerprintPart now = external_outcome(stage_project(target.folder, scratch.path() / "stage"));
+  KeptCopy copy(scratch.path());
+  const FingerprintPart now = external_outcome(stage_project(target.folder, scratch.path() / "stage", true, {}, &copy));
   for (const auto& entry : outcome_differences(built.provenance, now)) result.differences.push_back(entry.second);
   if (!kept && built.provenance.contains(kOutsideKey))
     result.problem = "it was built from files outside the repository, whose places are not known here";

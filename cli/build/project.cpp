@@ -69,7 +69,7 @@ Project::Project(const Target& named, const BuildRequest& build, const Machine& 
 
 Project::Project(const Target& named, const Python& python, RecipeRequest asked)
     : target(named),
-      stage(stage_project(named.folder, scratch.path() / "stage", true, named.named)),
+      stage(stage_project(named.folder, scratch.path() / "stage", true, named.named, &kept)),
       request(std::move(asked)) {
   request.arguments = target.arguments;
   request.script = target.script();

@@ -5,6 +5,7 @@
 
 #include "cli/build/backends/backend.hpp"
 #include "cli/targets/target.hpp"
+#include "probes/project/kept_copy.hpp"
 #include "probes/storage/cache.hpp"
 
 namespace cuext {
@@ -46,6 +47,7 @@ struct Project {
 
   Target target;
   TempFolder scratch = make_scratch();
+  KeptCopy kept{scratch.path()};
   Stage stage;
   RecipeRequest request;
   Recipe recipe;

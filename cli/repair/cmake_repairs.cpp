@@ -13,7 +13,7 @@ Environment cmake_repair_variables(const Machine& machine) {
 
 std::optional<Finding> check_cmake_minimum(const Stage& stage, const Machine& machine) {
   for (const std::string& file : machine.cmake.version.major >= 4 ? stage.names() : Strings{}) {
-    if (fs::path(file).filename() != "CMakeLists.txt") continue;
+    if (file != "CMakeLists.txt" && !file.ends_with("/CMakeLists.txt")) continue;
     const std::string asked =
         after("\n" + lower(read_file(stage.project / file).value_or("")), "\ncmake_minimum_required(version")
             .value_or("");

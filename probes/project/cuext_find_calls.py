@@ -11,6 +11,7 @@ from cuext_call_context import branch_point, caught, is_guarded, unpackings
 from cuext_evaluate import Evaluator
 from cuext_helper import serve
 from cuext_imports import Program
+from cuext_involved import involved
 from cuext_scopes import Scope, Source, is_literal, last_name
 from cuext_values import (
     JIT,
@@ -211,15 +212,16 @@ def find(request: dict[str, Any]) -> dict[str, Any]:
     gc.disable()  # every tree is kept, and searching them again and again would take a third of the time
     program = Program(request)
     finder = Finder(program)
-    sources = [source for source in map(program.parse, program.involved(request["files"])) if source]
+    sources = [source for source in map(program.parse, involved(program, request["files"])) if source]
     for source in sources:
         for node, scope in source.all(ast.Call):
             finder.add_call(node, scope)
         for node, scope in source.all(ast.ImportFrom):
             finder.add_import(node, scope)
     calls = [call for call in finder.calls if call["is_whole"] or (call["file"], call["line"]) not in finder.forwarding]
+    order = {file: i for i, file in reversed(list(enumerate(request["files"])))}
     return {
-        "calls": sorted(calls, key=lambda call: (request["files"].index(call["file"]), call["line"])),
+        "calls": sorted(calls, key=lambda call: (order[call["file"]], call["line"])),
         "fallbacks": [each for source in sources for each in finder.fallbacks(source)],
         "jit_names": sorted({name for names in finder.jit_loads.values() for name in names}),
         "python_operators": python_operators(sources),

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Any
 
 from cuext_helper import is_within
-from cuext_scopes import Source, read_script
-
-# The ways to a binary that do not spell its name.
-ELSEWHERE = re.compile(r"cpp_extension|torch\.(ops|classes|library)\b|from torch import .*\b(ops|classes|library)\b")
+from cuext_scopes import Source
 
 
 class Program:
@@ -39,36 +35,6 @@ class Program:
             except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
                 self.unreadable[file] = str(getattr(error, "msg", error))
         return self.sources[file]
-
-    def involved(self, files: list[str]) -> list[str]:
-        """Leave out the files that name neither a binary nor, at any remove, a module that does. Parsing is slow."""
-        words, starts = {}, set()
-        for file in filter(self.exists, files):
-            try:
-                text = read_script(file).decode(errors="replace")
-            except OSError as error:
-                self.unreadable[file] = error.strerror or str(error)
-                continue
-            words[file] = set(re.findall(r"from \.|\w+", text))
-            if ELSEWHERE.search(text):
-                starts.add(file)
-        names = {part for binary in self.binaries for part in binary.split(".")} | set(self.wrappers)
-        packages: list[str] = []  # whose names a relative import need not spell
-        chosen: set[str] = set()
-        while True:
-            more = [
-                file
-                for file, own in words.items()
-                if file not in chosen
-                and (file in starts or own & names or ("from ." in own and any(is_within(file, p) for p in packages)))
-            ]
-            if not more:
-                return [file for file in files if file in chosen]
-            chosen.update(more)
-            for file in more:
-                is_package = os.path.basename(file) == "__init__.py"
-                packages += [os.path.dirname(file)] if is_package else []
-                names.add(os.path.basename(os.path.dirname(file) if is_package else file[: -len(".py")]))
 
     def source_of(self, module: str) -> Source | None:
         """Return a module's code; a namespace package has none."""

@@ -95,7 +95,7 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
 
     if request["own_build"] and not recipe["extensions"]:
         return {"unsupported": "its own build left no module"}
-    inputs = watch.report()
+    inputs = watch.report(str(recipe["extensions"]), paths.real)
     scripts = [] if recipe["extensions"] else [os.path.join(paths.staged, script) for script in inputs["scripts"]]
     return {"recipe": {**recipe, "opt_ins": extension_switches(scripts, inputs["switches"])}, "inputs": inputs}
 

@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from typing import Any, Callable, Iterator
 
+from cuext_folder_name import may_use_folder_name
 from cuext_helper import is_within
 from cuext_script_names import ScriptNames
 
@@ -108,6 +109,7 @@ class Watch:
         self.variables: set[str] = set()
         self.variables_of_project: set[str] = set()
         self.imports: set[str] = set()
+        self.executed: list[Any] = []  # the texts that the project's code has given to exec()
         self.earlier_modules = set(sys.modules)
         self.package_folders = {entry for entry in sys.path if os.path.isabs(entry) and not is_within(entry, stage)}
         self.is_busy = False  # with a look of its own
@@ -217,6 +219,10 @@ class Watch:
             self.complete = False
         elif event.startswith("ctypes.dl"):  # whether a library loads is an answer too
             self.complete = self.complete and arguments[-1] in (None, *C_FUNCTIONS_THAT_ONLY_ACT)
+        elif event == "compile":
+            caller = sys._getframe(1).f_code.co_filename
+            if self.project_asks() and not is_within(caller, STANDARD_LIBRARY):
+                self.executed.append(arguments[0])
         elif event == "open" and not isinstance(arguments[0], int):
             self.note_open(self.located(arguments[0]), arguments[2])
         elif event in ("os.listdir", "os.scandir") and not self.is_busy:
@@ -240,8 +246,29 @@ class Watch:
         files = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names)
         return {os.path.normpath(file) for file in files if isinstance(file, str) and os.path.isabs(file)}
 
-    def report(self) -> dict[str, Any]:
-        """Return the fields of cuext::SetupInputs."""
+    def uses_folder_name(self, scripts: set[str], declared: str, real: str) -> bool:
+        """Tell whether the same files in a folder of another name might declare something else."""
+        # Resolving a path asks about each folder above it.
+        asked = [*self.opened, *self.listings, *(name for name in self.kinds if name.strip("./"))]
+        if any(is_within(name, real) if os.path.isabs(name) else ".." in name.split(os.sep) for name in asked):
+            return True
+        if ".." in declared or not self.variables_of_project.isdisjoint({"PWD", EVERY_VARIABLE}):
+            return True
+        texts = list(self.executed)
+        try:
+            for script in scripts:
+                with open(script, "rb") as file:
+                    texts.append(file.read())
+        except OSError:
+            return True
+        given = [*texts, *sys.argv, *(os.environ.get(name, "") for name in list(self.variables_of_project))]
+        if any(not isinstance(text, (str, bytes)) or os.fsencode(real) in os.fsencode(text) for text in given):
+            return True
+        modules = {name for script in scripts for name in script[len(self.project) : -len(".py")].split(os.sep)}
+        return may_use_folder_name(texts, modules)
+
+    def report(self, declared: str, real: str) -> dict[str, Any]:
+        """Return the fields of cuext::SetupInputs. `declared` spells the extensions; `real` is the user's folder."""
         modules = self.module_files(set(sys.modules) - self.earlier_modules)
         scripts = {file for file in modules if is_within(file, self.stage)}
         scripts.update(os.path.join(self.project, script) for script in self.scripts)
@@ -260,7 +287,9 @@ class Watch:
             "imports": sorted(self.imports),
         }
         is_complete, switches = self.complete and not runs_unseen_code, set(self.variables_of_project)
+        uses_name = not is_complete or self.uses_folder_name(scripts, declared, real)
         names = ScriptNames(scripts)
         if EVERY_VARIABLE in switches:  # then it has read them all, and its text says which it wanted
             switches = {name for name in os.environ if names.spells(name)}
-        return {**report, "complete": is_complete and not names.asks_unrecorded(), "switches": sorted(switches)}
+        is_complete = is_complete and not names.asks_unrecorded()
+        return {**report, "complete": is_complete, "switches": sorted(switches), "uses_folder_name": uses_name}

@@ -23,8 +23,9 @@ struct Remembered {
   Strings imports;
   std::string modules;  // the importable_entries() of those
   std::string project;  // its folder, if the recipe spells that out; else a second checkout shares the recipe
+  std::string name;     // of its folder, if setup.py may have gone by that
 };
-CUEXT_JSON(Remembered, recipe, dependencies, imports, modules, project)
+CUEXT_JSON(Remembered, recipe, dependencies, imports, modules, project, name)
 
 /// A hash of what Python's path offers under these names.
 std::string importable_entries(const Strings& names, const Python& python) {
@@ -80,17 +81,14 @@ std::string recipe_key(const SetupContext& context) {
   }
   key.add("arguments", to_text(request.arguments)).add("packages", request.package_folders);
   key.add("repairs", request.repairs ? "yes" : "no").add("build system", to_text(read_build_system(stage.project)));
-  return key.add("folder", stage.project.filename().string())
-      .add("listing", stage.names())
-      .add("script", request.script)
-      .add("scripts", request.jit_scripts)
-      .hex();
+  return key.add("listing", stage.names()).add("script", request.script).add("scripts", request.jit_scripts).hex();
 }
 
 std::optional<Recipe> recall_recipe(const std::string& key, const SetupContext& context) {
   for (const Json& json : recall("recipes", key)) {
     const std::optional<Remembered> entry = read_as<Remembered>(json);
     if (!entry || (!entry->project.empty() && entry->project != context.stage.original)) continue;
+    if (!entry->name.empty() && entry->name != context.stage.project.filename()) continue;
     if (!entry->dependencies.first_change(context.stage.project, context.request.env).empty()) continue;
     if (entry->modules != importable_entries(entry->imports, context.python)) continue;
     const FileHashes& payload = entry->recipe.payload;
@@ -104,8 +102,9 @@ std::optional<Recipe> recall_recipe(const std::string& key, const SetupContext& 
 void remember_recipe(const std::string& key, const SetupContext& context, const Recipe& recipe,
                      const SetupInputs& inputs) {
   const Stage& stage = context.stage;
-  Remembered entry{recipe, {}, inputs.imports, importable_entries(inputs.imports, context.python), ""};
+  Remembered entry{recipe, {}, inputs.imports, importable_entries(inputs.imports, context.python), "", ""};
   if (spells_out(recipe, stage.original)) entry.project = stage.original;
+  if (inputs.uses_folder_name) entry.name = stage.project.filename();
   Dependencies& dependencies = entry.dependencies;
   for (const std::string& file : inputs.files) dependencies.contents[file] = sha256_file(stage.project / file);
   for (const std::string& file : inputs.outside) dependencies.stamps[file] = file_stamp(file);

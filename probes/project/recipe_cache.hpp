@@ -17,10 +17,11 @@ struct SetupInputs {
   std::map<std::string, std::string> listings;
   Strings variables;
   Strings switches;
-  Strings imports;  // the top-level modules that it looked for
+  Strings imports;               // the top-level modules that it looked for
+  bool uses_folder_name = true;  // false only if it surely does not
 };
 CUEXT_JSON(SetupInputs, complete, files, outside, outside_written, settings, scripts, kinds, listings, variables,
-           switches, imports)
+           switches, imports, uses_folder_name)
 
 struct SetupContext {
   const Stage& stage;

@@ -6,6 +6,7 @@
 #include "probes/platform/process.hpp"
 #include "probes/platform/shell.hpp"
 #include "probes/platform/system.hpp"
+#include "probes/project/kept_copy.hpp"
 #include "probes/storage/input.hpp"
 
 namespace cuext {
@@ -87,40 +88,109 @@ void stage_link(const Stage& stage, const fs::path& from, const fs::path& to) {
   target ? make_link(*target, to) : link_in_view(real_path(from), to);
 }
 
-void stage_folder(Stage& stage, const fs::path& folder) {
-  throw_if_interrupted();
-  fs::create_directories(stage.project / folder);
-  for (const fs::path& from : list_folder(stage.original / folder)) {
-    const fs::path name = folder / from.filename();
-    const fs::path to = stage.project / name;
-    if (is_leftover(from) || same_file(from, stage.root.parent_path())) continue;
-    const auto link = [&] {
-      fs::is_symlink(from) ? stage_link(stage, from, to) : link_in_view(from, to);
-      stage.stamps[name] = "";
-    };
-    if (from.filename() == ".git") {
-      stage_git(from, to);
-    } else if (fs::is_symlink(from) && !(is_file(from) && from.extension() == ".py")) {
-      link();
-    } else if (is_folder(from)) {
-      if (is_file(from / "CACHEDIR.TAG") && !is_environment(from)) {
-        stage.omitted.push_back(from);
-      } else if (is_environment(from) || is_data_set(from)) {
-        link();
+/// Makes the staged project what a fresh copy would be, whatever is there already.
+class Copier {
+ public:
+  Copier(Stage& stage, KeptCopy* kept) : stage_(stage), kept_(kept) {}
+
+  /// `prefix` is empty, or a path in the project that ends with a slash.
+  void copy_folder(const std::string& prefix) {
+    throw_if_interrupted();
+    const std::vector<FolderEntry> entries = scan_folder(stage_.original.string() + "/" + prefix);
+    std::vector<std::optional<FileState>> present(entries.size());
+    size_t at = 0;
+    for (const FolderEntry& old : scan_folder(stage_.project.string() + "/" + prefix)) {
+      while (at < entries.size() && entries[at].name < old.name) ++at;
+      if (at < entries.size() && entries[at].name == old.name) {
+        present[at] = old.state;
       } else {
-        stage_folder(stage, name);
+        fs::remove_all(stage_.project / prefix / old.name);
       }
-    } else if (is_file(from)) {
-      // A file that can't be read matters only if the build wants it, and then fails through the link.
-      if (const std::optional<std::string> content = is_data(from) ? std::nullopt : read_file(from)) {
-        write_new_file(to, *content);
-        fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_write | fs::perms::owner_read);
-        stage.stamps[name] = file_stamp(to);
+    }
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const std::string name = prefix + entries[i].name;
+      const KeptCopy::Record* record = kept_ != nullptr ? kept_->find(name, entries[i].state) : nullptr;
+      if (record != nullptr && present[i] == record->copy) {
+        stage_.stamps.emplace_hint(stage_.stamps.end(), name, record->stamp);
+        kept_->note(name, *record);
       } else {
-        link();
+        copy_entry(name, entries[i].state, present[i]);
       }
     }
   }
+
+ private:
+  using Kind = FileState::Kind;
+
+  void copy_entry(const std::string& name, const FileState& state, const std::optional<FileState>& present) {
+    const fs::path from = stage_.original / name;
+    const fs::path to = stage_.project / name;
+    const bool is_skipped = is_leftover(from) || (state.kind != Kind::kFile && same_file(from, scratch_));
+    const bool is_git = from.filename() == ".git";
+    const bool is_own_folder = !is_skipped && !is_git && state.kind == Kind::kFolder;
+    const bool is_installed = is_own_folder && is_environment(from);
+    const bool is_cache = is_own_folder && !is_installed && is_file(from / "CACHEDIR.TAG");
+    const bool is_entered = is_own_folder && !is_installed && !is_cache && !is_data_set(from);
+    const bool stays = is_entered && present && present->kind == Kind::kFolder && present->permissions == permissions_;
+    if (present && !stays) fs::remove_all(to);
+    if (is_skipped) return;
+    if (is_git) {
+      stage_git(from, to);
+    } else if (is_cache) {
+      stage_.omitted.push_back(from);
+    } else if (is_entered) {
+      if (!stays) fs::create_directories(to);
+      if (kept_ != nullptr) kept_->note(name, {});
+      copy_folder(name + "/");
+    } else if (state.kind == Kind::kFile || (state.kind == Kind::kLink && from.extension() == ".py" && is_file(from))) {
+      copy_file(name, state, from, to);
+    } else if (state.kind != Kind::kOther) {
+      link(name, state, from, to);
+    }
+  }
+
+  void link(const std::string& name, const FileState& state, const fs::path& from, const fs::path& to) {
+    state.kind == Kind::kLink ? stage_link(stage_, from, to) : link_in_view(from, to);
+    stage_.stamps[name] = "";
+  }
+
+  void copy_file(const std::string& name, const FileState& state, const fs::path& from, const fs::path& to) {
+    if (is_data(from)) {
+      link(name, state, from, to);
+    } else if (const std::optional<std::string> content = read_file(from)) {
+      write_new_file(to, *content);
+      fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_write | fs::perms::owner_read);
+      // A file that the last build has regenerated must not now look newer than what it is made from.
+      if (const KeptCopy::Record* record = kept_ != nullptr ? kept_->find(name, state) : nullptr)
+        restore_time(to, record->copy);
+      stage_.stamps[name] = file_stamp(to);
+    } else {  // it matters only if the build wants it, and then fails through the link
+      link(name, state, from, to);
+      return;
+    }
+    if (kept_ != nullptr && state.kind == Kind::kFile) kept_->note(name, {state, file_state(to), stage_.stamps[name]});
+  }
+
+  Stage& stage_;
+  KeptCopy* kept_;
+  fs::path scratch_ = stage_.root.parent_path();
+  std::uint32_t permissions_ = file_state(stage_.root).permissions;  // of a new folder
+};
+
+void copy_project(Stage& stage, KeptCopy* kept) {
+  if (kept == nullptr) return Copier(stage, nullptr).copy_folder("");
+  kept->take(stage.original, stage.project);
+  try {
+    if (const fs::perms usual = fs::status(stage.root).permissions(); fs::status(stage.project).permissions() != usual)
+      fs::permissions(stage.project, usual);
+    Copier(stage, kept).copy_folder("");
+  } catch (const fs::filesystem_error&) {  // as for a folder that the last build has closed
+    kept->discard();
+    stage.stamps.clear();
+    stage.omitted.clear();
+    Copier(stage, kept).copy_folder("");
+  }
+  kept->finish(stage.outside());
 }
 
 /// It is not the name of a neighbour.
@@ -163,6 +233,7 @@ bool is_mere_copy(const fs::directory_entry& copy, const fs::path& original) {
 template <typename Visit>
 void visit_entries(const Stage& stage, const fs::path& top, const Visit& visit) {
   if (!is_folder(top)) return;
+  const std::string inside = stage.project.string() + "/";
   for (fs::recursive_directory_iterator it(top, fs::directory_options::skip_permission_denied);
        it != fs::recursive_directory_iterator(); ++it) {
     const bool is_git_data =
@@ -170,7 +241,9 @@ void visit_entries(const Stage& stage, const fs::path& top, const Visit& visit) 
     if (is_leftover(it->path()) || is_git_data) {
       it.disable_recursion_pending();
     } else {
-      visit(*it, it->path().lexically_relative(stage.project).string());
+      const std::string& path = it->path().native();
+      visit(*it, path.starts_with(inside) ? path.substr(inside.size())
+                                          : it->path().lexically_relative(stage.project).string());
     }
   }
 }
@@ -187,7 +260,7 @@ void link_in_view(const fs::path& real, const fs::path& link) {
   make_link(fmt::format("{}{}", preload::kMark, real), link);
 }
 
-Stage stage_project(const fs::path& original, const fs::path& root, bool copy, const fs::path& named) {
+Stage stage_project(const fs::path& original, const fs::path& root, bool copy, const fs::path& named, KeptCopy* kept) {
   Stage stage{
       .original = real_path(original), .checkout = {}, .root = root, .project = root, .stamps = {}, .omitted = {}};
   stage.checkout = checkout_of(stage.original, named.empty() ? named : real_path(named));
@@ -199,7 +272,7 @@ Stage stage_project(const fs::path& original, const fs::path& root, bool copy, c
   fs::path staged = root;
   for (const fs::path& step : chain) stage_neighbours(stage, step, staged /= plain_name(step));
   if (copy) {
-    stage_folder(stage, "");
+    copy_project(stage, kept);
   } else {
     for (const fs::path& entry : list_folder(stage.original)) link_in_view(entry, stage.project / entry.filename());
   }
@@ -208,6 +281,7 @@ Stage stage_project(const fs::path& original, const fs::path& root, bool copy, c
 
 Strings Stage::names() const {
   Strings result;
+  result.reserve(stamps.size());
   for (const auto& [name, stamp] : stamps) result.push_back(name);
   return result;
 }

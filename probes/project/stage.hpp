@@ -7,6 +7,8 @@
 
 namespace cuext {
 
+class KeptCopy;
+
 /// Code and small files are copied; data sets and environments are only linked. So are the project's neighbours, up
 /// to the top of its checkout and at least three folders above it, for paths such as ../common. The staged project's
 /// path is plain if `root`'s is.
@@ -34,7 +36,9 @@ struct Stage {
 };
 
 /// Without `copy`, the project's own entries are only linked too. `named` is the folder under which it was found.
-Stage stage_project(const fs::path& original, const fs::path& root, bool copy = true, const fs::path& named = {});
+/// With `kept`, an earlier command's copy is brought up to date.
+Stage stage_project(const fs::path& original, const fs::path& root, bool copy = true, const fs::path& named = {},
+                    KeptCopy* kept = nullptr);
 
 /// Makes a link that a project's code takes for `real` itself, and can't write through.
 void link_in_view(const fs::path& real, const fs::path& link);

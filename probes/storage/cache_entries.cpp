@@ -32,6 +32,12 @@ void add_listed(const fs::path& list, const fs::path& folder, EntryFiles& files)
   files[list] = "";
 }
 
+/// A project's staged copy, all of which is cuext's. It has too many files to list, so it states its size.
+bool is_kept_copy(const fs::path& path) {
+  static const Pattern name(R"(^copies/[0-9a-f]{64}$)");
+  return name.is_in((path.parent_path().filename() / path.filename()).string()) && is_file(path / "bytes");
+}
+
 /// None if `path` is not named as cuext names an entry of its kind.
 EntryFiles files_of_entry(const fs::path& path) {
   static const Pattern single(
@@ -54,6 +60,17 @@ EntryFiles files_of_entry(const fs::path& path) {
 }  // namespace
 
 bool CacheEntry::remove() const {
+  if (is_kept_copy(path)) {
+    std::error_code error;
+    try {  // moved first, or a build might take it half way
+      const TempFolder bin(path.parent_path());
+      fs::rename(path, bin.path() / "copy", error);
+    } catch (const fs::filesystem_error&) {  // the disk is too full even for that
+      fs::remove_all(path / "tree", error);
+      fs::remove_all(path, error);
+    }
+    return !error;
+  }
   for (const auto& [file, hash] : files) {
     if (hash.empty() || sha256_file(file) == hash) remove_under(path.parent_path(), file);
   }
@@ -67,7 +84,9 @@ std::vector<CacheEntry> list_cache_entries() {
       std::error_code gone;
       if (fs::is_symlink(path, gone)) continue;
       CacheEntry entry{path, fs::last_write_time(path, gone), 0, files_of_entry(path)};
-      if (gone || entry.files.empty()) continue;
+      const bool is_copy = is_kept_copy(path);
+      if (gone || (entry.files.empty() && !is_copy)) continue;
+      if (is_copy) entry.bytes = std::strtoull(read_file(path / "bytes").value_or("").c_str(), nullptr, 10);
       for (const auto& file : entry.files) {
         const std::uintmax_t bytes = fs::file_size(file.first, gone);
         if (!gone) entry.bytes += bytes;

@@ -3,6 +3,8 @@
 Each size is a multiple of a usual project and environment, and gets a cache of its own. The figures are those of cuext
 and all that it starts; the memory is that of the largest process. The sources are tiny and include no torch header, so
 that the compilers hide little of cuext's own work. The exit status is 1 if a figure grows faster than the input.
+
+A last table is for one small extension in a repository with very many other files.
 """
 
 import argparse
@@ -36,6 +38,45 @@ def write_project(folder, times):
         files[f"demo/layer{i}.py"] = f"import os\nfrom demo import _C\n{functions}"
     sources = [name for name in files if name.endswith(".cpp")]
     files["setup.py"] = projects.setup_py(sources, "demo._C", setup="packages=['demo']")
+    return projects.write(folder, files)
+
+
+def python_module(number, imports):
+    """About 3 KiB, with the everyday words that are also the names of modules."""
+    methods = "".join(
+        f"    def step{k}(self, data, config=None):\n"
+        f'        """Apply the ops of this layer to the data, as the model in utils does."""\n'
+        f"        scale = config.get('scale{number}', {k}) if config else os.environ.get('SCALE', 1)\n"
+        f"        return [torch.relu(item * scale) for item in data if item is not None]\n\n"
+        for k in range(10)
+    )
+    return f"import os\nimport torch\n{imports}\n\nclass Layer{number}:\n{methods}"
+
+
+def write_large_project(folder, count):
+    """One small extension among `count` files: 40% Python, 30% headers, 20% settings and text, and 10% images.
+
+    The wheel holds one in a hundred of the Python files. As many again, outside it, call the extension.
+    """
+    files = {"src/binding.cpp": projects.PLAIN_BINDING, "src/answer.cpp": "int answer() { return 42; }\n"}
+    files["setup.py"] = projects.setup_py(list(files), "demo._C", setup="packages=['demo']")
+    files["demo/__init__.py"] = ""
+    files["demo/ops.py"] = "from demo import _C\ndef answer():\n    return _C.answer\n"
+    for i in range(count // 10):
+        place = f"group{i // 500}/part{i // 50 % 10}/unit{i // 5 % 10}"
+        for k in range(4):
+            number, package = 4 * i + k, f"research/{place}"
+            name = ("__init__", "utils", "model", "data")[k] if i % 5 == 0 else f"layer{number}"
+            if number % 100 == 50:
+                files[f"demo/layer{number}.py"] = python_module(number, "from . import ops")
+            else:
+                imports = "from demo.ops import answer\nanswer()" if number % 100 == 99 else "from . import utils"
+                files[f"{package}/{name}.py"] = python_module(number, imports)
+        for k in range(3):
+            files[f"third_party/{place}/header{i}_{k}.h"] = "#pragma once\n" + f"int function{i}(int x);\n" * 100
+        files[f"configs/{place}/run{i}.yaml"] = f"seed: {i}\n" * 50
+        files[f"docs/{place}/page{i}.md"] = f"Page {i}.\n" * 200
+        files[f"docs/{place}/figure{i}.png"] = "image" * 200
     return projects.write(folder, files)
 
 
@@ -103,10 +144,24 @@ def measure(folder, times):
     return figures
 
 
+def measure_large(folder, count):
+    bench = Bench(folder)
+    project = write_large_project(folder / "project", count)
+    build = ["build", project, "--out", folder / "out"]
+    bench.once("doctor")
+    figures = {"first build, with setup.py and compilers": bench.once(*build)}
+    figures["build, nothing changed"] = bench.repeated(*build)
+    figures["first verify PROJECT"] = bench.once("verify", project)
+    figures["verify PROJECT"] = bench.repeated("verify", project)
+    return figures
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, nargs="+", default=[1, 5, 10], help="the sizes (default: 1 5 10)")
-    sizes = sorted(parser.parse_args().times)
+    parser.add_argument("--files", type=int, default=50000, help="in the large project; 0 for none (default: 50000)")
+    arguments = parser.parse_args()
+    sizes = sorted(arguments.times)
     columns = []
     for times in sizes:
         with tempfile.TemporaryDirectory() as folder:
@@ -120,6 +175,11 @@ def main():
         if len(sizes) > 1 and any(now > 1.2 * sizes[-1] / sizes[-2] * before for before, now in zip(*row[-2:])):
             print("  grows faster than the input")
             is_linear = False
+    if arguments.files:
+        print(f"\n{'':42}{f'{arguments.files} files':>22}")
+        with tempfile.TemporaryDirectory() as folder:
+            for name, (seconds, memory) in measure_large(Path(folder), arguments.files).items():
+                print(f"{name:42}{seconds:11.2f} s {memory:4.0f} MiB")
     return 0 if is_linear else 1
 
 

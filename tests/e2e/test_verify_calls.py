@@ -362,3 +362,20 @@ def test_the_note_holds_what_an_import_shows(env, built, tmp_path):
 
 def test_a_project_that_uses_no_extension(verify):
     verify("import json\n").fails("no-extension", status=2)
+
+
+def test_only_files_whose_imports_can_lead_to_a_binary_are_parsed(verify):
+    script = """
+        from relay import (  # (a comment)
+            lib,
+        )
+        lib.deep.ops.native.encode(1)  #! passes 1 argument to encode; it takes 4
+    """
+    files = {
+        "lib/deep/ops.py": "from rich_ext import _C as native\n",
+        "relay.py": "import os, \\\n    lib.deep.ops\n",
+        "unrelated.py": "import os\nprint 'it speaks of ops, and is in Python 2'\n",
+    }
+    report = verify(script, **files)
+    assert_reported(report, script)
+    assert "unrelated.py" not in report.text
