@@ -96,6 +96,9 @@ def read(request: dict[str, Any]) -> dict[str, Any]:
     if request["own_build"] and not recipe["extensions"]:
         return {"unsupported": "its own build left no module"}
     inputs = watch.report(str(recipe["extensions"]), paths.real)
+    # A JIT script's package is named after the folder, as may be a project whose modules are only named.
+    if request["jit_scripts"] or not recipe["extensions"] or not all(each["sources"] for each in recipe["extensions"]):
+        inputs["uses_folder_name"] = True
     scripts = [] if recipe["extensions"] else [os.path.join(paths.staged, script) for script in inputs["scripts"]]
     return {"recipe": {**recipe, "opt_ins": extension_switches(scripts, inputs["switches"])}, "inputs": inputs}
 

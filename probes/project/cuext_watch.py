@@ -6,6 +6,7 @@ import hashlib
 import importlib.machinery
 import os
 import posix
+import re
 import stat
 import sys
 import sysconfig
@@ -61,6 +62,18 @@ def listing_hash(folder: str) -> str:
     except OSError:
         return ""
     return hashlib.sha256(b"\n".join(sorted(map(os.fsencode, names)))).hexdigest()
+
+
+def template_being_filled() -> str | None:
+    """Return the text that distutils is putting variables into, if it is. It copies them all, for those named there."""
+    frame: Any = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__name__") in (__name__, "os", "collections.abc", "_collections_abc"):
+        frame = frame.f_back
+    if frame is None or frame.f_code.co_name != "subst_vars":
+        return None
+    template = frame.f_locals.get(frame.f_code.co_varnames[0])
+    is_of_distutils = frame.f_globals.get("__name__", "").endswith("distutils.util")
+    return template if is_of_distutils and isinstance(template, str) else None
 
 
 class WatchedVariables(dict):  # type: ignore[type-arg]
@@ -183,9 +196,11 @@ class Watch:
 
     def note_variable(self, name: str) -> None:
         """Receive a read of the environment."""
-        self.variables.add(name)
+        template = template_being_filled()
+        names = [name] if template is None else re.findall(r"[${](\w+)", template)
+        self.variables.update(names)
         if self.project_asks():
-            self.variables_of_project.add(name)
+            self.variables_of_project.update(names)
 
     def note_probe(self, path: str) -> None:
         """Keep the first answer, which is what a fresh stage would give."""

@@ -15,7 +15,8 @@ namespace {
 
 // Python, the loader, setuptools and torch read these before setup.py starts, or in C.
 const Strings kVariablesReadEarly = {"PYTHON*",   "_PYTHON*", "LD_*",   "SETUPTOOLS_*", "DISTUTILS_*", "TORCH_*",
-                                     "PYTORCH_*", "CUDA*",    "CUDNN*", "ROCM*",        "HIP*"};
+                                     "PYTORCH_*", "CUDA*",    "CUDNN*", "ROCM*",        "HIP*",        "SYCL*",
+                                     "OMP_*",     "MKL_*",    "NPY_*",  "LANG",         "LC_*"};
 
 struct Remembered {
   Recipe recipe;

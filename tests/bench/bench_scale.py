@@ -58,10 +58,8 @@ def write_large_project(folder, count):
 
     The wheel holds one in a hundred of the Python files. As many again, outside it, call the extension.
     """
-    files = {"src/binding.cpp": projects.PLAIN_BINDING, "src/answer.cpp": "int answer() { return 42; }\n"}
-    files["setup.py"] = projects.setup_py(list(files), "demo._C", setup="packages=['demo']")
-    files["demo/__init__.py"] = ""
-    files["demo/ops.py"] = "from demo import _C\ndef answer():\n    return _C.answer\n"
+    projects.packaged(folder)
+    files = {"demo/ops.py": "from demo import _C\ndef answer():\n    return _C.answer\n"}
     for i in range(count // 10):
         place = f"group{i // 500}/part{i // 50 % 10}/unit{i // 5 % 10}"
         for k in range(4):

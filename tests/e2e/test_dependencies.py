@@ -59,6 +59,12 @@ def test_a_variable_counts_however_it_is_read(checkout, tmp_path, question):
 
 
 @pytest.mark.slow
+def test_a_variable_that_distutils_puts_into_a_text_counts(checkout, tmp_path):
+    dependent.with_macro(tmp_path, "subst_vars('$DEMO_ON', {})", before="from distutils.util import subst_vars")
+    assert (checkout.build(DEMO_ON=1), checkout.build(DEMO_ON=2)) == (1, 2)
+
+
+@pytest.mark.slow
 def test_what_goes_by_the_clock_is_never_recalled_nor_called_stale(checkout, tmp_path):
     dependent.with_macro(tmp_path, "time.time() * 10 % 1e9", before="import time")
     assert checkout.build() != checkout.build()

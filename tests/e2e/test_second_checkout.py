@@ -24,7 +24,8 @@ def test_setup_py_does_not_run_again_in_a_folder_of_another_name_unless_it_reads
     built = env.cuext("build", projects.write(first, ANSWER)).module
     (runs / "ran").unlink()
     for place in ("another", "elsewhere/a"):
-        second = env.cuext("build", shutil.copytree(first, tmp_path / place)).module
+        folder = shutil.copytree(first, tmp_path / place)
+        second = env.cuext("build", ".", cwd=folder, PWD=folder, OLDPWD=first, UNREAD="1").module
         assert (second["cached"], second["fingerprint"]) == (True, built["fingerprint"])
     assert not (runs / "ran").exists()
 
