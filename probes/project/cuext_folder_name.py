@@ -166,9 +166,9 @@ class PathFlow:
                 is_binding = isinstance(statement, ast.Assign) and isinstance(target, ast.Name)
                 (self.store if is_binding else self.add_to)(target)
         elif isinstance(statement, (ast.For, ast.comprehension)) and node is statement.iter:
-            target: Any = statement.target
-            is_walk = isinstance(node, ast.Call) and self.callee(node) == "walk" and isinstance(target, ast.Tuple)
-            self.store(target.elts[0] if is_walk else target)  # the others are mere names
+            loop: Any = statement.target
+            is_walk = isinstance(node, ast.Call) and self.callee(node) == "walk" and isinstance(loop, ast.Tuple)
+            self.store(loop.elts[0] if is_walk else loop)  # the others are mere names
         elif isinstance(statement, ast.withitem):
             self.store(statement.optional_vars)
         elif isinstance(statement, ast.Return):

@@ -67,7 +67,12 @@ def listing_hash(folder: str) -> str:
 def template_being_filled() -> str | None:
     """Return the text that distutils is putting variables into, if it is. It copies them all, for those named there."""
     frame: Any = sys._getframe(1)
-    while frame is not None and frame.f_globals.get("__name__") in (__name__, "os", "collections.abc", "_collections_abc"):
+    while frame is not None and frame.f_globals.get("__name__") in (
+        __name__,
+        "os",
+        "collections.abc",
+        "_collections_abc",
+    ):
         frame = frame.f_back
     if frame is None or frame.f_code.co_name != "subst_vars":
         return None

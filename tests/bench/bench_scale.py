@@ -59,8 +59,9 @@ def write_large_project(folder, count):
     The wheel holds one in a hundred of the Python files. As many again, outside it, call the extension.
     """
     projects.packaged(folder)
-    files = {"demo/ops.py": "from demo import _C\ndef answer():\n    return _C.answer\n"}
+    projects.write(folder, {"demo/ops.py": "from demo import _C\ndef answer():\n    return _C.answer\n"})
     for i in range(count // 10):
+        files = {}  # a few at a time, since a child's peak memory starts at this process's
         place = f"group{i // 500}/part{i // 50 % 10}/unit{i // 5 % 10}"
         for k in range(4):
             number, package = 4 * i + k, f"research/{place}"
@@ -75,7 +76,8 @@ def write_large_project(folder, count):
         files[f"configs/{place}/run{i}.yaml"] = f"seed: {i}\n" * 50
         files[f"docs/{place}/page{i}.md"] = f"Page {i}.\n" * 200
         files[f"docs/{place}/figure{i}.png"] = "image" * 200
-    return projects.write(folder, files)
+        projects.write(folder, files)
+    return folder
 
 
 def write_packages(site, times, binary):
