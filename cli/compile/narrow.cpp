@@ -121,7 +121,7 @@ std::optional<NarrowHeaders> narrow_headers(const SourceNames& source, const fs:
   }
   NarrowHeaders narrow{{}, narrow_preset().flags};
   for (const HeaderRule& rule : narrow_preset().headers) {
-    if (rule.core && width != Width::kCore) continue;
+    if ((rule.core && width != Width::kCore) || source.mentions(rule.whole_when)) continue;
     const std::string& name = rule.name;
     std::optional<std::string> header = read_file(torch_headers / name);
     if (!header) header = read_file(torch_headers / "torch/csrc/api/include" / name);

@@ -11,6 +11,7 @@ HeaderRule read_header_rule(const PresetTable& row) {
   rule.core = row.flag("core");
   rule.if_present = row.flag("if_present");
   rule.includes_only = row.flag("includes_only");
+  rule.whole_when = row.texts("whole_when");
   if (row.has("operators")) rule.operators = row.texts("operators");
   if (row.has("only")) rule.only = row.texts("only");
   rule.without = row.texts("without");

@@ -20,6 +20,7 @@ struct HeaderRule {
   bool core = false;
   bool if_present = false;
   bool includes_only = false;
+  Strings whole_when;
   std::optional<Strings> operators;  // without a list, all stay
   std::optional<Strings> only;
   Strings without;

@@ -194,6 +194,10 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
     return true;
 #endif
   });
+  m.def("checks", [](torch::Tensor x) {
+    at::checkDim("checks", at::TensorArg{x, "x", 1}, 2);
+    return at::globalContext().deterministicAlgorithms();
+  });
   m.attr("version") = TORCH_VERSION_MAJOR;
 }
 """
@@ -205,9 +209,12 @@ CORE_CALLS = """[
     m.printed(torch.eye(2)),
     m.casters([torch.ones(1)], None, torch.device("cpu")),
     m.asserts(),
+    m.checks(torch.eye(2)),
     m.version == int(torch.__version__.split(".")[0]),
 ]"""
-CORE_RESULTS = "[True, False, (0.5, 4, 4), [2.0, 1.0], '[2, 2]Floatcpu', (1, False, device(type='cpu')), True, True]"
+CORE_RESULTS = (
+    "[True, False, (0.5, 4, 4), [2.0, 1.0], '[2, 2]Floatcpu', (1, False, device(type='cpu')), True, False, True]"
+)
 
 AGED_KERNEL = """\
 #include <torch/extension.h>
