@@ -88,7 +88,8 @@ std::optional<Invocation> try_shortcut(const Attempt& attempt, const SourceNames
                                        const Pool& pool, bool& retried, Strings& why) {
   try {
     Invocation invocation = invoke(attempt, folder, pool, retried);
-    const std::optional<std::string> doubt = distrust_narrow(invocation.files);
+    const bool is_narrow = !attempt.headers.narrow.stand_ins.empty();
+    const std::optional<std::string> doubt = is_narrow ? distrust_narrow(invocation.files) : std::nullopt;
     if (!doubt) return invocation;
     why = {*doubt};
   } catch (const ToolFailure& failure) {

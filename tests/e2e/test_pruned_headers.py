@@ -100,16 +100,20 @@ def test_a_source_that_pruning_breaks_is_compiled_whole(env, tmp_path):
     """
     projects.write(tmp_path / "include", {"thrust/out.h": library})
     source = "#include <thrust/out.h>\nint answer() { return Out() << 7; }\n"
-    project = with_source(tmp_path / "p", "a.cpp", source, extension=f"include_dirs=['{tmp_path}/include']")
-    report = env.cuext("build", project, "--out", tmp_path / "out").ok()
+    project = with_source(tmp_path / "p", "a.cpp", source)
+    report = env.cuext("build", project, "--out", tmp_path / "out", CPATH=tmp_path / "include").ok()
     assert "compiled a.cpp (no torch header, not pruned)" in report.stderr and "trying more" not in report.stderr
     assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == "7"
 
 
 @pytest.mark.slow
 def test_a_library_s_kernels_and_the_project_s_get_the_same_machine_code(env, tmp_path):
-    project = with_source(tmp_path / "p", "a.cu", LIBRARY_KERNELS, extension="extra_compile_args={'nvcc': "
-                          "['-U__CUDA_NO_HALF_OPERATORS__', '-U__CUDA_NO_HALF_CONVERSIONS__']}")
+    project = with_source(
+        tmp_path / "p",
+        "a.cu",
+        LIBRARY_KERNELS,
+        extension="extra_compile_args={'nvcc': ['-U__CUDA_NO_HALF_OPERATORS__', '-U__CUDA_NO_HALF_CONVERSIONS__']}",
+    )
     pruned = env.cuext("build", project, "--out", tmp_path / "pruned").ok()
     whole = env.cuext("build", project, "--out", tmp_path / "whole", "--full-headers").ok()
     assert "compiled a.cu (no torch header)" in pruned.stderr
