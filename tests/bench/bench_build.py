@@ -1,8 +1,8 @@
 """Time `cuext build` beside `setup.py build_ext` on copies of any project folders, with this interpreter's torch.
 
 Both get the same tools, archs and jobs, and start with empty caches. torch's builder gets the project with the changes
-of `cuext build --print-patch`, without which an aged one fails. It also counts the kernels whose machine code is the same
-in both builds, for which cuobjdump and nvdisasm must be on PATH.
+of `cuext build --print-patch`, without which an aged one fails. It also counts the kernels whose machine code is the
+same in both builds, for which cuobjdump and nvdisasm must be on PATH.
 """
 
 import argparse
