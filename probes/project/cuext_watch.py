@@ -266,6 +266,13 @@ class Watch:
         files = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in names)
         return {os.path.normpath(file) for file in files if isinstance(file, str) and os.path.isabs(file)}
 
+    def is_idle_cython(self, binary: str) -> bool:
+        """Tell whether it is part of a Cython with nothing to translate. setuptools loads one for every extension."""
+        package = getattr(sys.modules.get("Cython"), "__file__", None)
+        if not package or not is_within(binary, os.path.dirname(package)):
+            return False
+        return not any(name.endswith((".pyx", ".pxd")) for name in (*self.opened, *self.kinds))
+
     def uses_folder_name(self, scripts: set[str], declared: str, real: str) -> bool:
         """Tell whether the same files in a folder of another name might declare something else."""
         # Resolving a path asks about each folder above it.
@@ -293,7 +300,7 @@ class Watch:
         scripts = {file for file in modules if is_within(file, self.stage)}
         scripts.update(os.path.join(self.project, script) for script in self.scripts)
         binaries = (file for file in modules if file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)))
-        runs_unseen_code = any("lib-dynload" not in file for file in binaries)
+        runs_unseen_code = any("lib-dynload" not in file and not self.is_idle_cython(file) for file in binaries)
         opened = self.opened | {name for name in map(self.name_of, modules) if name is not None}
         report = {
             "files": sorted({os.path.normpath(name) for name in opened if not os.path.isabs(name)}),

@@ -143,9 +143,7 @@ class DeclarationFinder {
       } else if (token == "operator") {
         set_name(i, head);
         return syntax_.after_operator_name(i);
-      } else if (token == "using" || token == "static_assert" || declares_class(i)) {
-        return i;
-      } else if (is_identifier(token)) {
+      } else if (is_identifier(token) && token != "using" && token != "static_assert" && !declares_class(i)) {
         head.must_stay |= token == "virtual";
         set_name(i, head);
         i = syntax_.opens_arguments(i + 1) ? syntax_.after(i + 1) : i + 1;

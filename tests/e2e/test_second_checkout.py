@@ -35,6 +35,15 @@ def test_setup_py_does_not_run_again_in_a_folder_of_another_name_unless_it_reads
     assert env.evaluate_built(env.cuext("build", shutil.copytree(first, tmp_path / "three"))) == "5"
 
 
+def test_an_installed_cython_does_not_have_setup_py_run_again(env, tmp_path):
+    env.succeeds([sys.executable, "-m", "uv", "pip", "install", "--python", env.python, "cython"])
+    ran = tmp_path / "ran"
+    project = projects.plain(tmp_path / "a", sources=SOURCES, before=f"open({str(ran)!r}, 'w')")
+    env.cuext("build", projects.write(project, {"src/answer.cpp": "int answer() { return 1; }"})).ok()
+    ran.unlink()
+    assert env.cuext("build", project).module["cached"] and not ran.exists()
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -158,8 +158,8 @@ TEST(Pruning, TheGpuGetsNoBodyThatOnlyTheHostRuns) {
            "template <class T = int> int f() { return 1; }",
            "inline __attribute__((device)) int f() { return 1; }",
            "inline int f() { return 1; } __attribute__((device)) int f();",
-           "inline void* operator new(long, void* p) { return p; } __attribute__((device)) void* operator new(long, "
-           "void*);",
+           "inline void* operator new(long, int*) { return 0; } __attribute__((device)) void* operator new(long, "
+           "int*);",
            "template <class T> __attribute__((global)) void k() {} inline int f() { k<int><<<1, 1>>>(); return 1; }",
        })
     EXPECT_EQ(left_for_device(needed, "int x = f();"), needed);
