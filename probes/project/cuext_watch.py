@@ -268,10 +268,10 @@ class Watch:
 
     def is_idle_cython(self, binary: str) -> bool:
         """Tell whether it is part of a Cython with nothing to translate. setuptools loads one for every extension."""
-        package = getattr(sys.modules.get("Cython"), "__file__", None)
-        if not package or not is_within(binary, os.path.dirname(package)):
+        package = os.path.dirname(getattr(sys.modules.get("Cython"), "__file__", None) or "")
+        if not package or not is_within(binary, package):
             return False
-        return not any(name.endswith((".pyx", ".pxd")) for name in (*self.opened, *self.kinds))
+        return not any(name.endswith((".pyx", ".pxd")) and not is_within(name, package) for name in self.opened)
 
     def uses_folder_name(self, scripts: set[str], declared: str, real: str) -> bool:
         """Tell whether the same files in a folder of another name might declare something else."""
