@@ -158,8 +158,7 @@ TEST(Pruning, TheGpuGetsNoBodyThatOnlyTheHostRuns) {
            "template <class T = int> int f() { return 1; }",
            "inline __attribute__((device)) int f() { return 1; }",
            "inline int f() { return 1; } __attribute__((device)) int f();",
-           "inline void* operator new(long, int*) { return 0; } __attribute__((device)) void* operator new(long, "
-           "int*);",
+           "inline void* operator new(long) { return 0; } __attribute__((device)) void* operator new(long);",
            "template <class T> __attribute__((global)) void k() {} inline int f() { k<int><<<1, 1>>>(); return 1; }",
        })
     EXPECT_EQ(left_for_device(needed, "int x = f();"), needed);
