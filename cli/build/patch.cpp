@@ -1,6 +1,7 @@
 #include "cli/build/patch.hpp"
 
 #include "cli/build/guessed_compiles.hpp"
+#include "cli/build/parallel.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/object_cache.hpp"
 #include "cli/compile/std_includes.hpp"
@@ -24,14 +25,14 @@ std::map<std::string, std::vector<CompileJob>> compiles_of(const Project& projec
 }
 
 /// An earlier build knows best: it has seen the errors that call for a prelude.
-std::vector<MissingInclude> missing_includes_of(const std::vector<CompileJob>& units) {
-  const TempFolder scratch = make_scratch();
+std::vector<MissingInclude> missing_includes_of(const std::vector<CompileJob>& units, const BuildContext& context) {
+  const auto find = [](const CompileJob& unit) {
+    if (const std::optional<Compiled> compiled = find_compiled(unit)) return compiled->added_includes;
+    return find_missing_includes(unit, scan_job(unit), make_scratch().path(), IncludeSearch::kAll);
+  };
   std::vector<MissingInclude> missing;
-  for (const CompileJob& unit : units) {
-    const std::optional<Compiled> compiled = find_compiled(unit);
-    append(missing, compiled ? compiled->added_includes
-                             : find_missing_includes(unit, scan_job(unit), scratch.path(), IncludeSearch::kAll));
-  }
+  in_parallel(units, context.request.job_count(context.machine.host, kMemoryWithCoreHeaders), find,
+              [&](const CompileJob& /*unit*/, auto& found) { append(missing, found.get()); });
   return missing;
 }
 
@@ -55,7 +56,7 @@ void Patch::add_project(const Project& project, std::span<const ModulePlan> plan
   }
   std::map<std::string, std::set<std::string>> preludes;
   for (const auto& [module, units] : compiles_of(project, plans, context)) {
-    const std::vector<MissingInclude> missing = missing_includes_of(units);
+    const std::vector<MissingInclude> missing = missing_includes_of(units, context);
     if (!missing.empty()) findings.push_back(missing_include_finding(module, missing));
     for (const MissingInclude& each : missing) {
       if (fs::path(each.file).is_absolute()) continue;

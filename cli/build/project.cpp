@@ -5,6 +5,7 @@
 
 #include "cli/build/backends/jit.hpp"
 #include "cli/build/libraries.hpp"
+#include "cli/build/parallel.hpp"
 #include "cli/build/requirements.hpp"
 #include "cli/build/target_gpu.hpp"
 #include "cli/compile/jobs.hpp"
@@ -146,19 +147,15 @@ ReadProjects read_projects(const std::vector<Target>& targets, const BuildContex
     return projects;
   };
   const size_t width = context.request.job_count(context.machine.host, kMemoryWithCoreHeaders);
-  std::vector<std::future<Projects>> reading;
   ReadProjects result;
-  for (size_t i = 0; i < targets.size(); ++i) {
-    while (reading.size() < std::min(i + width, targets.size())) {
-      reading.push_back(std::async(std::launch::async, read, targets[reading.size()]));
-    }
+  in_parallel(targets, width, read, [&](const Target& target, std::future<Projects>& reading) {
     try {
-      result.projects.splice(result.projects.end(), reading[i].get());
+      result.projects.splice(result.projects.end(), reading.get());
     } catch (const Stop& stop) {
       if (!context.request.keep_going) throw;
-      result.failures.push_back({targets[i].source, stop.finding});
+      result.failures.push_back({target.source, stop.finding});
     }
-  }
+  });
   return result;
 }
 

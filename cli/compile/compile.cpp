@@ -4,6 +4,7 @@
 #include <utility>
 #include <variant>
 
+#include "cli/compile/bindings.hpp"
 #include "cli/compile/cub_symbols.hpp"
 #include "cli/compile/flag_files.hpp"
 #include "cli/compile/header_search.hpp"
@@ -31,7 +32,7 @@ using FailureHook = std::function<void(const std::string&)>;
 struct IncludesAdded {};
 
 struct IncludeHooks {
-  std::function<void(const std::string&)> on_preprocessed;  // may be unset; it too may throw IncludesAdded
+  InspectHook on_preprocessed;  // may be unset; it too may throw IncludesAdded
   FailureHook on_failure;
 };
 
@@ -45,7 +46,7 @@ struct Attempt {
   FailureHook on_failure{};
 };
 
-/// The quickest first. The last is the source as torch's builder would compile it.
+/// The quickest first. The last has the headers that torch's builder would give it.
 std::vector<Attempt> attempts_for(const CompileJob& job, const SourceNames& names) {
   const bool prunes = may_prune(job);
   std::vector<Attempt> attempts;
@@ -88,8 +89,8 @@ std::optional<Invocation> try_shortcut(const Attempt& attempt, const SourceNames
                                        const Pool& pool, bool& retried, Strings& why) {
   try {
     Invocation invocation = invoke(attempt, folder, pool, retried);
-    const bool is_narrow = !attempt.headers.narrow.stand_ins.empty();
-    const std::optional<std::string> doubt = is_narrow ? distrust_narrow(invocation.files) : std::nullopt;
+    const std::optional<std::string> doubt =
+        attempt.headers.is_narrow() ? distrust_narrow(invocation.files) : std::nullopt;
     if (!doubt) return invocation;
     why = {*doubt};
   } catch (const ToolFailure& failure) {
@@ -109,12 +110,16 @@ Invocation invoke_best(const CompileJob& job, const SourceNames& names, const fs
   for (Attempt& attempt : attempts) {
     attempt.headers.inspect = hooks.on_preprocessed;
     attempt.on_failure = hooks.on_failure;
+    const std::optional<CompileJob> bindings = job.prunes ? as_bindings_job(attempt.job, names) : std::nullopt;
+    if (!bindings) continue;
+    attempt.job = *bindings;
+    attempt.method += ", only bindings";
   }
   std::map<std::string, Strings> failed;
   for (size_t i = 0;; ++i) {
     const Attempt& attempt = attempts[i];
     // An edit that leaves the stand-ins the same most likely leaves their failure, so it is not waited for again.
-    const bool is_narrow = !attempt.headers.narrow.stand_ins.empty();
+    const bool is_narrow = attempt.headers.is_narrow();
     const std::string cause =
         is_narrow ? to_text(attempt.headers.narrow.stand_ins) : sha256_file(job.project / job.source);
     const std::string key = Key().add("command", command_key(attempt.job)).add("cause", cause).hex();
@@ -156,10 +161,8 @@ Invocation invoke_with_includes(const CompileJob& job, const SourceNames& names,
   if (!may_prune(job)) {
     added = find_missing_includes(job, names, folder / "includes", IncludeSearch::kCommon);
   } else if (!uses_torch(names)) {
-    hooks.on_preprocessed = [&](const std::string& text) {
-      if (added.empty())
-        add(find_missing_includes(
-            job, names, [&] { return text; }, IncludeSearch::kCommon));
+    hooks.on_preprocessed = [&](const std::function<std::string()>& text) {
+      if (added.empty()) add(find_missing_includes(job, names, text, IncludeSearch::kCommon));
     };
   }
   bool has_searched = false;

@@ -28,10 +28,10 @@ Strings compile_to(const fs::path& object) { return {"-c", "-o", object}; }
 
 Strings preprocess_to(const fs::path& file) { return {"-E", "-o", file}; }
 
-Strings from_preprocessed(Strings argv, const fs::path& file) {
+Strings from_preprocessed(Strings argv, const fs::path& file, const std::string& family) {
   argv.pop_back();
   // clang warns that the preprocessor's flags go unused.
-  if (contains(fs::path(argv[0]).filename().string(), "clang")) argv.emplace_back("-Qunused-arguments");
+  if (family == "clang") argv.emplace_back("-Qunused-arguments");
   append(argv, Strings{"-x", "c++-cpp-output", file});
   return argv;
 }

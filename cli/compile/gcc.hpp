@@ -20,7 +20,7 @@ Strings as_host_code();
 Strings compile_to(const fs::path& object);
 Strings preprocess_to(const fs::path& file);
 /// Turns a command that ends in its source into one that reads `file`, to which it has preprocessed that.
-Strings from_preprocessed(Strings argv, const fs::path& file);
+Strings from_preprocessed(Strings argv, const fs::path& file, const std::string& family);
 Strings write_depfile(const fs::path& file);
 
 bool keeps_debug_information(const Strings& flags);

@@ -16,14 +16,8 @@ HostOnlyPreset read_host_only_preset(const PresetTable& file) {
 
 bool is_host_code(const SourceNames& names) {
   // nvcc has a min and a max of its own, which win over those of std and treat NaN otherwise.
-  if (names.mentions(host_only_preset().device_marks) ||
-      (names.mentions({"namespace std"}) && names.mentions({"min", "max"})))
-    return false;
-  const Strings& headers = host_only_preset().host_headers;
-  return std::all_of(names.foreign.begin(), names.foreign.end(), [&](const std::string& name) {
-    const bool is_standard = !name.empty() && name.find_first_of("./") == std::string::npos;
-    return is_standard || (matches_any(headers, name) && !name.ends_with(".cuh"));
-  });
+  const bool means_other_min = names.mentions({"namespace std"}) && names.mentions({"min", "max"});
+  return !names.mentions(host_only_preset().device_marks) && !means_other_min && has_only_host_headers(names);
 }
 
 }  // namespace
@@ -31,6 +25,14 @@ bool is_host_code(const SourceNames& names) {
 const HostOnlyPreset& host_only_preset() {
   static const HostOnlyPreset preset = load_preset("host_only", read_host_only_preset);
   return preset;
+}
+
+bool has_only_host_headers(const SourceNames& names) {
+  const Strings& headers = host_only_preset().host_headers;
+  return std::all_of(names.foreign.begin(), names.foreign.end(), [&](const std::string& name) {
+    const bool is_standard = !name.empty() && name.find_first_of("./") == std::string::npos;
+    return is_standard || (matches_any(headers, name) && !name.ends_with(".cuh"));
+  });
 }
 
 std::optional<CompileJob> as_host_job(const CompileJob& job, const SourceNames& names) {

@@ -16,6 +16,9 @@ struct HostOnlyPreset {
 };
 const HostOnlyPreset& host_only_preset();
 
+/// Whether it includes only the project's headers, the C++ library's and those that the preset lists.
+bool has_only_host_headers(const SourceNames& names);
+
 /// The job as the host compiler's; nothing if the source or a flag could mean something else there.
 std::optional<CompileJob> as_host_job(const CompileJob& job, const SourceNames& names);
 

@@ -185,7 +185,8 @@ PreprocessedHook pruning_hook(const CompileJob& job, const HeaderChoice& headers
     const auto newest =
         std::find_if(passes.rbegin(), passes.rend(), [](const auto& pass) { return pass.is_for_device; });
     if (headers.inspect)
-      headers.inspect(command.preprocessed_text((newest == passes.rend() ? passes.back() : *newest).path));
+      headers.inspect(
+          [&] { return command.preprocessed_text((newest == passes.rend() ? passes.back() : *newest).path); });
     prune_headers(job, passes);
   };
 }
@@ -199,7 +200,8 @@ std::string run_compiler(const CompileJob& job, Strings argv, const StepSettings
     const Strings first = with(with(argv, gcc::preprocess_to(text)), gcc::write_depfile(folder / "unit.d"));
     const std::string warnings = run_tool(first, job.project, folder);
     settings.on_preprocessed({{text}});
-    std::string printed = warnings + run_tool(with(gcc::from_preprocessed(argv, text), output), job.project, folder);
+    std::string printed =
+        warnings + run_tool(with(gcc::from_preprocessed(argv, text, job.host_family), output), job.project, folder);
     fs::remove(text);
     return printed;
   }

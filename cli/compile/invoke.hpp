@@ -25,12 +25,16 @@ struct Invocation {
   int cached_steps = 0;
 };
 
+/// Gets a function that reads the source as preprocess() gives it.
+using InspectHook = std::function<void(const std::function<std::string()>&)>;
+
 /// Which of the headers' text a compiler gets.
 struct HeaderChoice {
   NarrowHeaders narrow;
   bool is_pruned = false;
-  /// If set, it sees the source as preprocess() gives it, before that is pruned. It may throw.
-  std::function<void(const std::string&)> inspect{};
+  InspectHook inspect{};  // if set, it is called before pruning, and may throw
+
+  bool is_narrow() const { return !narrow.stand_ins.empty(); }
 };
 
 /// Works in `folder`, which must have a plain path. `weight` is how many of `slots` one compiler process takes: the

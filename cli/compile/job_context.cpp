@@ -30,6 +30,7 @@ void place_job(CompileJob& job, const Strings& environment, const Toolkit& toolk
       job.scanned_dirs.push_back(folder);
     }
   }
+  job.host_family = compiler.family;
   job.context["nvcc"] = toolkit.identity;
   job.context["the host compiler"] = identity_with_driver(compiler);
   job.context["CPATH or another of the compiler's variables"] = sha256(join(compiler_search_variables(), "\n"));

@@ -13,8 +13,9 @@ namespace cuext {
 struct CompileJob {
   std::string source;
   fs::path project;
-  fs::path compiler;       // nvcc for CUDA, else the host compiler
-  fs::path host_compiler;  // that nvcc is to run; empty unless `source` is CUDA
+  fs::path compiler;        // nvcc for CUDA, else the host compiler
+  fs::path host_compiler;   // that nvcc is to run; empty unless `source` is CUDA
+  std::string host_family;  // "gcc" or "clang"
   Strings flags;
   Strings include_dirs;
   Strings system_dirs;   // those of `include_dirs` whose headers give no warnings; they are searched after the others
@@ -29,8 +30,8 @@ struct CompileJob {
 
   bool is_cuda() const { return !host_compiler.empty(); }
 };
-CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, flags, include_dirs, system_dirs, scanned_dirs,
-           environment_dirs, torch_headers, context, prunes, repair, launcher, maps_paths)
+CUEXT_JSON(CompileJob, source, project, compiler, host_compiler, host_family, flags, include_dirs, system_dirs,
+           scanned_dirs, environment_dirs, torch_headers, context, prunes, repair, launcher, maps_paths)
 
 // At which a compiler peaks: nvcc with torch's full headers was seen at 2.8 GB.
 constexpr std::uint64_t kMemoryWithCoreHeaders = std::uint64_t{1} << 30;

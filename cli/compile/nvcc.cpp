@@ -81,6 +81,10 @@ bool would_mangle(const std::string& flag) {
 
 Strings list_steps(const fs::path& folder) { return {"--dryrun", "--keep", "--keep-dir", folder}; }
 
+std::string allowing_missing_bodies(const std::string& step) {
+  return replace_all(step, " -tused ", " -tused --diag_suppress=114,821 ");
+}
+
 /// The path's option is the front ends', and is not documented.
 NamingOptions naming_options(const fs::path& nvcc) {
   const auto says = [&](const Strings& argv, const char* option) {

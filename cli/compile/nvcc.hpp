@@ -34,6 +34,8 @@ bool would_mangle(const std::string& flag);
 
 /// Has nvcc print its steps instead of running them. Their files are to lie in `folder`.
 Strings list_steps(const fs::path& folder);
+/// Keeps cicc from warning of each host function that has lost its body. The host's pass still warns of the project's.
+std::string allowing_missing_bodies(const std::string& step);
 
 constexpr const char* kTemporariesBesideObject = "--objdir-as-tempdir";
 /// Which options an nvcc has against a process id or a path in the names that it makes.

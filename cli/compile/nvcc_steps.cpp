@@ -60,7 +60,7 @@ class Runner {
         }
         Outcome outcome = running->outcome.get();
         if (outcome.status == 128 + 9) outcome.output += "nvcc error   : a step died due to signal 9\n";
-        require_space(plan_.module_id_file.parent_path());  // not every step notices a write that failed
+
         if (!outcome.ok()) return {outcome};
         if (!contains(all.output, outcome.output)) all.output += outcome.output;  // each front end warns alike
         const fs::path& ptx = plan_.steps[running->step].line_info;
@@ -80,18 +80,24 @@ class Runner {
     std::future<Outcome> outcome;
   };
 
+  Outcome run_with_space(const Command& command) const {
+    Outcome outcome = run(command);
+    require_space(plan_.module_id_file.parent_path());  // not every step notices a write that failed
+    return outcome;
+  }
+
   Outcome run_step(size_t number, const Command& command) {
     const NvccStep& step = plan_.steps[number];
     const auto names_files = [](const NvccStep& each) { return !each.line_info.empty(); };
-    if (!step.is_for_one_arch || std::any_of(plan_.steps.begin(), plan_.steps.end(), names_files)) return run(command);
+    if (!step.is_for_one_arch || std::any_of(plan_.steps.begin(), plan_.steps.end(), names_files))
+      return run_with_space(command);
     const CachedStep cached(step.command, files_in(step.command, plan_.module_id_file.parent_path()), nvcc_.cwd,
                             tools_);
     if (std::optional<Outcome> known = cached.restore()) {
       ++cached_;
       return *known;
     }
-    Outcome outcome = run(command);
-    require_space(plan_.module_id_file.parent_path());
+    Outcome outcome = run_with_space(command);
     if (outcome.ok()) cached.store(outcome);
     return outcome;
   }
@@ -199,9 +205,7 @@ std::optional<StepsOutcome> run_in_steps(const Command& nvcc, const fs::path& fo
   std::optional<NvccSteps> plan = listed.ok() ? parse_steps(listed.output, kept, folder) : std::nullopt;
   if (!plan) return std::nullopt;
   for (NvccStep& step : plan->steps) {
-    // cicc would warn of each host function that has lost its body. The host's pass still warns of the project's.
-    if (settings.on_preprocessed && step.is_for_one_arch)
-      step.command = replace_all(step.command, " -tused ", " -tused --diag_suppress=114,821 ");
+    if (settings.on_preprocessed && step.is_for_one_arch) step.command = nvcc::allowing_missing_bodies(step.command);
   }
   write_file(plan->module_id_file, fmt::format("_{}_7_unit_cu_{}", settings.id.substr(0, 8), settings.id.substr(8, 8)));
   const StepsOutcome result = Runner(*plan, nvcc, settings).run_all(slots, weight);

@@ -51,10 +51,10 @@ void prune_headers(const CompileJob& job, const std::vector<PreprocessedFile>& p
     if (folder->second) return TokenOrigin::kLibrary;
     if (!file.is_absolute() || is_within(file, job.project)) return TokenOrigin::kProject;
     const auto has_ending = [&](const std::string& ending) { return name.ends_with(ending); };
-    const bool is_listed =
-        std::any_of(preset.endings.begin(), preset.endings.end(), has_ending) ||
-        matches_any(preset.files, file.filename().string()) ||
-        std::any_of(file.begin(), file.end(), [&](const fs::path& part) { return has(preset.folders, part); });
+    const bool is_listed = std::any_of(preset.endings.begin(), preset.endings.end(), has_ending) ||
+                           matches_any(preset.files, file.filename().string()) ||
+                           std::any_of(std::find(file.begin(), file.end(), "include"), file.end(),
+                                       [&](const fs::path& part) { return has(preset.folders, part); });
     return is_listed ? TokenOrigin::kLibrary : TokenOrigin::kSystem;
   };
   std::vector<PassText> texts;

@@ -106,7 +106,6 @@ class DeclarationFinder {
     if (syntax_.lost_track() || head.must_stay || (head.is_instantiation && !head.has("extern"))) {
       declaration.names.clear();
       declaration.types.clear();
-      declaration.operands.clear();
     }
     declaration.is_member = (scope.is_class() && !head.has("friend")) || !head.qualifier.empty();
     declaration.may_be_in_namespace =
@@ -306,16 +305,12 @@ class DeclarationFinder {
   }
 
   /// No argument can have a class that nothing names. It might convert to one, so only those parameters count that
-  /// take no conversion, and an operator's: if that is missed, the expression does not compile.
+  /// take no conversion.
   void add_parameter_types(size_t open, const Head& head, Declaration& declaration) {
     const bool is_explicit = !head.is_template && (head.is_specialization || head.is_instantiation);
-    const bool is_operator = at(head.name) == "operator" && !is_identifier(at(head.name + 1));
+
     for (const ClassParameter& parameter : types_.in_parameters(open, head.parameters)) {
-      if (is_explicit || !parameter.takes_conversions) {
-        declaration.types.push_back(parameter.name);
-      } else if (is_operator) {
-        declaration.operands.push_back(parameter.name);
-      }
+      if (is_explicit || !parameter.takes_conversions) declaration.types.push_back(parameter.name);
     }
   }
 
@@ -399,7 +394,7 @@ class DeclarationFinder {
   size_t read_variable(size_t i, const Scope& scope, Head& head, Declaration& declaration) {
     if (head.name == kNone || !is_one_of(at(i), {";", "=", "{", "["})) {
       head.must_stay = true;
-      return skip_unknown(i);
+      return read_to_semicolon(i, head);  // which may take along other declarations
     }
     const size_t end = read_to_semicolon(i, head);
     add_name(head, declaration);
@@ -411,12 +406,6 @@ class DeclarationFinder {
     head.must_stay = true;
     if (head.has("inline")) note_effect(head);
     return end;
-  }
-
-  /// It may take along the declarations up to the next semicolon, which then stay too.
-  size_t skip_unknown(size_t i) {
-    while (at(i) != ";" && !syntax_.ends_scope(i)) i = syntax_.after(i);
-    return at(i) == ";" ? i + 1 : i;
   }
 
   const Preprocessed& source_;

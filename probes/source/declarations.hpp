@@ -17,10 +17,9 @@ struct Declaration {
   bool is_qualified = false;  // it was declared before, in a class or a namespace
   bool is_kernel = false;
   bool may_be_in_namespace = false;
-  bool is_member = false;                  // so that x.name may mean it
-  std::vector<std::string_view> names;     // only one of these can lead to it
-  std::vector<std::string_view> types;     // it can't be chosen unless all these classes exist
-  std::vector<std::string_view> operands;  // an operator's other classes: without them, only through a conversion
+  bool is_member = false;               // so that x.name may mean it
+  std::vector<std::string_view> names;  // only one of these can lead to it
+  std::vector<std::string_view> types;  // it can't be chosen unless all these classes exist
 };
 
 struct SourceDeclarations {

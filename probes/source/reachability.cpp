@@ -8,21 +8,6 @@
 namespace cuext {
 namespace {
 
-/// Code that asks whether an expression compiles would get another answer if an operator were missing, and no error.
-bool may_test_operator(const Preprocessed& source, size_t i) {
-  if (source.at(i) == "requires" || source.at(i) == "concept") return true;
-  if (!is_one_of(source.at(i), {"decltype", "noexcept", "sizeof"}) || source.at(i + 1) != "(") return false;
-  const size_t close = source.tokens[i + 1].close;
-  for (size_t j = i + 3; j < close; ++j) {
-    const bool is_between_operands = (is_identifier(source.at(j - 1)) || source.at(j - 1) == ")") && j + 1 < close;
-    if (is_between_operands &&
-        is_one_of(source.at(j), {"<<", "==", "!=", "<=", ">=", "+", "-", "*", "/", "%", "|", "&", "^"}))
-      return true;
-    if (source.at(j) == "declval") return true;
-  }
-  return false;
-}
-
 bool may_precede_a_use(std::string_view word) {
   static const NameSet keywords = {
       "and",       "and_eq", "bitand",   "bitor",    "case",     "class",  "co_await", "co_return",
@@ -53,9 +38,7 @@ class Reachability {
       // This covers what the source's own code is made of, however well that was understood.
       const std::vector<PreprocessedToken>& tokens = pass.source.tokens;
       for (size_t i = 0; i < tokens.size(); ++i) {
-        if (tokens[i].origin != TokenOrigin::kProject) continue;
-        mention_token(pass, i);
-        tests_operators_ |= may_test_operator(pass.source, i);
+        if (tokens[i].origin == TokenOrigin::kProject) mention_token(pass, i);
       }
       const std::vector<Declaration>& list = pass.declarations.list;
       for (size_t i = 0; i < list.size(); i = list[i].next) pending_.push_back({&pass, i});
@@ -110,8 +93,7 @@ class Reachability {
     const auto leads_here = [&](std::string_view name) { return is_mentioned(name, declaration.is_member); };
     const auto may_exist = [&](std::string_view type) { return is_mentioned(type, true); };
     return (declaration.names.empty() || std::ranges::any_of(declaration.names, leads_here)) &&
-           std::ranges::all_of(declaration.types, may_exist) &&
-           (tests_operators_ || std::ranges::all_of(declaration.operands, may_exist));
+           std::ranges::all_of(declaration.types, may_exist);
   }
 
   void keep(const Place& place) {
@@ -144,7 +126,6 @@ class Reachability {
   std::span<ParsedPass> passes_;
   std::unordered_map<std::string_view, Name> names_;
   std::vector<Place> pending_;
-  bool tests_operators_ = false;
 };
 
 }  // namespace

@@ -30,6 +30,8 @@ Strings scan(std::string_view text, SourceNames& into) {
       into.names.emplace("<<<");
     } else if (is_identifier(token) && (previous == "." || previous == "->")) {
       into.qualified.insert(std::string(".").append(token));
+      if (Lexer ahead = lexer; ahead.next() == "(" && ahead.next() != ")")
+        into.qualified.insert(fmt::format(".{}(", token));
     } else if (is_identifier(token)) {
       into.names.emplace(token);
       if (previous == "::") into.qualified.insert(std::string(before_previous).append("::").append(token));

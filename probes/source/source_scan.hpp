@@ -10,7 +10,7 @@ namespace cuext {
 
 struct SourceNames {
   std::set<std::string> names;      // identifiers, except those after "." or "->"; and "<<<" for a kernel's launch
-  std::set<std::string> qualified;  // each adjacent pair, as "torch::nn", "namespace torch" or ".index"
+  std::set<std::string> qualified;  // as "torch::nn", "namespace torch", ".index", and ".index(" if it gets arguments
   std::set<std::string> tested;     // the names that an #if asks about
   std::set<std::string> macros;     // that are defined
   std::set<std::string> includes;   // as written, those of __has_include too; "" for one that a macro spells

@@ -2,7 +2,7 @@
 
 Both get the same tools, archs and jobs, and start with empty caches. torch's builder gets the project with the changes
 of `cuext build --print-patch`, without which an aged one fails. It also counts the kernels whose machine code is the
-same in both builds, for which cuobjdump and nvdisasm must be on PATH.
+same in both builds, if cuobjdump and nvdisasm are on PATH.
 """
 
 import argparse
@@ -72,19 +72,23 @@ def kernels_under(folder):
     return kernels
 
 
-def compare(project, target, options, exports, work):
+def compare(project, target, options, exports, work, other):
     ours, second, theirs = (shutil.copytree(project, work / name / project.name, symlinks=True) for name in "abc")
     patch = ask(["build", theirs, "--print-patch", *options], work.parent / "cache")
     if patch:
         subprocess.run(["patch", "-p1", "--binary", "--quiet"], input=patch, cwd=theirs, check=True)
     variables = {**os.environ, "CUEXT_CACHE_DIR": str(work / "cache")}
     build = [BINARY, "build", target, "--out", work / "out", *options]
-    return {
+    runs = {
         "torch": measure([sys.executable, "setup.py", "build_ext"], theirs, exports),
         "cold": measure(build, ours, variables),
         "again": measure(build, ours, variables),
         "second": measure(build, second, variables),
     }
+    if other:
+        variables["CUEXT_CACHE_DIR"] = str(work / "other-cache")
+        runs["other"] = measure([other, "build", target, "--out", work / "other-out", *options], ours, variables)
+    return runs
 
 
 def main():
@@ -92,10 +96,11 @@ def main():
     parser.add_argument("projects", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--jobs", default=str(len(os.sched_getaffinity(0))))
     parser.add_argument("--bundled", metavar="TARGET", default=".", help="give cuext this replacement for the project")
+    parser.add_argument("--beside", metavar="CUEXT", type=os.path.abspath, help="also time this build of cuext")
     for flag in ("--arch", "--nvcc", "--host-compiler"):
         parser.add_argument(flag)
     arguments = vars(parser.parse_args())
-    projects, target = arguments.pop("projects"), arguments.pop("bundled")
+    projects, target, other = map(arguments.pop, ("projects", "bundled", "beside"))
     options = ["--python", sys.executable]
     options += [f"--{name.replace('_', '-')}={value}" for name, value in arguments.items() if value]
 
@@ -109,12 +114,15 @@ def main():
         print(f"archs {' '.join(pairing['archs'])}, {arguments['jobs']} jobs, {cores} cores")
         for number, project in enumerate(projects):
             work = Path(folder, str(number))
-            runs = compare(project, target, options, exports, work)
+            runs = compare(project, target, options, exports, work, other)
+            beside = f"; the other cuext {runs.pop('other')[0]:.1f} s" if other else ""
             (peer, peer_peak), (cold, peak), (again, _), (second, _) = runs.values()
             print(f"{project.name}: torch {peer:.1f} s, {peer_peak / 1e9:.2f} GB; ", end="")
-            print(f"cuext {cold:.1f} s, {peak / 1e9:.2f} GB; again {again:.2f} s; second checkout {second:.2f} s")
-            ours, plain = kernels_under(work / "out"), set(kernels_under(work / "c"))
-            print(f"  {sum(kernel in plain for kernel in ours)} of {len(ours)} kernels have the same machine code")
+            print(f"cuext {cold:.1f} s, {peak / 1e9:.2f} GB; ", end="")
+            print(f"again {again:.2f} s; second checkout {second:.2f} s{beside}")
+            if shutil.which("cuobjdump"):
+                ours, plain = kernels_under(work / "out"), set(kernels_under(work / "c"))
+                print(f"  {sum(kernel in plain for kernel in ours)} of {len(ours)} kernels have the same machine code")
             sys.stdout.flush()
             ratios.append((peer / cold, peak / peer_peak, peer / again, peer / second))
     speed, memory, again, second = (statistics.geometric_mean(column) for column in zip(*ratios))

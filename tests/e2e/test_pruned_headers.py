@@ -90,16 +90,33 @@ def test_what_a_source_uses_without_naming_it_stays(env, tmp_path, standard, com
     assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == str(SUM)
 
 
-def test_a_source_that_pruning_breaks_is_compiled_whole(env, tmp_path):
+def test_a_library_s_test_for_an_operator_gets_the_same_answer(env, tmp_path):
     """Only a conversion leads to this operator, whose class nothing else names."""
     library = """
     struct Out {};
     int operator<<(Out, Out);
-    struct Number { Number(int value) : value(value) {} int value; };
-    inline int operator<<(Out, const Number& number) { return number.value; }
+    struct Number { Number(int) {} };
+    int operator<<(Out, const Number&);
+    template <class T> auto prints(T value) -> decltype(Out() << value) { return 1; }
+    inline int prints(...) { return 0; }
     """
     projects.write(tmp_path / "include", {"thrust/out.h": library})
-    source = "#include <thrust/out.h>\nint answer() { return Out() << 7; }\n"
+    project = with_source(tmp_path / "p", "a.cpp", "#include <thrust/out.h>\nint answer() { return prints(7); }\n")
+    report = env.cuext("build", project, "--out", tmp_path / "out", CPATH=tmp_path / "include").ok()
+    assert "compiled a.cpp (no torch header)" in report.stderr
+    assert env.evaluate("_demo", "m.answer", cwd=tmp_path / "out") == "1"
+
+
+def test_a_source_that_pruning_breaks_is_compiled_whole(env, tmp_path):
+    """Only a conversion to every type leads to this overload."""
+    library = """
+    struct Anything { template <class T> operator T&() const { static T each; return each; } };
+    int value_of();
+    struct Number { int value = 7; };
+    inline int value_of(Number& number) { return number.value; }
+    """
+    projects.write(tmp_path / "include", {"thrust/out.h": library})
+    source = "#include <thrust/out.h>\nint answer() { return value_of(Anything()); }\n"
     project = with_source(tmp_path / "p", "a.cpp", source)
     report = env.cuext("build", project, "--out", tmp_path / "out", CPATH=tmp_path / "include").ok()
     assert "compiled a.cpp (no torch header, not pruned)" in report.stderr and "trying more" not in report.stderr

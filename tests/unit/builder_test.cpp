@@ -2,6 +2,7 @@
 
 #include "cli/build/plan.hpp"
 #include "cli/build/time_left.hpp"
+#include "cli/compile/bindings.hpp"
 #include "cli/compile/compile.hpp"
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/job_context.hpp"
@@ -76,6 +77,27 @@ TEST(HostOnly, PassesOnWhatNvccWould) {
   const Strings flags =
       on_host("", {"-DA=1", "-Xcompiler", "-fPIC,-fopenmp", "-arch=sm_90", "--use_fast_math", "-O2"})->flags;
   EXPECT_TRUE(join(flags, " ").ends_with("stdlib.h -DA=1 -fPIC -fopenmp -O2"));
+}
+
+/// The flags that a C++ source would be compiled with.
+Strings flags_for(const std::string& source, const Strings& flags) {
+  SourceNames names;
+  scan_text(source, names);
+  names.foreign = names.includes;
+  CompileJob job;
+  job.flags = flags;
+  return as_bindings_job(job, names).value_or(job).flags;
+}
+
+TEST(Bindings, GetLessOptimisationOnlyIfNothingComputes) {
+  const std::string binding = "#include <torch/extension.h>\nPYBIND11_MODULE(a, m) { m.def(\"f\", &f); }  // for f\n";
+  EXPECT_EQ(flags_for(binding, {"-O3", "-g", "-DA", "-O2"}), (Strings{"-O1", "-g1", "-DA", "-O1"}));
+  const Strings usual = {"-O3", "-g"};
+  EXPECT_EQ(flags_for("int f() { return 1; }", usual), usual);
+  for (const char* more : {"void f() { for (;;) {} }", "std::sort(a, b);", "#include <Eigen/Core>", "py::vectorize(f)"})
+    EXPECT_EQ(flags_for(binding + more, usual), usual) << more;
+  for (const Strings& flags : {Strings{"-O3", "-g", "-O0"}, {"-O2", "-Ofast"}, {"-O3", "-march=native"}, {"-g"}})
+    EXPECT_EQ(flags_for(binding, flags), flags);
 }
 
 TEST(CompilerCall, TakesOverOnlyThePlainCompileOfOneFile) {

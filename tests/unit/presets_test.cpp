@@ -6,6 +6,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "cli/compile/bindings.hpp"
 #include "cli/compile/host_only.hpp"
 #include "cli/compile/narrow_rules.hpp"
 #include "cli/compile/pruned_headers.hpp"
@@ -33,6 +34,7 @@ namespace {
 
 TEST(Presets, EveryFileLoadsWithNoUnknownKey) {
   const std::map<std::string, std::function<void()>> loaders = {{"archs", archs_preset},
+                                                                {"bindings", bindings_preset},
                                                                 {"gpus", gpus_preset},
                                                                 {"host_only", host_only_preset},
                                                                 {"logs", log_rules},

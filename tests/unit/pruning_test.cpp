@@ -123,11 +123,10 @@ TEST(Pruning, ANamespaceKeepsOneFunctionOfEachNameThatIsMentioned) {
             first + " } using n::swap;");
 }
 
-TEST(Pruning, CodeThatTestsForAnOperatorKeepsThemAll) {
-  const std::string first = "struct Out; Out& operator<<(Out& out, char);";
-  const std::string library = first + " struct K { K(int); }; Out& operator<<(Out& out, const K& k);";
-  EXPECT_EQ(left_of(library, "Out* out;"), first);
-  EXPECT_EQ(left_of(library, "template <class T> auto print(Out& out, T x) -> decltype(out << x);"), library);
+TEST(Pruning, AnOperatorThatAConversionCouldReachStays) {
+  const std::string library =
+      "struct Out; Out& operator<<(Out& out, char); struct K { K(int); }; Out& operator<<(Out& out, const K& k);";
+  EXPECT_EQ(left_of(library, "Out* out;"), library);
 }
 
 TEST(Pruning, ASystemsOwnNamesKeepNothing) {
