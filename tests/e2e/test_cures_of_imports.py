@@ -27,6 +27,12 @@ FILES = {
     "gpu/setup.py": "import torch\nif not torch.cuda.is_available():\n    raise OSError('CUDA is not available')\n"
     + projects.setup_py(["binding.cpp"], "gpu_ops").replace("CUDAExtension", "CppExtension"),
     "gpu/binding.cpp": projects.PLAIN_BINDING + "int answer() { return 1; }\n",
+    "traps/use.h": "void use() { __builtin_trap(); }",
+    "relative/setup.py": projects.setup_py(
+        ["binding.cpp"], "near_ops", extension="extra_compile_args=['-Iinclude']"
+    ).replace("CUDAExtension", "CppExtension"),
+    "relative/binding.cpp": '#include "one.h"\n' + projects.PLAIN_BINDING,
+    "relative/include/one.h": "int answer() { return 1; }\n",
     "library/use.h": 'extern "C" int cudaGetLastError();\nvoid use() { cudaGetLastError(); }',
     "library.cpp": 'extern "C" int cudaGetLastError() { return 0; }',
     "k.cu": "__global__ void sum(int* p) { *p = __reduce_add_sync(1, *p); }",
@@ -115,6 +121,18 @@ CASES = {
         "--arch 8.6 --install builds with no GPU",
         'PATH=${PYTHON%/*}:$PATH eval "$COMMANDS"\n'
         "CUDA_VISIBLE_DEVICES= cuext build gpu --arch 8.6 --install; imports torch,gpu_ops",
+    ),
+    "a relative include folder": Case(
+        "relative-include-path",
+        'cd relative; PATH=${PYTHON%/*}:$PATH "$PYTHON" setup.py build',
+        "cuext build needs no such change",
+        'cd relative; PATH=${PYTHON%/*}:$PATH eval "$COMMANDS"; cd ..; imports torch,near_ops',
+    ),
+    "an instruction that the processor lacks": Case(
+        "illegal-instruction",
+        "ulimit -c 0; module traps; imports m",
+        "Python shows which import",
+        'ulimit -c 0; eval "$COMMANDS"; imports m 2>&1 | grep "in create_module\\|in _call_with"',
     ),
     "a full disk": Case(
         "disk-full", '"$GXX" -S library.cpp -o /dev/full', "free some space", 'eval "$COMMANDS"; "$GXX" -S library.cpp'

@@ -123,6 +123,9 @@ TEST(Explain, AnUnknownFailureGetsItsFirstErrorLineWithoutControlCharacters) {
 TEST(Explain, AnUnknownFailureGetsItsStageAndOnlyAProgramsOwnErrorClearsTheToolchain) {
   for (const auto& [log, stage] : std::map<std::string, std::string>{
            {"a.o: undefined reference to `forward(int)'\ncollect2: error: ld returned 1 exit status", "the link"},
+           {"build/k.o: file not recognized: file truncated\ncollect2: error: ld returned 1 exit status", "the link"},
+           {"ValueError: Failed to initialize glfw", "the program could not open a window"},
+           {"terminate called\nwhat(): Failed to open X display", "the program could not open a window"},
            {"k.cu(7): error: expected a \";\"", "a compile"},
            {"RuntimeError: CUDA error: invalid configuration argument", "a kernel"},
            {"  File \"setup.py\", line 4, in <module>\nTypeError: no", "a package's setup"},
