@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cli/build/failed_module.hpp"
+#include "cli/build/parallel.hpp"
 #include "cli/build/run_job.hpp"
 #include "cli/build/time_left.hpp"
 #include "cli/compile/compile.hpp"
@@ -232,13 +233,13 @@ struct CachedParts {
   std::optional<BuiltModule> module;
 };
 
-CachedParts find_parts(const ModuleJob& job) {
+CachedParts find_parts(const ModuleJob& job, int jobs) {
   CachedParts parts;
   std::vector<Compiled> ready;
-  for (const CompileJob& unit : job.units) {
-    parts.units.push_back(find_compiled(unit));
+  in_parallel(job.units, jobs, &find_compiled, [&](const CompileJob& /*unit*/, auto& found) {
+    parts.units.push_back(found.get());
     if (parts.units.back()) ready.push_back(*parts.units.back());
-  }
+  });
   if (ready.size() == parts.units.size()) parts.module = find_linked(job, ready);
   return parts;
 }
@@ -259,7 +260,7 @@ std::unique_ptr<FileLock> lead_build(const std::vector<ModulePlan>& plans) {
 std::vector<BuiltModule> build_modules(const std::vector<ModulePlan>& plans, const Machine& machine, int jobs,
                                        const std::function<void()>& nearly_done) {
   std::vector<CachedParts> cached;
-  for (const ModulePlan& plan : plans) cached.push_back(find_parts(plan.job));
+  for (const ModulePlan& plan : plans) cached.push_back(find_parts(plan.job, jobs));
   const bool is_all_there =
       std::all_of(cached.begin(), cached.end(), [](const CachedParts& parts) { return parts.module.has_value(); });
   const std::unique_ptr<FileLock> lead = is_all_there ? nullptr : lead_build(plans);
@@ -267,7 +268,7 @@ std::vector<BuiltModule> build_modules(const std::vector<ModulePlan>& plans, con
   std::vector<BuiltModule> modules(plans.size());
   std::map<size_t, size_t> link_jobs;
   for (size_t i = 0; i < plans.size(); ++i) {
-    CachedParts parts = cached[i].module ? std::move(cached[i]) : find_parts(plans[i].job);
+    CachedParts parts = cached[i].module ? std::move(cached[i]) : find_parts(plans[i].job, jobs);
     if (parts.module) {
       modules[i] = std::move(*parts.module);
     } else {

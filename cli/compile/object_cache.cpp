@@ -74,6 +74,7 @@ std::string command_key(const CompileJob& job) {
                                        .add("narrow", embedded_file("presets/narrow_headers.toml"))
                                        .add("pruning", embedded_file("presets/pruning.toml"))
                                        .add("host", embedded_file("presets/host_only.toml"))
+                                       .add("bindings", embedded_file("presets/bindings.toml"))
                                        .add("repairs", embedded_file("presets/repairs.toml"))
                                        .add("ports", ports_digest())
                                        .hex();

@@ -82,6 +82,27 @@ def test_a_name_like_one_of_torch_utils_still_gets_the_core_headers(env, tmp_pat
     assert "compiled a.cpp (core headers)" in env.cuext("build", project).ok().stderr
 
 
+def test_the_core_headers_serve_a_parallel_loop_and_its_bindings_are_told_apart(env, tmp_path):
+    files = {
+        "sum.cpp": """
+            #include <torch/extension.h>
+            int64_t sum(at::Tensor x) {
+              const auto part = [](int64_t begin, int64_t end, int64_t) { return end - begin; };
+              return at::parallel_reduce(0, x.numel(), 1, int64_t{0}, part, std::plus<>()) + x.device().index();
+            }
+            """,
+        "binding.cpp": """
+            #include <torch/extension.h>
+            int64_t sum(at::Tensor x);
+            PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("sum", &sum); }
+            """,
+        "setup.py": projects.setup_py(["sum.cpp", "binding.cpp"], "_sum", extension="extra_compile_args=['-O3']"),
+    }
+    report, _ = build(env, projects.write(tmp_path / "p", files), tmp_path / "out")
+    assert "sum.cpp (core headers)" in report.stderr and "binding.cpp (core headers, only bindings)" in report.stderr
+    assert env.evaluate("torch", "__import__('_sum').sum(m.ones(43))", cwd=tmp_path / "out") == "42"
+
+
 @pytest.mark.slow
 def test_a_macro_that_only_wider_headers_define_is_no_slip(env, tmp_path):
     """The unknown macro shows as an unknown name that no preprocessed header spells."""

@@ -65,8 +65,15 @@ TEST_F(NarrowTest, KeepsTheOperatorsThatASourceCouldMean) {
   EXPECT_NE(stand_in("at::native::add", "ATen/NativeFunctions.h"), "");
 }
 
+TEST(SourceScan, TellsACallWithArgumentsFromOneWithout) {
+  SourceNames names;
+  scan_text("device.index(); x.size(0);", names);
+  EXPECT_TRUE(names.mentions({".index"}) && names.mentions({".size("}));
+  EXPECT_FALSE(names.mentions({".index("}));
+}
+
 TEST_F(NarrowTest, KeepsWhatItDoesNotKnowAndWhatIsUsed) {
-  EXPECT_EQ(stand_in("", "torch/all.h"), "#include <torch/future.h>\n");
+  EXPECT_EQ(stand_in("", "torch/all.h"), "#include <ATen/Parallel.h>\n#include <torch/future.h>\n");
   EXPECT_TRUE(contains(stand_in("torch::autograd::Function", "torch/all.h"), "autograd.h"));
   EXPECT_FALSE(contains(stand_in("float px, py;", "torch/python.h"), "bind"));
   EXPECT_TRUE(contains(stand_in("", "torch/python.h"), "<math.h>"));

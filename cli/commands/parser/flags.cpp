@@ -93,7 +93,8 @@ void add_setup(CLI::App& command, Settings& settings) {
 }
 
 void add_choices(CLI::App& command, Settings& settings, ChoiceFlags& choices) {
-  command.add_flag("--full-headers", choices.full_headers, "Compile with the headers as they are");
+  command.add_flag("--full-headers", choices.full_headers,
+                   "Compile with the headers and the flags of bindings as they are");
   command.add_flag("--no-repair", choices.no_repair, "Leave aged flags and sources as they are");
   command.add_flag("--line-info", choices.line_info, "Tie GPU code to its source lines, and keep its assertions");
   add_setting(command, "--launcher", settings.launcher, "EXE", "Start compilers through this, as ccache or sccache");
