@@ -62,13 +62,26 @@ def ask(arguments, cache):
     return subprocess.run([BINARY, *arguments], env=variables, check=True, capture_output=True).stdout
 
 
+def without_places(instructions):
+    """Drop the places of global variables and functions in constant bank 4, which differ with their number."""
+    moves = {}
+    for index, instruction in enumerate(instructions):
+        if move := re.fullmatch(r"MOV (R\d+), 0x\w+ ?", instruction):
+            moves[move[1]] = index
+        elif place := re.search(r"c\[0x4\]\[(\w+)\]", instruction):
+            instructions[index] = instruction.replace(place[0], "")
+            if place[1] in moves:
+                instructions[moves.pop(place[1])] = f"MOV {place[1]}"
+    return tuple(instructions)
+
+
 def kernels_under(folder):
-    """The instructions of each kernel, without the places of global variables, which differ with their number."""
+    """The instructions of each kernel."""
     kernels = []
     for module in folder.rglob("*.so"):
         listing = subprocess.run(["cuobjdump", "-sass", module], capture_output=True, text=True, check=False).stdout
-        for text in re.sub(r"c\[0x4\]\[\w+\]", "", listing).split("Function :")[1:]:
-            kernels.append(tuple(re.findall(r"/\*[0-9a-f]{4,}\*/\s+(.*?);", text)))
+        for text in listing.split("Function :")[1:]:
+            kernels.append(without_places(re.findall(r"/\*[0-9a-f]{4,}\*/\s+(.*?);", text)))
     return kernels
 
 
